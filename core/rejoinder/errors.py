@@ -1,0 +1,67 @@
+"""Every failure that a user can meet, each with its cause and a next step."""
+
+from pydantic import ValidationError
+
+
+class RejoinderError(Exception):
+    """Its text is written for the user. Show it as plain text: it may quote a stranger."""
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__(cause, advice)
+        self.cause = cause
+        self.advice = advice
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.advice}"
+
+
+class InvalidInput(RejoinderError):
+    """Text, a path or a setting that can't be used as given."""
+
+
+class NotFound(RejoinderError):
+    """No record has that id or name."""
+
+
+class InvalidStatus(RejoinderError):
+    """The record's status doesn't allow the change."""
+
+
+class StoreUnavailable(RejoinderError):
+    """The data folder can't be read or written."""
+
+
+class IndexUnavailable(RejoinderError):
+    """The notes can't be searched."""
+
+
+class DownloadFailed(RejoinderError):
+    """A model's file could not be fetched."""
+
+
+class DownloadRefused(DownloadFailed):
+    """The hub answered that it won't serve the file."""
+
+
+class ModelError(RejoinderError):
+    """A model gave no usable answer."""
+
+
+class ModelBusy(ModelError):
+    """A failure that may pass, so the call is worth repeating."""
+
+    def __init__(self, cause: str, advice: str, retry_after: float = 0) -> None:
+        super().__init__(cause, advice)
+        self.retry_after = retry_after
+
+
+class ConstraintViolation(RejoinderError):
+    """The model's reply could not be made into a draft for the platform."""
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """Name each wrong field without repeating its value, which may be a secret."""
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc'])) or 'value'}: {problem['msg']}"
+        for problem in error.errors()
+    )

@@ -1,0 +1,44 @@
+"""Reading text as people save it, and writing files that a crash can't tear."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from charset_normalizer import from_bytes
+from filelock import FileLock, Timeout
+
+
+def decode(data: bytes) -> str:
+    """The text with plain line feeds. Raises ValueError for bytes that aren't text."""
+    match = from_bytes(data).best()
+    if match is None:
+        raise ValueError("it is not text in any known encoding")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace the file in one step. Only its owner can read the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as temporary:
+        temporary.write(data)
+        temporary.flush()
+        os.fsync(temporary.fileno())
+    Path(temporary.name).replace(path)
+
+
+@contextmanager
+def lock_when_free(path: Path, while_waiting: Callable[[], None]) -> Iterator[None]:
+    """Hold a lock between processes. `while_waiting` may raise to give up."""
+    lock = FileLock(path)
+    while True:
+        try:
+            lock.acquire(timeout=0.5)
+            break
+        except Timeout:
+            while_waiting()
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,68 @@
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from rejoinder.shapes import Record, now
+from rejoinder.store import Database, Records
+
+# Lanes run side by side, so a draft never waits for indexing, nor indexing for a download.
+Lane = Literal["drafts", "notes", "downloads"]
+ACTIVE = ["queued", "running"]
+
+
+class Job(Record):
+    kind: str
+    lane: Lane
+    subject: str  # what it works on; a subject keeps only its latest jobs
+    arguments: dict[str, str]
+    status: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
+    message: str = "Waiting to start"  # progress, then the result or the error
+    fraction: float | None = None
+    partial_text: str = ""
+    starts: int = 0
+    created_at: datetime = Field(default_factory=now)
+
+    @property
+    def active(self) -> bool:
+        return self.status in ACTIVE
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._transaction = database.transaction
+        self._jobs = Records(database, "jobs", Job)
+
+    def submit(self, job: Job, *, even_if_running: bool = False) -> Job:
+        """Queue the job, unless the same work is already on its way: a double click adds none."""
+        with self._transaction():
+            pending = ["queued"] if even_if_running else ACTIVE
+            twin = self._jobs.latest(subject=job.subject, status=pending)
+            if twin and twin.arguments == job.arguments:
+                return twin
+            self.forget(job.subject)
+            return self._jobs.add(job)
+
+    def current(self, subject: str) -> Job | None:
+        """The subject's running job, else its latest."""
+        running = self._jobs.latest(subject=subject, status="running")
+        return running or self._jobs.latest(subject=subject)
+
+    def cancel(self, subject: str) -> None:
+        with self._transaction():
+            for job_id in self._jobs.ids(subject=subject, status=ACTIVE):
+                self._jobs.change(job_id, status="cancelled", message="Cancelled.")
+
+    def forget(self, subject: str) -> None:
+        self._jobs.remove(subject=subject, status=["done", "failed", "cancelled"])
+
+    def next_in(self, lane: Lane) -> Job | None:
+        return next(iter(self._jobs.find(lane=lane, status=ACTIVE, limit=1)), None)
+
+    def advance(self, job_id: str, **fields: object) -> bool:
+        """Update an active job. False means that it was cancelled."""
+        with self._transaction():
+            active = bool(self._jobs.count(id=job_id, status=ACTIVE))
+            if active:
+                self._jobs.change(job_id, **fields)
+        return active

@@ -1,0 +1,67 @@
+"""Where a reply goes: each platform's limit, its way of counting, and its tone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rejoinder.errors import InvalidInput
+from rejoinder.platforms import counting
+from rejoinder.records.drafts import Constraints
+
+DEFAULT_PLATFORM = "bluesky"
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    title: str
+    limit: int
+    count: Callable[[str], int]
+    tone_hint: str
+    supports_formatting: bool = False
+    byte_limit: int | None = None
+    as_sent: Callable[[str], str] = str
+
+    @property
+    def constraints(self) -> Constraints:
+        return Constraints(
+            max_length=self.limit,
+            tone_hint=self.tone_hint,
+            supports_formatting=self.supports_formatting,
+        )
+
+    def excess(self, text: str) -> str | None:
+        """In words, how the text is too long; None if it fits."""
+        if (length := self.count(text)) > self.limit:
+            return f"{length:,} characters is over {self.title}'s limit of {self.limit:,}."
+        if self.byte_limit and (size := len(self.as_sent(text).encode())) > self.byte_limit:
+            return f"{size:,} bytes is over {self.title}'s {self.byte_limit:,}-byte limit."
+        return None
+
+
+PLATFORMS = {
+    platform.name: platform
+    for platform in (
+        Platform(
+            "bluesky",
+            "Bluesky",
+            300,
+            counting.bluesky,
+            "conversational",
+            byte_limit=3000,
+            as_sent=counting.with_short_links,
+        ),
+        Platform("mastodon", "Mastodon", 500, counting.mastodon, "friendly and plain"),
+        Platform("x", "X", 280, counting.x, "crisp"),
+        Platform("linkedin", "LinkedIn", 1250, len, "collegial"),
+        Platform("reddit", "Reddit", 10_000, len, "informal and specific", True),
+    )
+}
+
+
+def platform_named(name: str) -> Platform:
+    try:
+        return PLATFORMS[name.strip().lower()]
+    except KeyError:
+        raise InvalidInput(
+            f"There is no platform called {name!r}.", f"Choose one of {', '.join(PLATFORMS)}."
+        ) from None

@@ -1,0 +1,13 @@
+"""How long work tells its caller where it is."""
+
+from typing import Protocol
+
+
+class Progress(Protocol):
+    """May raise to cancel the work, so it is called only where stopping is safe."""
+
+    def __call__(self, message: str, fraction: float | None = None, /) -> None: ...
+
+
+def unreported(message: str, fraction: float | None = None, /) -> None:
+    """For callers that show no progress."""

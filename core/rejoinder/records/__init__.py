@@ -1,0 +1,24 @@
+"""The records that several parts of Rejoinder share, and their tables."""
+
+from rejoinder.records.drafts import Draft
+from rejoinder.records.opportunities import Opportunity
+from rejoinder.records.profiles import Profile
+from rejoinder.records.traces import Generation, Trace
+from rejoinder.store import Database, Records
+
+
+class Tables:
+    def __init__(self, database: Database) -> None:
+        self.transaction = database.transaction
+        self.profiles = Records(database, "profiles", Profile)
+        self.opportunities = Records(database, "opportunities", Opportunity)
+        self.drafts = Records(database, "drafts", Draft)
+        self.generations = Records(database, "generations", Generation)
+        self.traces = Records(database, "traces", Trace)
+
+    def add_version(self, draft: Draft) -> Draft:
+        """Store the draft as its opportunity's next version."""
+        with self.transaction():
+            self.opportunities.get(draft.opportunity_id)  # it may have been removed meanwhile
+            version = self.drafts.count(opportunity_id=draft.opportunity_id) + 1
+            return self.drafts.add(draft.model_copy(update={"version": version}))

@@ -1,0 +1,113 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from rejoinder.records.opportunities import Intent
+from rejoinder.shapes import Record, Shape, now
+
+DraftStatus = Literal["draft", "sending", "posted", "dismissed"]
+
+
+class Fix(Shape):
+    """Reaches past its violation where it must mend a capital or a comma."""
+
+    start: int
+    end: int
+    text: str
+
+
+class Violation(Shape):
+    rule: str
+    start: int
+    end: int
+    message: str
+    fix: Fix | None = None
+
+
+class Constraints(Shape):
+    max_length: int
+    tone_hint: str
+    supports_formatting: bool
+
+
+class Citation(Shape):
+    source: str
+    chunk_id: str
+    text: str  # as much of the passage as the model was given
+    score: float
+
+
+class Tokens(Shape):
+    input: int = 0  # not counting the two cache figures
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(**{name: count + getattr(other, name) for name, count in self})
+
+
+class DraftMetadata(Shape):
+    constraints: Constraints
+    violations: list[Violation] = Field(default_factory=list)  # those in the current text
+    # The rest keep these defaults in a reply that the user wrote with no model.
+    model: str | None = None
+    analysis_model: str | None = None
+    prompt_version: str | None = None
+    analysis_keywords: list[str] = Field(default_factory=list)
+    main_topic: str | None = None
+    domain: str | None = None
+    question: str | None = None
+    intent: Intent | None = None
+    needs_reply: bool = True
+    point: str = ""
+    citations: list[Citation] = Field(default_factory=list)
+    kb_chunks_used: int = 0
+    drawn_from_notes: bool = False
+    notes_error: str | None = None
+    boundary_marker_in_post: bool = False
+    used_principles: bool = False
+    used_voice: bool = False
+    reasks: int = 0
+    shortened: bool = False
+    analysis_time_ms: int = 0
+    response_time_ms: int = 0
+    generation_time_ms: int = 0
+    tokens: Tokens = Tokens()
+    cost: float | None = 0  # US dollars; None when a model's price is unknown
+    trace_id: str | None = None
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the user should know before relying on the draft."""
+        unsupported = self.model and self.needs_reply and not (self.drawn_from_notes or self.point)
+        remarks = [
+            (self.notes_error, f"Drafted without your notes. {self.notes_error}"),
+            (unsupported, "Not drawn from your notes. Give your point, and draft again."),
+            (not self.needs_reply, "This post doesn't need a reply. The draft is only a courtesy."),
+            (self.shortened, "The reply was too long, and was cut at a sentence's end."),
+            (
+                self.boundary_marker_in_post,
+                "The post imitates Rejoinder's prompt, perhaps to steer the model. Read closely.",
+            ),
+        ]
+        return [remark for applies, remark in remarks if applies]
+
+
+class Draft(Record):
+    opportunity_id: str
+    profile_id: str
+    text: str
+    metadata: DraftMetadata
+    first_output: str | None = None  # the model's, before any repair or edit
+    version: int = 0  # set as it is stored
+    status: DraftStatus = "draft"
+    generated_at: datetime = Field(default_factory=now)
+    updated_at: datetime | None = None
+    dismissed_at: datetime | None = None
+
+    def to_response(self) -> dict[str, Any]:
+        """The shape in the public interface."""
+        fields = {"opportunity_id", "text", "status", "version", "generated_at", "metadata"}
+        return {"responseId": self.id} | self.model_dump(mode="json", include=fields)

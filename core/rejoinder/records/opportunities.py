@@ -1,0 +1,32 @@
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from rejoinder.shapes import Record, Shape, now
+
+Intent = Literal["question", "problem", "opinion", "disagreement", "thanks", "banter", "broadcast"]
+OpportunityStatus = Literal["pending", "responded", "dismissed", "expired"]
+ASKING = ("question", "problem")
+SMALL_TALK = ("thanks", "banter")
+NO_QUESTION = "none"
+
+
+class Analysis(Shape):
+    intent: Intent
+    main_topic: str
+    keywords: list[str]
+    domain: str
+    question: str
+
+
+class Opportunity(Record):
+    profile_id: str
+    platform: str
+    text: str
+    status: OpportunityStatus = "pending"
+    point: str = ""
+    analysis: Analysis | None = None
+    analysis_model: str | None = None
+    example: bool = False
+    created_at: datetime = Field(default_factory=now)

@@ -1,0 +1,174 @@
+"""Settings and secrets, each in its own file in the data folder."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+import tomli_w
+from filelock import FileLock
+from pydantic import AfterValidator, BaseModel, Field, HttpUrl, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from rejoinder.errors import InvalidInput, StoreUnavailable, describe_invalid
+from rejoinder.files import decode, write_atomically
+
+DEFAULT_CLAUDE_MODEL = "claude-sonnet-5-6"
+DEFAULT_CLAUDE_ANALYSIS_MODEL = "claude-haiku-5-5"
+
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+SecretName = Literal["anthropic_api_key", "server_api_key"]
+SECRET_VARIABLES: dict[SecretName, str] = {
+    "anthropic_api_key": "ANTHROPIC_API_KEY",
+    "server_api_key": "REJOINDER_SERVER_API_KEY",
+}
+
+
+def data_folder() -> Path:
+    chosen = os.environ.get("REJOINDER_HOME") or platformdirs.user_data_dir("rejoinder", False)
+    return Path(chosen).expanduser()
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("REJOINDER_CACHE") or platformdirs.user_cache_dir("rejoinder", False)
+    return Path(chosen).expanduser()
+
+
+def _model_name(name: str) -> str:
+    kind, _, rest = name.partition(":")
+    if (
+        name in ("", "local")
+        or name.startswith("claude-")
+        or (kind in ("local", "server") and rest)
+    ):
+        return name
+    raise ValueError("use claude-…, local, local:REPO[/FILE.gguf], local:PATH or server:NAME")
+
+
+def _web_address(address: str) -> str:
+    if address and HttpUrl(address).username:
+        raise ValueError("leave the user name and password out of the address")
+    return address.rstrip("/")
+
+
+ModelName = Annotated[str, AfterValidator(_model_name)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+class Settings(BaseSettings):
+    """docs/settings.md explains each field."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="REJOINDER_", env_ignore_empty=True, str_strip_whitespace=True, frozen=True
+    )
+
+    model: ModelName = ""
+    analysis_model: ModelName = ""
+    effort: Effort = "low"
+    server_url: WebAddress = "http://127.0.0.1:11434"
+    analysis_seconds: float = Field(30, gt=0, le=3600)
+    draft_seconds: float = Field(60, gt=0, le=3600)
+    embedded_time_factor: float = Field(5, ge=1, le=100)
+    retry_seconds: float = Field(1, ge=0, le=60)
+    max_passages: int = Field(3, ge=1, le=5)
+    min_relevance: float = Field(0.5, ge=0, le=1)
+    evidence_characters: int = Field(420, ge=100, le=3000)
+    max_reasks: int = Field(2, ge=0, le=2)
+    chroma_url: WebAddress = ""
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The file's values arrive as arguments, and variables win over them.
+        return env_settings, init_settings
+
+
+class Configuration:
+    """Reads the files on every call, so a change in one process reaches the others at once."""
+
+    def __init__(self, home: Path) -> None:
+        self._settings_file = home / "settings.toml"
+        self._secrets_file = home / "secrets.toml"
+        self._lock = FileLock(home / "settings.lock")
+
+    def load(self) -> Settings:
+        return self._validate(self._read(self._settings_file))
+
+    def save(self, **changes: object) -> None:
+        with self._lock:
+            values = self._read(self._settings_file) | changes
+            try:  # without the variables, which would hide a wrong value until they are unset
+                BaseModel.__init__(Settings.model_construct(), **values)
+            except ValidationError as error:
+                raise InvalidInput(
+                    f"The settings were not saved ({describe_invalid(error)}).",
+                    "Correct the value and save again.",
+                ) from None
+            self._write(self._settings_file, values)
+
+    def set_by_variable(self) -> list[str]:
+        """The variables that currently win over the files."""
+        names = [f"REJOINDER_{name.upper()}" for name in Settings.model_fields]
+        return [name for name in (*names, *SECRET_VARIABLES.values()) if os.environ.get(name)]
+
+    def secret(self, name: SecretName) -> SecretStr | None:
+        value = os.environ.get(SECRET_VARIABLES[name]) or self._read(self._secrets_file).get(name)
+        return SecretStr(_checked_key(str(value))) if value else None
+
+    def has_saved_secret(self, name: SecretName) -> bool:
+        return bool(self._read(self._secrets_file).get(name))
+
+    def save_secret(self, name: SecretName, value: str) -> None:
+        """An empty value forgets the secret."""
+        with self._lock:
+            self._write(
+                self._secrets_file, self._read(self._secrets_file) | {name: _checked_key(value)}
+            )
+
+    def _validate(self, values: dict[str, Any]) -> Settings:
+        try:
+            return Settings(**values)
+        except ValidationError as error:
+            raise InvalidInput(
+                f"A setting is wrong ({describe_invalid(error)}).",
+                f"Correct it in {self._settings_file} or in its REJOINDER_ variable.",
+            ) from None
+
+    def _read(self, path: Path) -> dict[str, Any]:
+        try:
+            with self._lock:  # Windows can't replace a file that is being read
+                values = tomllib.loads(decode(path.read_bytes()))
+        except FileNotFoundError:
+            return {}
+        except (OSError, ValueError) as error:
+            raise InvalidInput(
+                f"{path} can't be read: {error}.", "Correct the file, or delete it to start afresh."
+            ) from None
+        return {name.lower(): value for name, value in values.items()}
+
+    def _write(self, path: Path, values: dict[str, Any]) -> None:
+        try:
+            write_atomically(path, tomli_w.dumps(values).encode())
+        except OSError as error:
+            raise StoreUnavailable(
+                f"{path} can't be written: {error.strerror}.",
+                "Check the folder's free space and permissions.",
+            ) from error
+
+
+def _checked_key(key: str) -> str:
+    """A key goes into a header, and an HTTP library would quote a malformed one in its error."""
+    key = key.strip()
+    if not all("!" <= character <= "~" for character in key):
+        raise InvalidInput(
+            "The API key holds a space or a character that no key has.",
+            "Copy the key again, with nothing around it.",
+        )
+    return key

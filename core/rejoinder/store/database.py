@@ -1,0 +1,107 @@
+"""The SQLite file: its connections, transactions and format version."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from rejoinder.errors import StoreUnavailable
+from rejoinder.store.migrations import MIGRATIONS
+
+BUSY_SECONDS = 30
+
+
+class _Connection(sqlite3.Connection):
+    def __del__(self) -> None:
+        self.close()  # with its thread; newer Pythons warn about a connection left open
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._thread = threading.local()
+        with self._translated():
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            # Two first opens at once would collide on the switch to WAL.
+            with FileLock(path.with_suffix(".lock")):
+                if self._format_on_disk() < len(MIGRATIONS):
+                    self._migrate()
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._translated():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, and one writer at a time. An inner transaction joins the outer one."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.execute("BEGIN IMMEDIATE")
+        try:
+            self._refuse_newer(self.format)  # a newer release may have run since we opened it
+            yield
+            self.execute("COMMIT")
+        finally:
+            self._connection.rollback()
+
+    @property
+    def format(self) -> int:
+        return int(self.execute("PRAGMA user_version")[0][0])
+
+    def damage(self) -> list[str]:
+        return [problem for (problem,) in self.execute("PRAGMA quick_check") if problem != "ok"]
+
+    @property
+    def _connection(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection | None = getattr(self._thread, "connection", None)
+        if connection is None:
+            with self._translated():
+                connection = self._thread.connection = sqlite3.connect(
+                    self.path,
+                    BUSY_SECONDS,
+                    isolation_level=None,
+                    check_same_thread=False,
+                    factory=_Connection,
+                )
+                connection.execute("PRAGMA synchronous = FULL")
+        return connection
+
+    def _format_on_disk(self) -> int:
+        if not self.path.exists():
+            return 0
+        with closing(sqlite3.connect(self.path, BUSY_SECONDS)) as connection:
+            found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+        self._refuse_newer(found)
+        return found
+
+    def _refuse_newer(self, found: int) -> None:
+        if found > len(MIGRATIONS):
+            raise StoreUnavailable(
+                f"{self.path} was written by a newer Rejoinder (format {found}; this one reads "
+                f"up to {len(MIGRATIONS)}), so it was left untouched.",
+                "Upgrade Rejoinder, or set REJOINDER_HOME to another folder.",
+            )
+
+    def _migrate(self) -> None:
+        self.execute("PRAGMA journal_mode = WAL")
+        with self.transaction():
+            for migration in MIGRATIONS[self.format :]:
+                migration(self._connection)
+            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise  # our own mistake, not the folder's
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise StoreUnavailable(
+                f"The data in {self.path} can't be used: {error}.",
+                "Check the folder's free space and permissions, or restore the file from a backup.",
+            ) from error

@@ -1,0 +1,1 @@
+"""Words, sentences, counting and diffs. Offsets count code points, end exclusive."""

@@ -1,0 +1,62 @@
+"""Graphemes, sentences, links and other stretches of a text."""
+
+from typing import NamedTuple
+
+import regex
+import sentencex
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
+
+
+GRAPHEME = regex.compile(r"\X")
+# A bare domain counts only with an ending that file names don't share, so setup.py is no link.
+LINK = regex.compile(
+    r"""(?<![\w@./-])
+    (?: (?: https?://(?=[\w\[]) | www\.(?=\w) ) (?&rest)
+      | (?:[a-z0-9][a-z0-9-]{0,62}\.){1,6}
+        (?-i:com|org|net|edu|gov|io|dev|app|info|social|blog|xyz|uk|de|fr|nl|eu|ca|au|jp|me|tv)
+        (?![\w@-]|\.\w) (?:/(?&rest)?)? )
+    (?(DEFINE)
+      (?P<brackets> \([^\s<>()]*\) )
+      (?P<rest> (?:[^\s<>()"“”`]|(?&brackets))* (?:[^\s<>()"“”`.,;:!?'’\]*…]|(?&brackets)) ) )
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
+)
+HANDLE = regex.compile(r"(?<![\w/])@\w+(?:[.-]\w+)*(?P<server>@\w+(?:[.-]\w+)+)?")
+CODE = regex.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", regex.DOTALL)
+QUOTATION = regex.compile(r'(?<!\w)"[^"\n]+"|“[^“”\n]+”|^>.*', regex.MULTILINE)
+
+
+def graphemes(text: str) -> list[str]:
+    return GRAPHEME.findall(text)
+
+
+def links(text: str) -> list[Span]:
+    return [Span(*match.span()) for match in LINK.finditer(text)]
+
+
+def verbatim(text: str) -> list[Span]:
+    """Links, handles, code and quotations: what a rule must leave alone."""
+    patterns = (LINK, HANDLE, CODE, QUOTATION)
+    return [Span(*match.span()) for pattern in patterns for match in pattern.finditer(text)]
+
+
+def sentences(text: str) -> list[Span]:
+    """Each sentence without the space around it. A line break also ends one."""
+    unbreakable = [*links(text), *(Span(*match.span()) for match in CODE.finditer(text))]
+    ends = {boundary["end_index"] for boundary in sentencex.get_sentence_boundaries("en", text)}
+    ends |= {match.start() for match in regex.finditer("\n", text)}
+    ends -= {inside for span in unbreakable for inside in range(span.start + 1, span.end)}
+    found, start = [], 0
+    for end in sorted(ends | {len(text)}):
+        piece = text[start:end]
+        if piece.strip():
+            found.append(Span(end - len(piece.lstrip()), start + len(piece.rstrip())))
+        start = end
+    return found
