@@ -1,0 +1,87 @@
+"""Which model does which job, by the settings of the moment."""
+
+import time
+from typing import Literal
+
+from pydantic import BaseModel
+
+from rejoinder.models.interface import Backend
+from rejoinder.models.model import Model
+from rejoinder.progress import Progress, unreported
+from rejoinder.records.requests import Message, Request
+from rejoinder.settings import (
+    DEFAULT_CLAUDE_ANALYSIS_MODEL,
+    DEFAULT_CLAUDE_MODEL,
+    Configuration,
+    Settings,
+)
+
+
+class _Ready(BaseModel):
+    ready: Literal["yes", "no"]
+
+
+class Models:
+    def __init__(self, configuration: Configuration) -> None:
+        self._configuration = configuration
+
+    def drafting(self) -> Model:
+        settings = self._configuration.load()
+        return self._model(self._drafting_name(settings), settings.draft_seconds, settings)
+
+    def analysis(self) -> Model:
+        settings = self._configuration.load()
+        drafting = self._drafting_name(settings)
+        usual = DEFAULT_CLAUDE_ANALYSIS_MODEL if drafting.startswith("claude-") else drafting
+        return self._model(settings.analysis_model or usual, settings.analysis_seconds, settings)
+
+    def missing(self) -> list[str]:
+        """The downloads that stand before the next draft, in words."""
+        needs = (self.analysis().missing(), self.drafting().missing())
+        return list(dict.fromkeys(filter(None, needs)))
+
+    def download(self, progress: Progress = unreported) -> None:
+        self.analysis().download(progress)
+        self.drafting().download(progress)
+
+    def test(self, progress: Progress = unreported) -> str:
+        """Make one real call of each kind. Raises what a draft would."""
+        drafting, analysis = self.drafting(), self.analysis()
+        self.download(progress)
+        progress("Asking the model")
+        started = time.monotonic()
+        drafting.write(_asking("Say hello in one word."), progress=progress)
+        analysis.extract(_asking('Answer in JSON: {"ready": "yes"}'), _Ready, progress)
+        titles = " and ".join(dict.fromkeys((drafting.title, analysis.title)))
+        return f"{titles} answered in {time.monotonic() - started:.1f} seconds."
+
+    def _drafting_name(self, settings: Settings) -> str:
+        if settings.model:
+            return settings.model
+        return DEFAULT_CLAUDE_MODEL if self._configuration.secret("anthropic_api_key") else "local"
+
+    def _model(self, name: str, seconds: float, settings: Settings) -> Model:
+        # Imported here, so that a command that calls no model doesn't wait for their libraries.
+        kind, _, rest = name.partition(":")
+        backend: Backend
+        if kind == "local":
+            from rejoinder.models.embedded.backend import Embedded
+
+            backend = Embedded(rest)
+            seconds *= settings.embedded_time_factor
+        elif kind == "server":
+            from rejoinder.models.server import Server
+
+            backend = Server(
+                rest, settings.server_url, self._configuration.secret("server_api_key")
+            )
+        else:
+            from rejoinder.models.claude import Claude
+
+            backend = Claude(name, self._configuration.secret("anthropic_api_key"), settings.effort)
+        return Model(backend, seconds, settings.retry_seconds)
+
+
+def _asking(question: str) -> Request:
+    messages = [Message(role="user", content=question)]
+    return Request(system="Answer briefly.", messages=messages, max_tokens=40)

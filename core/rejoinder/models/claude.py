@@ -1,0 +1,125 @@
+"""Claude, through the Anthropic SDK."""
+
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, SecretStr
+
+from rejoinder.errors import ModelBusy, ModelError
+from rejoinder.models.interface import Answer, Backend, Ending, OnText, retry_after
+from rejoinder.records.drafts import Tokens
+from rejoinder.records.requests import Request
+from rejoinder.settings import Effort
+
+if TYPE_CHECKING:
+    import anthropic
+
+# Thinking can't be switched off, and counts against max_tokens.
+THINKING_ROOM = {"low": 4000, "medium": 8000, "high": 16_000, "xhigh": 32_000, "max": 32_000}
+ENDINGS: dict[str, Ending] = {
+    "end_turn": "finished",
+    "stop_sequence": "finished",
+    "max_tokens": "cut off",
+    "model_context_window_exceeded": "cut off",
+    "refusal": "refused",
+}
+PASSING_ERRORS = ("overloaded_error", "api_error", "rate_limit_error", "timeout_error")
+
+
+class Claude(Backend):
+    paid = True
+    small = False
+
+    def __init__(self, name: str, key: SecretStr | None, effort: Effort) -> None:
+        self.name, self.title = name, f"Claude ({name})"
+        self._key, self._effort = key, effort
+
+    async def answer(
+        self, request: Request, shape: type[BaseModel] | None, on_text: OnText
+    ) -> Answer:
+        if self._key is None:
+            raise ModelError(
+                f"{self.name} needs a Claude key, and there is none.",
+                "Add one in Settings, set ANTHROPIC_API_KEY, or choose the embedded model.",
+            )
+        import anthropic  # takes seconds, so only when Claude is used
+
+        key = self._key.get_secret_value()
+        output: Any = {"effort": self._effort}
+        if shape:
+            output["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(shape)}
+        text = ""
+        try:
+            async with (
+                anthropic.AsyncAnthropic(api_key=key, max_retries=0) as client,
+                client.messages.stream(
+                    model=self.name,
+                    max_tokens=request.max_tokens + THINKING_ROOM[self._effort],
+                    system=[
+                        {
+                            "type": "text",
+                            "text": request.system,
+                            "cache_control": {"type": "ephemeral"},
+                        }
+                    ],
+                    messages=[{"role": m.role, "content": m.content} for m in request.messages],
+                    output_config=output,
+                ) as stream,
+            ):
+                async for piece in stream.text_stream:
+                    text += piece
+                    on_text(text)
+                message = await stream.get_final_message()
+        except anthropic.APIStatusError as error:
+            raise self._translated(error, key) from None
+        except anthropic.APIConnectionError:
+            if text:
+                raise _broken_stream() from None
+            raise ModelBusy(
+                "Claude can't be reached.", "Check the connection, then try again."
+            ) from None
+        except (AssertionError, RuntimeError, ValueError, LookupError):
+            raise _broken_stream() from None  # the SDK's ways of meeting a stream that isn't one
+        if message.stop_reason is None:
+            raise _broken_stream()
+        usage = message.usage
+        return Answer(
+            text=text,
+            ending=ENDINGS.get(message.stop_reason, "unusable"),
+            tokens=Tokens(
+                input=usage.input_tokens,
+                output=usage.output_tokens,
+                cache_read=usage.cache_read_input_tokens or 0,
+                cache_write=usage.cache_creation_input_tokens or 0,
+            ),
+        )
+
+    def _translated(self, error: "anthropic.APIStatusError", key: str) -> ModelError:
+        status = error.status_code  # 200 for an error in mid-stream, which only its type explains
+        if status == 401:
+            return ModelError(
+                "Claude rejected the API key.", "Check the key in Settings or ANTHROPIC_API_KEY."
+            )
+        if status == 404:
+            return ModelError(
+                f"Claude has no model called {self.name}.", "Choose another in Settings."
+            )
+        if status in (408, 409, 429) or status >= 500 or error.type in PASSING_ERRORS:
+            limited = status == 429 or error.type == "rate_limit_error"
+            return ModelBusy(
+                "Claude's rate limit was reached." if limited else "Claude is overloaded or down.",
+                "Wait a minute, then try again.",
+                retry_after(error.response.headers.get("retry-after")),
+            )
+        match error.body:
+            case {"error": {"message": str(reason)}}:
+                reason = reason.replace(key, "[key]")[:300].rstrip(".")
+            case _:
+                reason = "it gave no reason"
+        return ModelError(
+            f"Claude turned the request down (HTTP {status}): {reason}.",
+            "Check the account's credit and the model in Settings.",
+        )
+
+
+def _broken_stream() -> ModelError:
+    return ModelError("The stream from Claude broke off before the answer ended.", "Try again.")

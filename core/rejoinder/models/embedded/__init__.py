@@ -1,0 +1,1 @@
+"""The model that Rejoinder runs itself, with llama.cpp."""

@@ -1,0 +1,109 @@
+"""The embedded model: our own llama.cpp process, spoken to like any other server."""
+
+import atexit
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from rejoinder.errors import ModelError
+from rejoinder.models.embedded.weights import weights_for
+from rejoinder.models.server import Server
+from rejoinder.progress import Progress
+
+MAX_LOADED = 2  # one to draft and one to analyse
+
+
+class _Host:
+    def __init__(self, weights: Path) -> None:
+        self.key = SecretStr(secrets.token_urlsafe())
+        with tempfile.TemporaryFile() as log:
+            self._process = subprocess.Popen(
+                # -P: nothing in the working folder may stand in for a module
+                [sys.executable, "-P", str(Path(__file__).with_name("host.py")), str(weights)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                errors="replace",
+            )
+            assert self._process.stdin
+            assert self._process.stdout
+            with suppress(OSError):  # it may have ended already; its log says why
+                print(self.key.get_secret_value(), file=self._process.stdin, flush=True)
+            self.url = next(
+                (ln.strip() for ln in self._process.stdout if ln.startswith("http")), ""
+            )
+            if not self.url:
+                self.stop()
+                log.seek(0)
+                reason = log.read().decode(errors="replace").strip().partition("\n")[0][:300]
+                raise ModelError(
+                    f"{weights} can't be loaded ({reason or 'llama.cpp gave no reason'}).",
+                    "Check that it is a whole GGUF chat model and that there is memory for it, "
+                    "or choose another model in Settings.",
+                )
+
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+
+_hosts: dict[Path, _Host] = {}  # the least recently used first
+_one_call_at_a_time = threading.Lock()
+
+
+@atexit.register
+def _unload(keep: int = 0) -> None:
+    while len(_hosts) > keep:
+        _hosts.pop(next(iter(_hosts))).stop()
+
+
+class Embedded(Server):
+    thinking_room = 0
+
+    def __init__(self, name: str) -> None:
+        super().__init__("embedded", url="", key=None)
+        self._weights = weights_for(name)
+        self.name = f"local:{self._weights.name}"
+        self.title = f"The embedded model ({Path(self._weights.name).name})"
+
+    def missing(self) -> str | None:
+        return None if self._weights.find() else self._weights.needs
+
+    def download(self, progress: Progress) -> None:
+        self._weights.fetch(progress)
+
+    @contextmanager
+    def ready(self, progress: Progress) -> Iterator[None]:
+        weights = self._weights.fetch(progress)
+        with _one_call_at_a_time:
+            host = _hosts.pop(weights, None)
+            if host and not host.running:
+                host.stop()
+                host = None
+            if host is None:
+                _unload(keep=MAX_LOADED - 1)
+                host = _Host(weights)
+            _hosts[weights] = host
+            self._url, self._key = host.url, host.key
+            yield
+
+    def _unreachable(self) -> ModelError:
+        return self._broken_stream()
+
+    def _broken_stream(self) -> ModelError:
+        return ModelError(
+            f"{self.title} stopped before its answer ended, perhaps for lack of memory.",
+            "Close other programs and try again, or choose a smaller model in Settings.",
+        )

@@ -1,0 +1,63 @@
+"""What every kind of model is asked, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from pydantic import BaseModel
+
+from rejoinder.progress import Progress
+from rejoinder.records.drafts import Tokens
+from rejoinder.records.requests import Request
+from rejoinder.shapes import Shape
+
+OnText = Callable[[str], None]
+Ending = Literal["finished", "cut off", "refused", "unusable"]
+
+
+class Answer(Shape):
+    text: str
+    ending: Ending
+    tokens: Tokens
+
+
+class Completion(Shape):
+    text: str
+    cut_off: bool
+    tokens: Tokens
+    cost: float | None
+
+
+class Backend(ABC):
+    """One attempt at one call, with its errors translated. `Model` adds the rest."""
+
+    name: str
+    title: str
+    paid = False
+    small = True  # better served by the short prompts
+
+    def missing(self) -> str | None:
+        """What must be downloaded before the first call, in words."""
+        return None
+
+    def download(self, progress: Progress) -> None:  # noqa: B027  (most have nothing to fetch)
+        """Fetch what `missing` describes."""
+
+    @contextmanager
+    def ready(self, progress: Progress) -> Iterator[None]:
+        """Held around a call. Time spent getting ready doesn't count against the deadline."""
+        yield
+
+    @abstractmethod
+    async def answer(
+        self, request: Request, shape: type[BaseModel] | None, on_text: OnText
+    ) -> Answer:
+        """`on_text` is given the whole text so far, each time it grows."""
+
+
+def retry_after(header: str | None) -> float:
+    try:
+        return max(0, float(header or 0))
+    except ValueError:
+        return 0

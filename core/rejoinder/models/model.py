@@ -1,0 +1,113 @@
+"""The one place that owns a call's retries, deadline and cost."""
+
+import asyncio
+import re
+import time
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
+
+from rejoinder.errors import ModelBusy, ModelError, describe_invalid
+from rejoinder.models.interface import Answer, Backend, Completion, OnText
+from rejoinder.models.prices import cost_of
+from rejoinder.progress import Progress, unreported
+from rejoinder.records.requests import Request
+
+RETRIES = 3
+LONGEST_WAIT_SECONDS = 10  # someone is watching: past this, say when to come back instead
+THINKING = re.compile(r"\A\s*(?:<think>.*?(?:</think>|\Z)|.*?</think>)", re.DOTALL)
+
+Value = TypeVar("Value", bound=BaseModel)
+
+
+class Model:
+    def __init__(self, backend: Backend, seconds: float, retry_seconds: float) -> None:
+        self._backend, self._seconds, self._retry_seconds = backend, seconds, retry_seconds
+        self.name, self.title, self.small = backend.name, backend.title, backend.small
+        self.missing, self.download = backend.missing, backend.download
+
+    def write(
+        self,
+        request: Request,
+        on_text: OnText = lambda so_far: None,
+        progress: Progress = unreported,
+    ) -> Completion:
+        """Text. `on_text` sees it grow, and start again after a retry.
+
+        `max_tokens` is how a small model that rambles is stopped, so its text may come back
+        `cut_off`. Claude has room to spare, so there a cut-off answer is an error.
+        """
+        return self._call(request, None, on_text, progress)
+
+    def extract(
+        self, request: Request, shape: type[Value], progress: Progress = unreported
+    ) -> tuple[Value, Completion]:
+        completion = self._call(request, shape, lambda so_far: None, progress)
+        try:
+            return shape.model_validate_json(completion.text), completion
+        except ValidationError as error:
+            raise ModelError(
+                f"{self.title} didn't answer in the form asked for ({describe_invalid(error)}).",
+                "Try again, or choose another model in Settings.",
+            ) from None
+
+    def _call(
+        self, request: Request, shape: type[BaseModel] | None, on_text: OnText, progress: Progress
+    ) -> Completion:
+        with self._backend.ready(progress):
+            answer = asyncio.run(
+                self._answer_in_time(request, shape, lambda text: on_text(_visible(text)))
+            )
+        text, cut_off = _visible(answer.text), answer.ending == "cut off"
+        if answer.ending == "refused":
+            raise ModelError(
+                f"{self.title} refused to answer this post.", "Write the reply yourself instead."
+            )
+        if cut_off and (shape or not text or not self.small):
+            raise ModelError(f"{self.title}'s answer was cut off before its end.", "Try again.")
+        if answer.ending == "unusable" or not text:
+            raise ModelError(
+                f"{self.title} ended without a usable answer.",
+                "Try again, or choose another model in Settings.",
+            )
+        cost = cost_of(self.name, answer.tokens) if self._backend.paid else 0
+        return Completion(text=text, cut_off=cut_off, tokens=answer.tokens, cost=cost)
+
+    async def _answer_in_time(
+        self, request: Request, shape: type[BaseModel] | None, on_text: OnText
+    ) -> Answer:
+        deadline = time.monotonic() + self._seconds
+
+        def wait(state: RetryCallState) -> float:
+            error = state.outcome.exception() if state.outcome else None
+            asked = error.retry_after if isinstance(error, ModelBusy) else 0
+            if asked > LONGEST_WAIT_SECONDS:
+                raise ModelError(
+                    f"{self.title} is rate-limited or busy, and asks for a wait of "
+                    f"{asked:,.0f} seconds.",
+                    "Try again after that.",
+                ) from error
+            return max(asked, self._retry_seconds * 2.0 ** (state.attempt_number - 1))
+
+        def stop(state: RetryCallState) -> bool:
+            too_late = time.monotonic() + state.upcoming_sleep >= deadline
+            return too_late or state.attempt_number > RETRIES
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(ModelBusy), wait=wait, stop=stop, reraise=True
+        )
+        try:
+            # The clients' own timeouts are for each read, which a trickling answer never trips.
+            async with asyncio.timeout(self._seconds):
+                return await retrying(self._backend.answer, request, shape, on_text)
+        except TimeoutError:
+            raise ModelError(
+                f"{self.title} didn't finish within {self._seconds:g} seconds.",
+                "Try again, or choose a faster model or a longer deadline in Settings.",
+            ) from None
+
+
+def _visible(text: str) -> str:
+    """Without the reasoning that some local models write first."""
+    return THINKING.sub("", text).strip()

@@ -1,0 +1,19 @@
+"""What a call to Claude costs."""
+
+from rejoinder.records.drafts import Tokens
+
+# US dollars for a million tokens: input, output, and a cache read's share of the input price.
+PRICES = {
+    "claude-haiku-5-5": (0.10, 0.50, 0.1),
+    "claude-sonnet-5-6": (2.0, 10.0, 0.1),  # sources say 0.05 or 0.1; this is the dearer
+    "claude-opus-5-6": (4.0, 20.0, 0.05),
+}
+CACHE_WRITE_SHARE = 1.25
+
+
+def cost_of(model: str, tokens: Tokens) -> float | None:
+    if model not in PRICES:
+        return None
+    input_price, output_price, read_share = PRICES[model]
+    paid_in = tokens.input + tokens.cache_read * read_share + tokens.cache_write * CACHE_WRITE_SHARE
+    return (paid_in * input_price + tokens.output * output_price) / 1e6
