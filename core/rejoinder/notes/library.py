@@ -1,0 +1,176 @@
+"""What the doors can do with a profile's notes."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+
+from pathspec import GitIgnoreSpec
+
+from rejoinder.errors import InvalidInput, NotFound
+from rejoinder.files import lock_when_free, write_atomically
+from rejoinder.notes.embedder import Embedder
+from rejoinder.notes.index import Index
+from rejoinder.notes.reading import Unreadable, check_readable
+from rejoinder.notes.records import Hit, NoteTables, SearchResult, Source, SourceKind, SyncReport
+from rejoinder.notes.search import Search
+from rejoinder.notes.sync import Sync
+from rejoinder.progress import Progress, unreported
+from rejoinder.settings import Configuration
+from rejoinder.store import Database
+from rejoinder.text.limits import accept
+
+EMBED_AT_ONCE = 64
+NOTES_SHOWN = 3
+
+
+class Notes:
+    def __init__(self, home: Path, database: Database, configuration: Configuration) -> None:
+        self._home, self._configuration = home, configuration
+        self._tables = NoteTables(database)
+        self._embedder = Embedder()
+        self._index = Index(home, configuration, self._embedder.name)
+        self._search = Search(self._tables, self._index, self._embedder)
+
+    def add(
+        self, profile_id: str, paths: Sequence[str | Path], exclude: Sequence[str] = ()
+    ) -> list[Source]:
+        """Register files and folders, all or none; `sync` reads them. Exclusions accumulate."""
+        resolved = [_existing(path) for path in paths]
+        with self._tables.transaction():
+            return [self._register(profile_id, path, "path", exclude) for path in resolved]
+
+    def upload(
+        self, profile_id: str, name: str, data: bytes, kind: SourceKind = "upload"
+    ) -> Source:
+        """Keep a copy in the data folder, replacing an earlier upload of that name."""
+        name = PureWindowsPath(name).name  # which knows both separators
+        path = self._home / f"{kind}s" / profile_id / name
+        try:
+            check_readable(name, len(data))
+            write_atomically(path, data)
+        except (Unreadable, OSError, ValueError) as reason:
+            raise InvalidInput(f"{name} was not added.", str(reason)) from None
+        with self._tables.transaction():
+            return self._register(profile_id, path, kind, ())
+
+    def sources(self, profile_id: str) -> list[Source]:
+        return self._tables.sources.find(profile_id=profile_id)
+
+    def source_at(self, profile_id: str, path: str | Path) -> Source:
+        resolved = _resolved(path)
+        if source := self._tables.sources.latest(profile_id=profile_id, path=str(resolved)):
+            return source
+        raise NotFound(f"{resolved} is not a source of notes.", "See `rejoinder notes list`.")
+
+    def set_exclusions(self, source_id: str, patterns: Sequence[str]) -> None:
+        source = self._tables.sources.get(source_id)
+        self._tables.sources.change(source_id, exclude=_patterns(Path(source.path), patterns))
+
+    def remove(self, source_id: str) -> int:
+        """Forget a source, and say how many notes it had. The user's own files stay."""
+        with self._tables.transaction():
+            source = self._tables.sources.get(source_id)
+            note_ids = self._tables.notes.ids(source_id=source_id)
+            for note_id in note_ids:
+                self._tables.remove_note(note_id)
+            self._tables.sources.remove(id=source_id)
+        if source.kind != "path":
+            Path(source.path).unlink(missing_ok=True)
+        return len(note_ids)
+
+    def count(self, **where: str) -> int:
+        """Notes by `profile_id` or `source_id`."""
+        return self._tables.notes.count(**where)
+
+    def sync(self, profile_id: str, progress: Progress = unreported) -> SyncReport:
+        lock = self._home / "sync.lock"
+        with lock_when_free(lock, lambda: progress("Waiting for another sync to finish")):
+            report = Sync(self._tables, profile_id, progress).run()
+            self._catch_up(profile_id, progress)
+        return report
+
+    def rebuild(self, profile_id: str, progress: Progress = unreported) -> SyncReport:
+        """Sync into a new index. The profiles share its folder, so all are embedded again."""
+        profile_ids = self._tables.profiles.ids()
+        self._index.discard(profile_ids)
+        return {each: self.sync(each, progress) for each in profile_ids}[profile_id]
+
+    def unindexed(self, profile_id: str) -> int:
+        """Passages that a search can't find yet."""
+        stored = set(self._tables.passages.ids(profile_id=profile_id))
+        return len(stored - self._index.ids(profile_id)) if stored else 0
+
+    def search(self, profile_id: str, text: str) -> SearchResult:
+        """The best passage of each of the best notes, whether or not they answer."""
+        best: dict[str, Hit] = {}
+        for hit in self._search.passages(profile_id, [accept(text, "search text")]):
+            best.setdefault(hit.source, hit)
+        hits = list(best.values())[:NOTES_SHOWN]
+        score = hits[0].score if hits else 0
+        answerable = bool(hits) and score >= self._configuration.load().min_relevance
+        return SearchResult(answerable=answerable, score=score, hits=hits)
+
+    def evidence(self, profile_id: str, queries: Sequence[str], *, condensed: bool) -> list[Hit]:
+        """Only relevant passages; `condensed` keeps just their best sentences."""
+        settings = self._configuration.load()
+        hits = self._search.passages(profile_id, queries)[: settings.max_passages]
+        hits = [hit for hit in hits if hit.score >= settings.min_relevance]
+        if condensed:
+            return self._search.condense(hits, queries, settings.evidence_characters)
+        return hits
+
+    def _register(
+        self, profile_id: str, path: Path, kind: SourceKind, exclude: Sequence[str]
+    ) -> Source:
+        sources = self._tables.sources
+        source = sources.latest(profile_id=profile_id, path=str(path)) or sources.add(
+            Source(profile_id=profile_id, path=str(path), kind=kind)
+        )
+        patterns = dict.fromkeys([*source.exclude, *_patterns(path, exclude)])
+        return sources.change(source.id, exclude=list(patterns))
+
+    def _catch_up(self, profile_id: str, progress: Progress) -> None:
+        """Make the index match the store. Comparing ids also heals an interrupted sync."""
+        stored = self._tables.passages.ids(profile_id=profile_id)
+        indexed = self._index.ids(profile_id)
+        self._index.remove(profile_id, list(indexed.difference(stored)))
+        missing = [passage_id for passage_id in stored if passage_id not in indexed]
+        for done in range(0, len(missing), EMBED_AT_ONCE):
+            progress(f"Indexing passages: {done:,} of {len(missing):,}", done / len(missing))
+            if passages := self._tables.passages.find(id=missing[done : done + EMBED_AT_ONCE]):
+                vectors = self._embedder.embed([p.searchable for p in passages], progress)
+                self._index.add(profile_id, [p.id for p in passages], vectors)
+
+
+def _resolved(path: str | Path) -> Path:
+    # File managers put quotation marks around a copied path.
+    typed = accept(str(path).strip().strip("\"'"), "path").replace("\0", "")
+    return Path(os.path.realpath(os.path.expanduser(typed)))  # noqa: PTH111  (these never raise)
+
+
+def _existing(path: str | Path) -> Path:
+    resolved = _resolved(path)
+    if not os.path.exists(resolved):  # noqa: PTH110  (Path's raises for a name that is too long)
+        raise InvalidInput(f"There is no file or folder at {resolved}.", "Check the path.")
+    return resolved
+
+
+def _patterns(root: Path, typed: Sequence[str]) -> list[str]:
+    """Exclusions as people type them: a name, a glob, a Windows path, ./name or a full path."""
+    patterns = []
+    for pattern in filter(None, map(str.strip, typed)):
+        if Path(pattern).expanduser().is_absolute() and _resolved(pattern).is_relative_to(root):
+            pattern = f"/{_resolved(pattern).relative_to(root).as_posix()}"
+        pattern = pattern.replace("\\", "/")
+        if pattern.startswith("./"):
+            pattern = pattern[1:]
+        elif pattern.startswith("#"):
+            pattern = f"[#]{pattern[1:]}"  # a folder's name, not a comment
+        try:
+            GitIgnoreSpec.from_lines([pattern])
+        except ValueError:
+            raise InvalidInput(
+                f"{pattern!r} is not a pattern.", "Use a name like Diary, or a glob like *.pdf."
+            ) from None
+        patterns.append(pattern)
+    return patterns

@@ -1,0 +1,156 @@
+"""A note's file, as passages that follow its structure."""
+
+import io
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import frontmatter
+import yaml
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from semantic_text_splitter import TextSplitter
+
+from rejoinder.files import decode
+
+MAX_BYTES = 25 * 1024 * 1024
+MARKDOWN = (".md", ".markdown")
+SUFFIXES = (*MARKDOWN, ".txt", ".text", ".pdf")
+PASSAGE_CHARACTERS = 1000  # about the 256 tokens that the embedder reads
+HEADING_CHARACTERS = 200
+HTML_MARKUP = re.compile(r"<!--.*?(?:-->|\Z)|<[^<>]*>", re.DOTALL)
+# A line that ends no sentence, before one that starts no list item: the width broke it.
+WRAPPED_LINE = re.compile(r"(?<=[^\s.!?:])[ \t]*\n[ \t]*(?![-*•]\s|\d+[.)]\s)(?=\S)")
+
+logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+
+
+class Unreadable(Exception):
+    """Its text is the reason, for the list of skipped files."""
+
+
+class Private(Unreadable):
+    pass
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    title: str
+    passages: list[Section]
+
+
+def check_readable(name: str, size: int) -> None:
+    if Path(name).suffix.lower() not in SUFFIXES:
+        raise Unreadable("It is not Markdown, text or PDF. Save it as one of those.")
+    if size > MAX_BYTES:
+        raise Unreadable(f"It is over the limit of {MAX_BYTES // 2**20} MB. Split it up.")
+
+
+def read_note(path: Path) -> Reading:
+    check_readable(path.name, path.stat().st_size)
+    data, suffix = path.read_bytes(), path.suffix.lower()
+    title = ""
+    if suffix == ".pdf":
+        sections = [Section("", WRAPPED_LINE.sub(" ", _pdf_text(data)))]
+    elif suffix in MARKDOWN:
+        properties, body = _front_matter(_decoded(data))
+        title = str(properties.get("title") or "")
+        sections = list(_markdown_sections(body, title))
+    else:
+        sections = [Section("", WRAPPED_LINE.sub(" ", _decoded(data)))]
+    splitter = TextSplitter(PASSAGE_CHARACTERS)
+    passages = [
+        Section(section.heading[-HEADING_CHARACTERS:], chunk)
+        for section in sections
+        for chunk in splitter.chunks(section.text)
+    ]
+    if not passages:
+        raise Unreadable("It holds no text.")
+    return Reading(title or passages[0].heading.partition(" > ")[0] or path.stem, passages)
+
+
+def _decoded(data: bytes) -> str:
+    try:
+        return decode(data)
+    except ValueError:
+        raise Unreadable("It is not readable text. Save it again as UTF-8.") from None
+
+
+def _pdf_text(data: bytes) -> str:
+    import pypdf
+
+    try:
+        text = "\n".join(page.extract_text() for page in pypdf.PdfReader(io.BytesIO(data)).pages)
+    except pypdf.errors.FileNotDecryptedError:
+        raise Unreadable("The PDF needs a password. Save a copy without one.") from None
+    except Exception:  # a damaged PDF can make pypdf raise nearly anything
+        raise Unreadable("The PDF is damaged. Export it again.") from None
+    if not text.strip():
+        raise Unreadable("The PDF has no text; it may be a scan. Run it through OCR first.")
+    return text.encode(errors="replace").decode()
+
+
+def _front_matter(text: str) -> tuple[dict[str, Any], str]:
+    handler = frontmatter.YAMLHandler()
+    text = text.strip()
+    try:
+        head, body = handler.split(text) if handler.detect(text) else ("", text)
+    except ValueError:  # a rule at the top, with no second one
+        return {}, text
+    # Read from the raw lines, so that a typo elsewhere in the block can't publish the note.
+    if re.search(r"""(?im)^["']?private["']?\s*:\s*["']?(true|yes|on)\b""", head):
+        raise Private("It is marked private.")
+    try:
+        properties = yaml.load(head, yaml.BaseLoader)  # every value stays a string
+    except yaml.YAMLError:
+        return {}, body
+    if not isinstance(properties, dict):
+        return {}, text
+    return {str(name).lower(): value for name, value in properties.items()}, body
+
+
+def _markdown_sections(text: str, title: str) -> Iterator[Section]:
+    headings = {0: title}
+    blocks: list[str] = []
+
+    def section() -> Section:
+        trail = dict.fromkeys(filter(None, headings.values()))
+        return Section(" > ".join(trail), "".join(blocks).strip())
+
+    opener = Token("", "", 0)
+    for token in MarkdownIt("commonmark").enable("table").parse(text):
+        if token.type == "inline" and opener.type == "heading_open":
+            level = int(opener.tag[1])
+            if not blocks and level <= max(headings):
+                blocks.append(headings[max(headings)])  # a heading alone may be the whole note
+            yield section()
+            headings = {above: name for above, name in headings.items() if above < level}
+            headings[level] = _plain(token)
+            blocks = []
+        elif token.type == "inline":
+            in_cell = opener.type in ("th_open", "td_open")
+            blocks.append(_plain(token) + (" | " if in_cell else "\n" if opener.hidden else "\n\n"))
+        elif token.type == "tr_close":
+            blocks[-1] = blocks[-1].removesuffix(" | ") + "\n"
+        elif token.type in ("fence", "code_block"):
+            blocks.append(f"{token.content}\n")
+        elif token.type == "html_block":
+            blocks.append(f"{HTML_MARKUP.sub('', token.content)}\n")
+        opener = token
+    if not blocks and max(headings):
+        blocks.append(headings[max(headings)])
+    yield section()
+
+
+def _plain(inline: Token) -> str:
+    pieces = {"softbreak": " ", "hardbreak": "\n", "image": "", "html_inline": ""}
+    return "".join(pieces.get(child.type, child.content) for child in inline.children or [])
