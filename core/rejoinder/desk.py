@@ -1,0 +1,58 @@
+"""The one place that wires everything together."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rejoinder.background import Background
+from rejoinder.drafting import Drafting
+from rejoinder.inbox import Examples, Inbox
+from rejoinder.jobs import Jobs
+from rejoinder.models import Models
+from rejoinder.notes import Notes
+from rejoinder.records import Tables
+from rejoinder.review import Drafts
+from rejoinder.settings import Configuration, data_folder
+from rejoinder.store import Database
+from rejoinder.telemetry import Telemetry
+from rejoinder.voice import Profiles
+
+
+@dataclass(frozen=True)
+class Desk:
+    home: Path
+    configuration: Configuration
+    database: Database
+    profiles: Profiles
+    notes: Notes
+    models: Models
+    inbox: Inbox
+    examples: Examples
+    drafting: Drafting
+    drafts: Drafts
+    telemetry: Telemetry
+    background: Background
+
+
+def open_desk(home: str | Path | None = None) -> Desk:
+    """Open a data folder, creating it if need be. No model is loaded until one is used."""
+    folder = (Path(home) if home else data_folder()).resolve()
+    database = Database(folder / "rejoinder.db")
+    configuration = Configuration(folder)
+    tables = Tables(database)
+    notes = Notes(folder, database, configuration)
+    models = Models(configuration)
+    drafting = Drafting(tables, configuration, models, notes)
+    return Desk(
+        home=folder,
+        configuration=configuration,
+        database=database,
+        profiles=Profiles(tables),
+        notes=notes,
+        models=models,
+        inbox=Inbox(tables),
+        examples=Examples(tables, notes),
+        drafting=drafting,
+        drafts=Drafts(tables),
+        telemetry=Telemetry(tables),
+        background=Background(folder, Jobs(database), notes, models, drafting),
+    )

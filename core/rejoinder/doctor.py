@@ -1,0 +1,63 @@
+"""Checks a set-up, part by part, without changing it."""
+
+from collections.abc import Callable
+
+from rejoinder.desk import Desk
+from rejoinder.errors import IndexUnavailable, ModelError, RejoinderError, StoreUnavailable
+from rejoinder.shapes import Shape
+
+
+class Finding(Shape):
+    name: str
+    ok: bool
+    detail: str
+
+
+def examine(desk: Desk, profile_id: str, *, call_models: bool = False) -> list[Finding]:
+    checks: dict[str, Callable[[], str]] = {
+        "store": lambda: _store(desk),
+        "settings": lambda: _settings(desk),
+        "notes": lambda: _notes(desk, profile_id),
+        "models": desk.models.test if call_models else lambda: _models(desk),
+    }
+    findings = []
+    for name, check in checks.items():
+        try:
+            findings.append(Finding(name=name, ok=True, detail=check()))
+        except RejoinderError as error:
+            findings.append(Finding(name=name, ok=False, detail=str(error)))
+    return findings
+
+
+def _store(desk: Desk) -> str:
+    database = desk.database
+    if damage := database.damage():
+        raise StoreUnavailable(
+            f"{database.path} is damaged: {damage[0]}.", "Restore it from a backup."
+        )
+    return f"{database.path} is sound, in format {database.format}."
+
+
+def _settings(desk: Desk) -> str:
+    desk.configuration.load()
+    variables = desk.configuration.set_by_variable()
+    return f"Valid. Set by variables: {', '.join(variables)}." if variables else "Valid."
+
+
+def _notes(desk: Desk, profile_id: str) -> str:
+    if missing := desk.notes.unindexed(profile_id):
+        raise IndexUnavailable(
+            f"Passages missing from the index: {missing:,}.", "Run `rejoinder notes sync`."
+        )
+    if count := desk.notes.count(profile_id=profile_id):
+        return f"Notes indexed: {count:,}."
+    return "None yet. Add some with `rejoinder notes add FOLDER`."
+
+
+def _models(desk: Desk) -> str:
+    drafting, analysis = desk.models.drafting(), desk.models.analysis()
+    uses_claude = any(model.name.startswith("claude-") for model in (drafting, analysis))
+    if uses_claude and not desk.configuration.secret("anthropic_api_key"):
+        raise ModelError("Claude is chosen, but there is no key.", "Add one in Settings.")
+    roles = f"{drafting.name} drafts and {analysis.name} analyses."
+    return " ".join((roles, *desk.models.missing(), "Add --test-models to call them."))

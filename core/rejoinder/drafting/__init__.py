@@ -1,0 +1,5 @@
+"""Writing a draft: analyse, find evidence, write, check, save."""
+
+from rejoinder.drafting.pipeline import Drafting
+
+__all__ = ["Drafting"]

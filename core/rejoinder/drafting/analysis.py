@@ -1,0 +1,83 @@
+"""What a post is about, and what its author wants."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from rejoinder.drafting.recorder import Recorder
+from rejoinder.models import Model
+from rejoinder.progress import Progress
+from rejoinder.prompts import prompt_for
+from rejoinder.records.opportunities import ASKING, NO_QUESTION, Analysis, Intent
+from rejoinder.shapes import Shape
+from rejoinder.text.spans import sentences
+from rejoinder.text.terms import content_words
+
+MIN_KEYWORDS, MAX_KEYWORDS = 3, 5
+MAX_QUESTION = 300
+
+
+def _asked(**bounds: Any) -> Any:
+    """llama.cpp holds a model to these bounds and Claude doesn't, so they are not validated."""
+    return Field(json_schema_extra=bounds)
+
+
+class PostLabels(Shape):
+    intent: Annotated[Intent, BeforeValidator(lambda value: str(value).strip().lower())]
+    main_topic: Annotated[str, _asked(maxLength=60)]
+    keywords: Annotated[
+        list[Annotated[str, _asked(maxLength=32)]],
+        _asked(minItems=MIN_KEYWORDS, maxItems=MAX_KEYWORDS),
+    ]
+    domain: Annotated[str, _asked(maxLength=32)]
+
+
+class PostAnalysis(PostLabels):
+    question: str
+
+
+def analyse(post: str, model: Model, recorder: Recorder, progress: Progress) -> Analysis:
+    prompt = prompt_for("analysis", small_model=model.small)
+    request = prompt.request({}, {"post": post})
+    with recorder.step(
+        "analysis", model=model.name, promptVersion=prompt.version, request=request.to_json()
+    ) as details:
+        shape = PostLabels if model.small else PostAnalysis
+        proposed, completion = model.extract(request, shape, progress)
+        recorder.charge(completion, details)
+    if isinstance(proposed, PostAnalysis):
+        question = proposed.question.strip()
+    else:  # a small model takes seconds to copy the question out, and often drops it
+        question = _own_question(post, proposed.intent)
+    return Analysis(
+        intent=proposed.intent,
+        main_topic=proposed.main_topic.strip(),
+        keywords=_keywords(proposed, post),
+        domain=proposed.domain.strip(),
+        question=NO_QUESTION if question.lower().strip(".") in ("", "none", "n/a") else question,
+    )
+
+
+def _own_question(post: str, intent: Intent) -> str:
+    said = [span.of(post) for span in sentences(post)]
+    asked = [sentence for sentence in said if sentence.rstrip("!").endswith(("?", "？"))]
+    if intent not in ASKING:
+        return NO_QUESTION
+    # "Any ideas?" stands for what came before it.
+    telling = [question for question in asked if len(content_words(question)) > 1]
+    return (telling or (said if asked or intent == "question" else [NO_QUESTION]))[0][:MAX_QUESTION]
+
+
+def _keywords(proposed: PostLabels, post: str) -> list[str]:
+    keywords = list(dict.fromkeys(filter(None, map(str.strip, proposed.keywords))))
+    for spare in (proposed.main_topic, *content_words(post), proposed.domain, proposed.intent):
+        if len(keywords) < MIN_KEYWORDS and spare and spare not in keywords:
+            keywords.append(spare)
+    return keywords[:MAX_KEYWORDS]
+
+
+def queries(post: str, analysis: Analysis, point: str) -> list[str]:
+    """What to search for: the post's own words, and all that the analysis found."""
+    question = "" if analysis.question == NO_QUESTION else analysis.question
+    found = ", ".join((analysis.main_topic, *analysis.keywords, analysis.domain))
+    return [post, f"{question} {found} {point}".strip()]

@@ -1,0 +1,111 @@
+"""Checks that need the post and the evidence as well as the reply."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+import regex
+
+from rejoinder.drafting.brief import Brief
+from rejoinder.records.drafts import Violation
+from rejoinder.text.spans import HANDLE, LINK, Span, sentences
+from rejoinder.text.terms import terms, words
+
+ECHO = "repeat.post"
+ONE_LINE_CHARACTERS = 140
+NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
+NAME = regex.compile(r"(?<=[\w,] )\p{Lu}\w+(?: \p{Lu}\w+)*")
+COURTESY = regex.compile(
+    r"""(?:(?:oh|ah|ha\w*|wow|well|aw+)\W+)?(?:I['’]m[ ]|I[ ]am[ ]|I[ ]|so[ ]|really[ ])*
+    (?:thank|glad|sorry|congrat|happy|good[ ]luck|best[ ]of[ ]luck|hope|enjoy|appreciate|have[ ]a
+      |you['’]re[ ]welcome|well[ ]done|nice|cheers|what[ ]an?[ ]|curious|not[ ]sure|don['’]t[ ]know
+      |(?:that[ ]|this[ ]|it[ ])?(?:sounds|looks|must))""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
+TAKES_A_SIDE = regex.compile(
+    r"""\A(?:yes|no(?![ ](?:problem|worries))|absolutely|exactly|indeed|agreed|true)\b
+    |\bI[ ](?:\w+ly[ ])?(?:dis)?agree\b|\byou(?:['’]re|[ ]are)[ ](?:\w+[ ])?(?:right|wrong)\b""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
+CLAIM_TERMS = 4  # a sentence with fewer content words is a remark, not a claim
+
+
+def misfits(text: str, brief: Brief) -> list[Violation]:
+    checks = (_echo, _file_names, _invented, _claims_without_evidence, _strays, _more_than_a_line)
+    return [violation for check in checks for violation in check(text, brief)]
+
+
+def _violation(rule: str, span: tuple[int, int], message: str) -> Violation:
+    return Violation(rule=rule, start=span[0], end=span[1], message=message)
+
+
+def _echo(text: str, brief: Brief) -> Iterator[Violation]:
+    said = " ".join(words(text))
+    if len(words(text)) > 3 and said in " ".join(words(brief.post)):
+        yield _violation(ECHO, (0, len(text)), "Don't repeat the post; reply to it.")
+
+
+def _file_names(text: str, brief: Brief) -> Iterator[Violation]:
+    for name in {PurePath(hit.source).name for hit in brief.passages}:
+        if name in text and name not in _known(brief):
+            at = text.index(name)
+            yield _violation("leak.file", (at, at + len(name)), "Leave out the note's file name.")
+
+
+def _invented(text: str, brief: Brief) -> Iterator[Violation]:
+    known = _known(brief)
+    for match in (*LINK.finditer(text), *HANDLE.finditer(text)):
+        if match[0] not in known:
+            yield _violation("support.link", match.span(), "Leave out made-up links and handles.")
+    numbers = {number.replace(",", "") for number in NUMBER.findall(known)}
+    for match in NUMBER.finditer(text):
+        if match[0].replace(",", "") not in numbers:
+            message = f"Nothing backs the number {match[0]}; leave it out."
+            yield _violation("support.number", match.span(), message)
+    vocabulary = terms(known)
+    for start, end in sentences(text):
+        for match in NAME.finditer(text, start + 1, end):
+            if brief.small_model and not terms(match[0]) <= vocabulary:
+                message = f"Nothing backs the name {match[0]}; leave it out."
+                yield _violation("support.name", match.span(), message)
+
+
+def _strays(text: str, brief: Brief) -> Iterator[Violation]:
+    """A small model is told to keep to the evidence's words, so new ones mean its own ideas."""
+    if not brief.small_model or brief.approach != "answer":
+        return
+    evidence = terms(" ".join(f"{hit.heading} {hit.text}" for hit in brief.passages))
+    for span in sentences(text):
+        own = terms(span.of(text)) - terms(brief.post)
+        new = own - evidence
+        if _is_claim(span.of(text)) and len(new) >= CLAIM_TERMS and len(new) > len(own) / 2:
+            yield _violation("support.claim", span, "Nothing backs this; say only what is known.")
+
+
+def _claims_without_evidence(text: str, brief: Brief) -> Iterator[Violation]:
+    if brief.approach not in ("ask", "acknowledge"):
+        return
+    for span in sentences(text):
+        sentence = span.of(text)
+        if TAKES_A_SIDE.search(sentence):
+            yield _violation("support.side", span, "Nothing backs this: don't agree or disagree.")
+        elif _is_claim(sentence):
+            yield _violation("support.claim", span, "Nothing backs this: only ask, or acknowledge.")
+
+
+def _is_claim(sentence: str) -> bool:
+    harmless = "?" in sentence[-3:] or COURTESY.match(sentence)
+    return not harmless and len(terms(sentence)) >= CLAIM_TERMS
+
+
+def _more_than_a_line(text: str, brief: Brief) -> Iterator[Violation]:
+    if brief.approach == "courtesy" and (
+        "\n" in text or "?" in text or len(text) > ONE_LINE_CHARACTERS
+    ):
+        message = "One short line is enough here, with no question."
+        yield _violation("focus.one_line", Span(0, len(text)), message)
+
+
+def _known(brief: Brief) -> str:
+    notes = (f"{hit.heading}\n{hit.text}" for hit in brief.passages)
+    profile = brief.profile
+    return "\n".join((brief.post, brief.point, profile.principles, profile.voice, *notes))

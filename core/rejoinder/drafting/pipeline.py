@@ -1,0 +1,178 @@
+import logging
+
+from rejoinder.drafting.analysis import analyse, queries
+from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.recorder import Recorder
+from rejoinder.drafting.writer import Writer
+from rejoinder.errors import DownloadFailed, IndexUnavailable, RejoinderError
+from rejoinder.models import Model, Models
+from rejoinder.models.interface import OnText
+from rejoinder.notes import Hit, Notes
+from rejoinder.platforms import platform_named
+from rejoinder.progress import Progress, unreported
+from rejoinder.prompts import mentions_marker, prompt_for
+from rejoinder.records import Tables
+from rejoinder.records.drafts import Citation, Draft, DraftMetadata
+from rejoinder.records.opportunities import SMALL_TALK, Analysis, Opportunity
+from rejoinder.records.traces import Generation, Trace
+from rejoinder.settings import Configuration
+
+logger = logging.getLogger(__name__)
+
+
+class Drafting:
+    def __init__(
+        self, tables: Tables, configuration: Configuration, models: Models, notes: Notes
+    ) -> None:
+        self._tables, self._configuration = tables, configuration
+        self._models, self._notes = models, notes
+
+    def draft(
+        self,
+        opportunity_id: str,
+        *,
+        on_text: OnText = lambda so_far: None,
+        progress: Progress = unreported,
+    ) -> Draft:
+        """Write and store the opportunity's next version, led by its point if it has one."""
+        opportunity = self._tables.opportunities.get(opportunity_id)
+        model = self._models.drafting()
+        model.download(progress)
+        if not opportunity.analysis:
+            self._models.analysis().download(progress)
+        recorder = Recorder()
+        try:
+            draft = self._compose(opportunity, model, recorder, on_text, progress)
+        except RejoinderError as error:
+            self._record(opportunity, model, recorder, error=type(error).__name__)
+            raise
+        progress("Saving")  # the last moment to cancel
+        with self._tables.transaction():
+            draft = self._tables.add_version(draft)
+            self._record(opportunity, model, recorder, draft_id=draft.id)
+        return draft
+
+    def _compose(
+        self,
+        opportunity: Opportunity,
+        model: Model,
+        recorder: Recorder,
+        on_text: OnText,
+        progress: Progress,
+    ) -> Draft:
+        if marked := mentions_marker(opportunity.text):
+            logger.warning("The post %s contains the prompt's boundary marker.", opportunity.id)
+        opportunity, analysis = self._analysed(opportunity, recorder, progress)
+        progress("Searching your notes")
+        passages, notes_error = self._evidence(opportunity, analysis, model, recorder)
+        brief = Brief(
+            post=opportunity.text,
+            point=opportunity.point,
+            analysis=analysis,
+            passages=passages,
+            profile=self._tables.profiles.get(opportunity.profile_id),
+            platform=platform_named(opportunity.platform),
+            small_model=model.small,
+        )
+        prompt = prompt_for("drafting", small_model=model.small)
+        writer = Writer(brief, model, prompt, recorder, on_text, progress)
+        reply = writer.write(self._configuration.load().max_reasks)
+        metadata = DraftMetadata(
+            constraints=brief.platform.constraints,
+            violations=reply.violations,
+            model=model.name,
+            analysis_model=opportunity.analysis_model,
+            prompt_version=prompt.version,
+            analysis_keywords=analysis.keywords,
+            **analysis.model_dump(exclude={"keywords"}, by_alias=False),
+            needs_reply=brief.needs_reply,
+            point=brief.point,
+            citations=[Citation.model_validate(dict(hit)) for hit in passages],
+            kb_chunks_used=len(passages),
+            drawn_from_notes=bool(passages),
+            notes_error=notes_error,
+            boundary_marker_in_post=marked,
+            used_principles=bool(brief.profile.principles.strip()),
+            used_voice=bool(brief.profile.voice.strip()),
+            reasks=len(recorder.violations) - 1,
+            shortened=reply.shortened,
+            analysis_time_ms=recorder.milliseconds["analysis"],
+            response_time_ms=recorder.milliseconds["writing"] + recorder.milliseconds["rewriting"],
+            generation_time_ms=recorder.elapsed,
+            tokens=recorder.tokens,
+            cost=recorder.cost,
+            trace_id=recorder.id,
+        )
+        return Draft(
+            opportunity_id=opportunity.id,
+            profile_id=opportunity.profile_id,
+            text=reply.text,
+            first_output=writer.first_output,
+            metadata=metadata,
+        )
+
+    def _analysed(
+        self, opportunity: Opportunity, recorder: Recorder, progress: Progress
+    ) -> tuple[Opportunity, Analysis]:
+        if opportunity.analysis:
+            return opportunity, opportunity.analysis
+        progress("Reading the post")
+        model = self._models.analysis()
+        analysis = analyse(opportunity.text, model, recorder, progress)
+        stored = self._tables.opportunities.change(
+            opportunity.id, analysis=analysis, analysis_model=model.name
+        )
+        return stored, analysis
+
+    def _evidence(
+        self, opportunity: Opportunity, analysis: Analysis, model: Model, recorder: Recorder
+    ) -> tuple[list[Hit], str | None]:
+        """The passages, or why the notes couldn't be searched."""
+        if analysis.intent in SMALL_TALK:
+            return [], None
+        wanted = queries(opportunity.text, analysis, opportunity.point)
+        with recorder.step("search", queries=wanted) as details:
+            try:
+                hits = self._notes.evidence(opportunity.profile_id, wanted, condensed=model.small)
+            except (IndexUnavailable, DownloadFailed) as error:
+                logger.warning("Drafting without notes. %s", error)
+                details["error"] = str(error)
+                return [], str(error)
+            details["hits"] = [hit.to_json() for hit in hits]
+        recorder.note_paths = [hit.source for hit in hits]
+        return hits, None
+
+    def _record(
+        self,
+        opportunity: Opportunity,
+        model: Model,
+        recorder: Recorder,
+        *,
+        draft_id: str | None = None,
+        error: str | None = None,
+    ) -> None:
+        generation = Generation(
+            id=recorder.id,
+            profile_id=opportunity.profile_id,
+            opportunity_id=opportunity.id,
+            platform=opportunity.platform,
+            example=opportunity.example,
+            model=model.name,
+            prompt_version=prompt_for("drafting", small_model=model.small).version,
+            draft_id=draft_id,
+            error=error,
+            violations=recorder.violations,
+            stage_milliseconds=recorder.milliseconds,
+            tokens=recorder.tokens,
+            cost=recorder.cost,
+        )
+        trace = Trace(
+            id=recorder.id,
+            profile_id=opportunity.profile_id,
+            opportunity_id=opportunity.id,
+            note_paths=recorder.note_paths,
+            steps=recorder.steps,
+        )
+        with self._tables.transaction():
+            self._tables.generations.add(generation)
+            self._tables.traces.add(trace)

@@ -1,0 +1,50 @@
+"""Keeps what one run of the pipeline did, whether or not it ends in a draft."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rejoinder.models import Completion
+from rejoinder.records.drafts import Tokens, Violation
+from rejoinder.records.traces import Step
+from rejoinder.shapes import new_id
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.id = new_id()
+        self.steps: list[Step] = []
+        self.milliseconds: Counter[str] = Counter()  # by stage
+        self.violations: list[list[Violation]] = []
+        self.note_paths: list[str] = []
+        self.tokens = Tokens()
+        self.cost: float | None = 0
+        self._started = time.monotonic()
+
+    @contextmanager
+    def step(self, stage: str, **details: Any) -> Iterator[dict[str, Any]]:
+        """Times the block, which adds its results to the details."""
+        started = time.monotonic()
+        try:
+            yield details
+        finally:
+            took = _milliseconds_since(started)
+            self.steps.append(Step(stage=stage, milliseconds=took, details=details))
+            self.milliseconds[stage] += took
+
+    def charge(self, completion: Completion, details: dict[str, Any]) -> None:
+        details["completion"] = completion.to_json()
+        self.tokens += completion.tokens
+        self.cost = (
+            None if self.cost is None or completion.cost is None else self.cost + completion.cost
+        )
+
+    @property
+    def elapsed(self) -> int:
+        return _milliseconds_since(self._started)
+
+
+def _milliseconds_since(started: float) -> int:
+    return round((time.monotonic() - started) * 1000)

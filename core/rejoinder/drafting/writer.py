@@ -1,0 +1,125 @@
+"""Has the model write, and holds what it wrote to the rules."""
+
+from dataclasses import dataclass
+
+import regex
+
+from rejoinder import discipline
+from rejoinder.discipline.length import TOO_LONG
+from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.fitness import CLAIM_TERMS, ECHO, misfits
+from rejoinder.drafting.recorder import Recorder
+from rejoinder.errors import ConstraintViolation
+from rejoinder.models import Completion, Model
+from rejoinder.models.interface import OnText
+from rejoinder.progress import Progress
+from rejoinder.prompts import Prompt
+from rejoinder.records.drafts import Violation
+from rejoinder.text.spans import sentences
+from rejoinder.text.terms import content_words
+
+CUT_OFF = "length.cut_off"
+EMPTY = "length.empty"
+LABEL = regex.compile(r"\A(?:(?:my )?(?:reply|response|answer|draft):\s+|> ?)", regex.IGNORECASE)
+IN_QUOTES = regex.compile(r'["“]([^"“”]+)["”]')
+SUBSTANCE = regex.compile(r"[\w\p{Extended_Pictographic}]")
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    violations: list[Violation]  # those that remain
+    shortened: bool = False
+
+
+@dataclass
+class Writer:
+    brief: Brief
+    model: Model
+    prompt: Prompt
+    recorder: Recorder
+    on_text: OnText
+    progress: Progress
+    first_output: str = ""
+
+    def write(self, max_reasks: int) -> Reply:
+        request = self.brief.request(self.prompt)
+        attempts: list[Reply] = []
+        while True:
+            self.progress("Asking again, to meet the rules" if attempts else "Writing")
+            with self.recorder.step(
+                "rewriting" if attempts else "writing", request=request.to_json()
+            ) as details:
+                completion = self.model.write(request, self.on_text, self.progress)
+                self.recorder.charge(completion, details)
+            attempts.append(reply := self._checked(completion))
+            if not reply.violations:
+                return reply
+            if len(attempts) > max_reasks:
+                return self._best_of(attempts)
+            request = self.prompt.corrected(request, completion.text, self._problems(reply))
+
+    def _checked(self, completion: Completion) -> Reply:
+        with self.recorder.step("checking") as details:
+            output = _unwrapped(completion.text)
+            self.first_output = self.first_output or output
+            found = self._violations(output, completion.cut_off)
+            self.recorder.violations.append(found)
+            text = discipline.clean(output)
+            if self.brief.small_model:
+                text = self._without_unsupported_ending(text)
+            details |= {"violations": [v.to_json() for v in found], "cleaned": text}
+            return Reply(text, self._violations(text, completion.cut_off))
+
+    def _without_unsupported_ending(self, text: str) -> str:
+        """Small models tend to answer, then run on from memory. The answer can stand alone."""
+        starts = [v.start for v in misfits(text, self.brief) if v.rule.startswith("support.")]
+        sound = [span for span in sentences(text) if starts and span.end <= min(starts)]
+        kept = text[: sound[-1].end] if sound else ""
+        return kept if len(content_words(kept)) >= CLAIM_TERMS else text
+
+    def _violations(self, text: str, cut_off: bool = False) -> list[Violation]:
+        found = [*discipline.violations(text, self.brief.platform), *misfits(text, self.brief)]
+        if cut_off:
+            message = "It ran on until it was stopped."
+            found.append(Violation(rule=CUT_OFF, start=0, end=len(text), message=message))
+        if not SUBSTANCE.search(text):
+            found.append(Violation(rule=EMPTY, start=0, end=len(text), message="It says nothing."))
+        return found
+
+    def _problems(self, reply: Reply) -> list[str]:
+        problems = [violation.message for violation in reply.violations]
+        if _breaks(reply, TOO_LONG, CUT_OFF):
+            # Models can't count characters, but they can aim for a number of words.
+            problems.append(f"Keep only the main point, in {self.brief.target_length // 9} words.")
+        return list(dict.fromkeys(problems))
+
+    def _best_of(self, attempts: list[Reply]) -> Reply:
+        fitted = [self._fitted(attempt) for attempt in reversed(attempts)]
+        if usable := [reply for reply in fitted if not _breaks(reply, EMPTY, ECHO)]:
+            return min(usable, key=lambda reply: (len(reply.violations), reply.shortened))
+        if excess := self.brief.platform.excess(attempts[-1].text):
+            raise ConstraintViolation(
+                f"The reply doesn't fit, even cut to its first sentence: {excess}",
+                "Draft again with a short point, or write the reply yourself.",
+            )
+        raise ConstraintViolation(
+            f"{self.model.title} wrote nothing that could be a reply.",
+            "Draft again with a point, choose another model, or write the reply yourself.",
+        )
+
+    def _fitted(self, reply: Reply) -> Reply:
+        if not _breaks(reply, TOO_LONG, CUT_OFF):
+            return reply
+        text = discipline.clean(discipline.cut_to_fit(reply.text, self.brief.platform))
+        return Reply(text, self._violations(text), shortened=True)
+
+
+def _breaks(reply: Reply, *rules: str) -> bool:
+    return any(violation.rule in rules for violation in reply.violations)
+
+
+def _unwrapped(output: str) -> str:
+    """Without a label or quotation marks around the whole, which would hide it from the rules."""
+    text = LABEL.sub("", output)
+    return match[1].strip() if (match := IN_QUOTES.fullmatch(text)) else text

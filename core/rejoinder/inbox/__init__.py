@@ -1,0 +1,6 @@
+"""The posts that could be answered."""
+
+from rejoinder.inbox.examples import Examples
+from rejoinder.inbox.opportunities import Inbox
+
+__all__ = ["Examples", "Inbox"]

@@ -1,0 +1,58 @@
+from rejoinder.errors import InvalidStatus
+from rejoinder.platforms import DEFAULT_PLATFORM, platform_named
+from rejoinder.records import Tables
+from rejoinder.records.opportunities import Opportunity, OpportunityStatus
+from rejoinder.text.limits import accept
+
+MAX_POINT = 1000
+
+
+class Inbox:
+    def __init__(self, tables: Tables) -> None:
+        self._transaction, self._opportunities = tables.transaction, tables.opportunities
+
+    def paste(
+        self, profile_id: str, text: str, platform: str = DEFAULT_PLATFORM, point: str = ""
+    ) -> Opportunity:
+        return self._opportunities.add(
+            Opportunity(
+                profile_id=profile_id,
+                platform=platform_named(platform).name,
+                text=accept(text, "post").strip(),
+                point=_point(point),
+            )
+        )
+
+    def get(self, opportunity_id: str) -> Opportunity:
+        return self._opportunities.get(opportunity_id)
+
+    def newest(
+        self, profile_id: str, status: OpportunityStatus = "pending", limit: int = 20
+    ) -> list[Opportunity]:
+        return self._opportunities.find(
+            profile_id=profile_id, status=status, newest_first=True, limit=limit
+        )
+
+    def count(self, profile_id: str, status: OpportunityStatus = "pending") -> int:
+        return self._opportunities.count(profile_id=profile_id, status=status)
+
+    def set_point(self, opportunity_id: str, point: str) -> Opportunity:
+        return self._opportunities.change(opportunity_id, point=_point(point))
+
+    def dismiss(self, opportunity_id: str) -> Opportunity:
+        return self._move(opportunity_id, "pending", "dismissed")
+
+    def restore(self, opportunity_id: str) -> Opportunity:
+        return self._move(opportunity_id, "dismissed", "pending")
+
+    def _move(
+        self, opportunity_id: str, old: OpportunityStatus, new: OpportunityStatus
+    ) -> Opportunity:
+        with self._transaction():
+            if (status := self.get(opportunity_id).status) != old:
+                raise InvalidStatus(f"This post is already {status}.", "Reload the list.")
+            return self._opportunities.change(opportunity_id, status=new)
+
+
+def _point(text: str) -> str:
+    return " ".join(accept(text, "point", may_be_empty=True, limit=MAX_POINT).split())

@@ -1,0 +1,6 @@
+"""Prompts as versioned data, and the boundary that keeps a stranger's text apart from them."""
+
+from rejoinder.prompts.boundary import MARKER, mentions_marker
+from rejoinder.prompts.prompt import Prompt, prompt_for
+
+__all__ = ["MARKER", "Prompt", "mentions_marker", "prompt_for"]
