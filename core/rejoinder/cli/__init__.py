@@ -1,0 +1,26 @@
+"""The command line. Commands import the core as they run, so that --help is instant."""
+
+import click
+
+from rejoinder.cli import drafts, notes, status, text
+from rejoinder.cli.call import Call, shared_options, use_utf8
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--port", type=click.IntRange(1, 65535), help="Default: the first free one from 8501."
+)
+@click.option("--no-browser", is_flag=True, help="Don't open the dashboard in a browser.")
+@click.version_option(package_name="rejoinder")
+@shared_options
+def main(call: Call, port: int | None, no_browser: bool) -> None:
+    """Draft short replies from your own notes. With no command, serve the dashboard."""
+    use_utf8()
+    if click.get_current_context().invoked_subcommand is None:
+        from rejoinder.cli.serve import serve
+
+        serve(call, port, open_browser=not no_browser)
+
+
+for command in (notes.notes, drafts.draft, text.check, text.diff, status.stats, status.doctor):
+    main.add_command(command)

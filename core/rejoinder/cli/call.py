@@ -1,0 +1,90 @@
+"""What every command shares: --json, --profile, output, progress and errors."""
+
+import functools
+import io
+import json
+import re
+import sys
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from rejoinder.desk import Desk
+
+# A stranger's text must not steer the terminal.
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+PROGRESS_SECONDS = 2
+
+Result = dict[str, Any]
+
+
+class Call:
+    def __init__(self) -> None:
+        self.as_json = False
+        self.profile_name: str | None = None
+        self._reported_at = 0.0
+        self._reported = ""
+
+    @functools.cached_property
+    def desk(self) -> "Desk":
+        from rejoinder.desk import open_desk
+
+        return open_desk()
+
+    @functools.cached_property
+    def profile_id(self) -> str:
+        return self.desk.profiles.find(self.profile_name).id
+
+    def show(self, result: Result, describe: Callable[[Result], str]) -> None:
+        if self.as_json:
+            print_json(result)
+        else:
+            click.echo(CONTROL_CHARACTERS.sub("", describe(result)))
+
+    def progress(self, message: str, fraction: float | None = None, /) -> None:
+        too_soon = fraction is not None and time.monotonic() - self._reported_at < PROGRESS_SECONDS
+        if not too_soon and message != self._reported:
+            self._reported_at, self._reported = time.monotonic(), message
+            tell(message if fraction is None else f"{message} ({fraction:.0%})")
+
+
+def print_json(result: Result) -> None:
+    click.echo(json.dumps(result))
+
+
+def tell(message: str) -> None:
+    click.echo(CONTROL_CHARACTERS.sub("", message), err=True)
+
+
+def use_utf8() -> None:
+    """Windows would give a pipe its legacy code page, which has no emoji."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+
+
+def shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options may stand before or after a command's name."""
+
+    @click.option("--profile", metavar="NAME", help="Default: the first profile.")
+    @click.option("--json", "as_json", is_flag=True, help="Print results as JSON.")
+    @functools.wraps(command)
+    def run(as_json: bool, profile: str | None, **arguments: Any) -> None:
+        from rejoinder.errors import RejoinderError
+
+        context = click.get_current_context()
+        call = context.ensure_object(Call)
+        call.as_json |= as_json
+        call.profile_name = profile or call.profile_name
+        try:
+            if profile:
+                _ = call.profile_id  # a wrong name is an error even where no profile is needed
+            command(call, **arguments)
+        except RejoinderError as error:
+            tell(f"Error: {error}")
+            context.exit(1)
+
+    return run

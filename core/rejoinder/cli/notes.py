@@ -1,0 +1,94 @@
+"""`notes` and its commands."""
+
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from rejoinder.cli.batch import batch_option, require_one, run_batch
+from rejoinder.cli.call import Call, Result, shared_options
+
+if TYPE_CHECKING:
+    from rejoinder.notes import SyncReport
+
+
+@click.group()
+@shared_options
+def notes(call: Call) -> None:
+    """Add, sync and search your notes."""
+
+
+@notes.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--exclude", multiple=True, metavar="GLOB", help="Leave this out. May be repeated.")
+@shared_options
+def add(call: Call, paths: tuple[str, ...], exclude: tuple[str, ...]) -> None:
+    """Add files and folders of Markdown, text and PDF, and index them."""
+    call.desk.notes.add(call.profile_id, paths, exclude)
+    _report(call, call.desk.notes.sync(call.profile_id, call.progress))
+
+
+@notes.command()
+@click.option("--rebuild", is_flag=True, help="Throw the index away and build it again.")
+@shared_options
+def sync(call: Call, rebuild: bool) -> None:
+    """Index what has changed, and drop what is gone."""
+    run = call.desk.notes.rebuild if rebuild else call.desk.notes.sync
+    _report(call, run(call.profile_id, call.progress))
+
+
+@notes.command()
+@click.argument("path")
+@shared_options
+def remove(call: Call, path: str) -> None:
+    """Forget a file or folder that you added. The files themselves stay."""
+    library = call.desk.notes
+    removed = library.remove(library.source_at(call.profile_id, path).id)
+    report = library.sync(call.profile_id, call.progress)
+    _report(call, report.model_copy(update={"removed": report.removed + removed}))
+
+
+@notes.command("list")
+@shared_options
+def list_sources(call: Call) -> None:
+    """List the files and folders that you added."""
+    library = call.desk.notes
+    sources = [
+        {
+            "path": source.path,
+            "notes": library.count(source_id=source.id),
+            "exclude": source.exclude,
+        }
+        for source in library.sources(call.profile_id)
+    ]
+    lines = [f"{source['notes']:>6}  {source['path']}" for source in sources]
+    call.show({"sources": sources}, lambda _: "\n".join(lines) or "No notes yet.")
+
+
+@notes.command()
+@click.argument("text", required=False)
+@batch_option
+@shared_options
+def search(call: Call, text: str | None, batch: BinaryIO | None) -> None:
+    """Find the three notes nearest to TEXT, and say whether they can answer it."""
+    require_one(TEXT=text, batch=batch)
+
+    def found(query: str) -> Result:
+        return call.desk.notes.search(call.profile_id, query).to_json()
+
+    if batch:
+        run_batch(batch, lambda row: found(row.text("text")))
+    else:
+        call.show(found(text or ""), _describe_search)
+
+
+def _report(call: Call, report: "SyncReport") -> None:
+    lines = [report.summary, *(f"Skipped {s.source}: {s.reason}" for s in report.skipped)]
+    call.show(report.to_json(), lambda _: "\n".join(lines))
+
+
+def _describe_search(result: Result) -> str:
+    if not result["hits"]:
+        return "There are no notes to search. Add some with `rejoinder notes add FOLDER`."
+    verdict = "Your notes can answer this." if result["answerable"] else "No note is close enough."
+    hits = (f"{hit['score']:.2f}  {hit['source']}\n{hit['text']}" for hit in result["hits"])
+    return "\n\n".join((verdict, *hits))

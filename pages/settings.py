@@ -1,0 +1,138 @@
+"""The model, its key, and a test of both."""
+
+from typing import get_args
+
+import streamlit as st
+
+from pages.widgets import jobs, session
+from pages.widgets.download import offer_download
+from pages.widgets.plain import aside, notice, reported
+from rejoinder.errors import InvalidInput
+from rejoinder.models.embedded.catalogue import DEFAULT, LIGHTER
+from rejoinder.models.prices import PRICES
+from rejoinder.settings import DEFAULT_CLAUDE_MODEL, Effort, SecretName, Settings
+
+KINDS = {
+    "": "Automatic: Claude if there is a key, else the embedded model",
+    "claude": "Claude: the post and the passages found go to Anthropic",
+    "local": "Embedded: runs on this computer, with no key",
+    "server": "A server that I run, such as Ollama or llama.cpp",
+}
+EMBEDDED = {
+    "local": f"{DEFAULT.title}: {DEFAULT.ready_gb} GB, needs {DEFAULT.memory_gb} GB of memory",
+    f"local:{LIGHTER.repository}": f"{LIGHTER.title}: {LIGHTER.ready_gb} GB, for slower machines",
+    "other": "Another GGUF file, on the hub or on this computer",
+}
+NUMBERS = {
+    "max_passages": ("Passages for each draft", 1, 5),
+    "min_relevance": ("Least relevance that counts as evidence", 0.0, 1.0),
+    "analysis_seconds": ("Seconds allowed to analyse", 0.0, 3600.0),
+    "draft_seconds": ("Seconds allowed to draft", 0.0, 3600.0),
+}
+
+
+def show() -> None:
+    st.title("Settings")
+    desk = session.desk()
+    saved = desk.configuration.load()
+    if variables := desk.configuration.set_by_variable():
+        notice(f"These variables are set, and win over this page: {', '.join(variables)}.")
+    with st.container(width=760):
+        secrets: dict[SecretName, str] = {}
+        chosen = _model(saved, secrets) | _advanced(saved)
+        with st.container(horizontal=True):
+            save = st.button("Save", type="primary")
+            test = st.button("Save and test", help="Makes one short call to each model")
+        if save or test:
+            with reported():
+                _save(saved, chosen, secrets)
+                if test:
+                    desk.background.test_models()
+                st.toast("Saved")
+                st.rerun()
+        jobs.follow("test", show_result=True)
+        offer_download(with_alternatives=False)
+        aside(f"Your data is in {desk.home}.")
+
+
+def _save(saved: Settings, chosen: dict[str, object], secrets: dict[SecretName, str]) -> None:
+    desk = session.desk()
+    if chosen["model"] in ("local:", "server:"):
+        raise InvalidInput("The model has no name yet.", "Fill it in, and save again.")
+    # Only what was changed, so that a variable's value is never written into the file.
+    desk.configuration.save(**{k: v for k, v in chosen.items() if v != getattr(saved, k)})
+    for name, value in secrets.items():
+        if value.strip():
+            desk.configuration.save_secret(name, value)
+    st.session_state["saves"] = st.session_state.get("saves", 0) + 1
+    desk.background.forget("test")
+
+
+def _model(saved: Settings, secrets: dict[SecretName, str]) -> dict[str, object]:
+    saved_kind, _, name = saved.model.replace("claude-", "claude:", 1).partition(":")
+    kind = st.radio(
+        "Which model drafts", KINDS, list(KINDS).index(saved_kind), format_func=KINDS.__getitem__
+    )
+    name = name if kind == saved_kind else ""
+    chosen: dict[str, object] = {"model": ""}
+    if kind == "local":
+        chosen["model"] = _embedded(name)
+    elif kind == "server":
+        chosen["server_url"] = st.text_input("The server's address", saved.server_url)
+        chosen["model"] = "server:" + st.text_input("The model's name there", name).strip()
+        secrets["server_api_key"] = _key("server_api_key", "The server's key, if it has one")
+    elif kind == "claude":
+        current = saved.model if name else DEFAULT_CLAUDE_MODEL
+        names = list(dict.fromkeys([current, *PRICES]))
+        chosen["model"] = st.selectbox("Claude model", names, accept_new_options=True)
+    if kind in ("", "claude"):
+        secrets["anthropic_api_key"] = _key("anthropic_api_key", "Claude API key")
+    return chosen
+
+
+def _embedded(name: str) -> str:
+    model = f"local:{name}" if name else "local"
+    size = st.radio(
+        "Embedded model",
+        EMBEDDED,
+        list(EMBEDDED).index(model if model in EMBEDDED else "other"),
+        format_func=EMBEDDED.__getitem__,
+    )
+    if size != "other":
+        return size
+    hint = "publisher/repository/file.gguf, or the full path of a file"
+    return "local:" + st.text_input("Which GGUF", name, placeholder=hint).strip().strip('"')
+
+
+def _key(name: SecretName, label: str) -> str:
+    """A stored key never goes back to the browser, and a typed one is cleared on saving."""
+    configuration = session.desk().configuration
+    stored = configuration.has_saved_secret(name)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.text_input(
+            label,
+            type="password",
+            autocomplete="off",
+            placeholder="A key is saved. Type here to replace it." if stored else "",
+            key=f"{name}-{st.session_state.get('saves', 0)}",
+        )
+        if stored and st.button("Forget the key", key=f"forget-{name}"):
+            configuration.save_secret(name, "")
+            st.rerun()
+    return typed
+
+
+def _advanced(saved: Settings) -> dict[str, object]:
+    chosen: dict[str, object] = {}
+    with st.expander("Advanced"):
+        chosen["analysis_model"] = st.selectbox(
+            "Which model analyses posts",
+            list(dict.fromkeys([saved.analysis_model, "", "local", *PRICES])),
+            format_func=lambda name: name or "Automatic: Haiku beside Claude, else the same model",
+            accept_new_options=True,
+        )
+        efforts = get_args(Effort)
+        chosen["effort"] = st.selectbox("Claude's effort", efforts, efforts.index(saved.effort))
+        for name, (label, least, most) in NUMBERS.items():
+            chosen[name] = st.number_input(label, least, most, type(least)(getattr(saved, name)))
+    return chosen

@@ -1,0 +1,65 @@
+"""Ways to show text that isn't ours. Markdown would fetch any image that a stranger names."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+from pathlib import Path
+from typing import Literal
+
+import streamlit as st
+
+from rejoinder import RejoinderError
+from rejoinder.text.diff import Diff
+
+# See-through tints, so that they suit the light and the dark theme alike.
+TINTS = {"error": "220 50 47", "warning": "214 140 0", "info": "38 139 210", "success": "42 161 92"}
+PROSE = "white-space: pre-wrap; overflow-wrap: anywhere"
+
+
+def notice(text: str, kind: Literal["error", "warning", "info", "success"] = "info") -> None:
+    tint = TINTS[kind]
+    st.html(
+        f'<div role="{"alert" if kind == "error" else "status"}" style="{PROSE}; '
+        f"padding: .6rem .9rem; border-radius: .4rem; background: rgb({tint} / .13); "
+        f'border-left: 4px solid rgb({tint})">{escape(text)}</div>'
+    )
+
+
+def aside(text: str) -> None:
+    st.html(f'<div style="{PROSE}; font-size: .875rem; opacity: .75">{escape(text)}</div>')
+
+
+def show_diff(diff: Diff) -> None:
+    """Struck through and underlined, so that colour isn't the only sign."""
+    pieces, done = [], 0
+    for change in diff.changes:
+        pieces.append(escape(diff.original[done : change.position.start]))
+        for tag, kind, text in (
+            ("del", "error", change.original),
+            ("ins", "success", change.suggested),
+        ):
+            if text:
+                style = f"background: rgb({TINTS[kind]} / .22)"
+                pieces.append(f'<{tag} style="{style}">{escape(text)}</{tag}>')
+        done = change.position.end
+    st.html(f'<div style="{PROSE}">{"".join(pieces)}{escape(diff.original[done:])}</div>')
+
+
+def as_label(text: str) -> str:
+    """For a button, whose label is always Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    try:
+        yield
+    except RejoinderError as error:
+        notice(str(error), "error")
+
+
+def short_path(path: str) -> str:
+    """A note's folder and name; for our own copy of an upload or an example, what it is."""
+    *_, above, folder, name = ("", "", *Path(path).parts)
+    return f"{name} ({above[:-1]})" if above in ("uploads", "examples") else str(Path(folder, name))
