@@ -50,6 +50,6 @@ def _free_port(wanted: int | None) -> int:
             continue
         return port
     raise InvalidInput(
-        f"Port {wanted or USUAL_PORTS[0]} is taken or not allowed; Rejoinder may be running already.",
-        "Choose another with --port.",
+        f"Port {wanted or USUAL_PORTS[0]} is taken or not allowed.",
+        "Rejoinder may be running already. If not, choose another port with --port.",
     )

@@ -9,15 +9,17 @@ from rejoinder.records.drafts import Fix
 from rejoinder.text.spans import Span, sentences
 
 _INVITES = r"""(?:let[ ]me[ ]know|feel[ ]free[ ]to[ ](?:ask|reach|contact|let)
-    |(?:don't|do[ ]not)[ ]hesitate|just[ ]ask|reach[ ]out|(?:here|happy|glad)[ ]to[ ](?:help|assist))"""
+    |(?:don't|do[ ]not)[ ]hesitate|just[ ]ask|reach[ ]out
+    |(?:here|happy|glad)[ ]to[ ](?:help|assist))"""
 _ANY_NEED = r"""(?:anything[ ](?:else|more)|(?:any|other|more|further|additional)[ ](?:\w+[ ]){0,2}
     (?:questions?|help|assistance|clarifications?|details|info|information|concerns)
     |(?:any[ ]other|more|further|additional)\b(?<=(?:need|like|want)[ ][\w ]{4,12})
     |have[ ]questions|(?:that|this)[ ]helps|can[ ](?:help|assist))\b"""
 CLOSER = regex.compile(
     rf"""(?:(?:and|so|anyway|as[ ]always),?[ ])?(?:
-      (?:I[ ])?(?:really[ ])?hope(?:fully)?[ ](?:this|that|it|these|you[ ]f[io]u?nd[ ]th\w+)(?:[ ]\w+){{0,2}}[ ]
-        (?:helps?|helped|helpful|useful|clarifies|clears|answers)(?:[ ][\w']+){{0,6}}
+      (?:I[ ])?(?:really[ ])?hope(?:fully)?[ ](?:this|that|it|these|you[ ]f[io]u?nd[ ]th\w+)
+        (?:[ ]\w+){{0,2}}[ ](?:helps?|helped|helpful|useful|clarifies|clears|answers)
+        (?:[ ][\w']+){{0,6}}
         (?:[,;][ ](?:and[ ]|but[ ])?(?:please[ ])?(?:{_INVITES}|good[ ]luck).*)?
     | (?:please[ ]|just[ ])?{_INVITES}.{{0,40}}?{_ANY_NEED}.*
     | (?:if|should)[ ](?:you|there).{{0,30}}?{_ANY_NEED}.{{0,80}}?{_INVITES}.*

@@ -16,7 +16,8 @@ _SUPPLIED = r"(?:provided|supplied|retrieved|given)"
 # Phrases that mean the model's material wherever they stand.
 _ALWAYS = rf"""(?:
       (?:the|these|those|your)[ ]{_SUPPLIED}[ ]{_MATERIAL}\b
-    | (?:the|these|those)[ ]{_MATERIAL}[ ](?:(?:you|that[ ]you|I[ ]was|I[ ]have[ ]been)[ ])?{_SUPPLIED}
+    | (?:the|these|those)[ ]{_MATERIAL}[ ]
+      (?:(?:you|that[ ]you|I[ ]was|I[ ]have[ ]been)[ ])?{_SUPPLIED}
       (?:[ ](?:above|here|to[ ]me|in[ ]the[ ](?:context|passages?)))?\b
       (?![ ](?:by|to|in|on|at|from|with|for|that)\b)
     | passages?[ ]\#?\d+(?:(?:,[ ]|[ ]and[ ]|,[ ]and[ ])\d+)*\b

@@ -44,6 +44,7 @@ class Claude(Backend):
         import anthropic  # takes seconds, so only when Claude is used
 
         key = self._key.get_secret_value()
+        messages: Any = [message.to_json() for message in request.messages]
         output: Any = {"effort": self._effort}
         if shape:
             output["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(shape)}
@@ -61,7 +62,7 @@ class Claude(Backend):
                             "cache_control": {"type": "ephemeral"},
                         }
                     ],
-                    messages=[{"role": m.role, "content": m.content} for m in request.messages],
+                    messages=messages,
                     output_config=output,
                 ) as stream,
             ):

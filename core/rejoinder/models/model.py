@@ -27,6 +27,11 @@ class Model:
         self.name, self.title, self.small = backend.name, backend.title, backend.small
         self.missing, self.download = backend.missing, backend.download
 
+    def load(self, progress: Progress = unreported) -> None:
+        """Get ready now, so that the next call needn't."""
+        with self._backend.ready(progress):
+            pass
+
     def write(
         self,
         request: Request,

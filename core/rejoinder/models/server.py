@@ -79,7 +79,8 @@ class Server(Backend):
         return body
 
     async def _read(self, response: httpx2.Response, on_text: OnText) -> Answer:
-        text, finish, usage = "", None, {}
+        text, finish = "", None
+        usage: dict[str, Any] = {}
         async for event in httpx2.EventSource(response):
             if event.data in ("", "[DONE]"):
                 continue

@@ -118,9 +118,10 @@ class Index:
     def _connect(self, url: str) -> Any:
         import chromadb  # takes over a second
         from chromadb.api.shared_system_client import SharedSystemClient
+        from chromadb.config import Settings
 
         # _env_file: Chroma would otherwise read a .env in the working folder.
-        settings = chromadb.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
+        settings = Settings(anonymized_telemetry=False, _env_file=None)
         if url:
             return chromadb.HttpClient(url, settings=settings)
         try:

@@ -37,7 +37,7 @@ class Search:
         if not vectors:
             raise IndexUnavailable(
                 "The notes are not indexed yet.",
-                "Let indexing finish, or sync them on the Notes page or with `rejoinder notes sync`.",
+                "Let indexing finish, or sync on the Notes page or with `rejoinder notes sync`.",
             )
         # An exclusion holds from the moment it is saved, not only after the next sync.
         exclusions = Exclusions(self._tables.sources.find(profile_id=profile_id))

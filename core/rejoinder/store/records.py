@@ -58,7 +58,8 @@ class Records(Generic[R]):
             return len(self._table.remove(doc_ids=self._select("doc_id", where)))
 
     def _select(self, column: str, where: dict[str, object], order: str = "") -> list[Any]:
-        conditions, values = ["1"], []
+        conditions = ["1"]
+        values: list[object] = []
         for name, wanted in where.items():
             options = wanted if isinstance(wanted, list) else [wanted]
             conditions.append(f"{field_sql(to_camel(name))} IN ({','.join('?' * len(options))})")

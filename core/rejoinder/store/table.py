@@ -54,7 +54,7 @@ class _Rows(MutableMapping[Any, Any]):
 
 class SqliteTable(Table):
     def __init__(self, database: Database, name: str) -> None:
-        super().__init__(MemoryStorage(), name)
+        super().__init__(MemoryStorage(), name)  # type: ignore[no-untyped-call]
         self._database = database
 
     def insert(self, document: Mapping[str, Any]) -> int:

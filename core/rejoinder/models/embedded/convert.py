@@ -67,7 +67,7 @@ def _tensors(model: KnownModel, file: Path) -> list[_Tensor]:
         elif "embed_tokens" in name:  # also the output layer, where four bits cost the most
             quantisation = Quantisation.Q8_0
         else:
-            quantisation = Quantisation[model.quantisation]
+            quantisation = gguf.GGMLQuantizationType[model.quantisation]
         tensors.append(_Tensor(file, name, shape, quantisation))
     return tensors
 

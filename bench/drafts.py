@@ -1,0 +1,128 @@
+"""Times `rejoinder draft --batch` beside two plain calls to the same model.
+
+DATA is a folder with notes.jsonl, queries.jsonl and posts.jsonl, whose rows are {id, text}.
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any, TextIO
+
+import click
+
+from rejoinder import Desk, open_desk
+from rejoinder.records.requests import Message, Request
+from rejoinder.shapes import Shape
+from rejoinder.text.spans import graphemes
+
+LIMIT = 300
+PLAIN_CHUNK_CHARACTERS = 600
+
+Row = dict[str, Any]
+
+
+class PlainAnalysis(Shape):
+    main_topic: str
+    keywords: list[str]
+    domain: str
+    question: str
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--queries", default=30, help="How many rows of queries.jsonl to draft.")
+@click.option("--posts", default=20, help="How many rows of posts.jsonl to draft.")
+@click.option("--baseline-every", default=1, help="Time the plain calls on every Nth row.")
+@click.option("--seed", default=1)
+@click.option("--replies", type=click.File("w", "utf-8"), help="Save each post with its draft.")
+def main(
+    data: Path, queries: int, posts: int, baseline_every: int, seed: int, replies: TextIO | None
+) -> None:
+    chance = random.Random(seed)
+    rows = [
+        *chance.sample(_rows(data / "queries.jsonl"), queries),
+        *chance.sample(_rows(data / "posts.jsonl"), posts),
+    ]
+    with TemporaryDirectory() as folder:
+        desk = _desk_with_notes(Path(folder), _rows(data / "notes.jsonl"))
+        drafts = _draft_batch(desk, rows)
+        if replies:
+            for row, draft in zip(rows, drafts, strict=True):
+                print(json.dumps(draft | {"post": row["text"]}), file=replies, flush=True)
+        plain = [_plain_calls(desk, row["text"]) for row in rows[::baseline_every]]
+    click.echo(json.dumps(_figures(drafts, plain), indent=2))
+
+
+def _rows(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def _desk_with_notes(folder: Path, notes: list[Row]) -> Desk:
+    (folder / "notes").mkdir()
+    for note in notes:
+        (folder / "notes" / f"{note['id']}.md").write_text(note["text"], encoding="utf-8")
+    desk = open_desk(folder / "home")
+    desk.notes.add(desk.profiles.find().id, [folder / "notes"])
+    desk.notes.sync(desk.profiles.find().id)
+    return desk
+
+
+def _draft_batch(desk: Desk, rows: list[Row]) -> list[Row]:
+    """Through the real command, after one post that loads the model."""
+    batch = [{"text": "Does beer keep better in cans?"}, *rows]
+    done = subprocess.run(
+        [sys.executable, "-m", "rejoinder", "draft", "--json", "--batch", "-"],
+        input="\n".join(map(json.dumps, batch)).encode(),
+        stdout=subprocess.PIPE,
+        env=os.environ | {"REJOINDER_HOME": str(desk.home)},
+    )
+    return [json.loads(line) for line in done.stdout.splitlines()[1:]]
+
+
+def _plain_calls(desk: Desk, post: str) -> tuple[float, str]:
+    """The obvious pipeline: analyse, then write with three chunks in the prompt. No checks."""
+    hits = desk.notes.search(desk.profiles.find().id, post).hits
+    chunks = "\n\n".join(hit.text[:PLAIN_CHUNK_CHARACTERS] for hit in hits)
+    messages = [Message(role="user", content=post)]
+    analyse = "Give the post's mainTopic, 3 to 5 keywords, domain and question, as JSON."
+    write = f"Reply to the post in under {LIMIT} characters, using these notes:\n\n{chunks}"
+    model = desk.models.drafting()
+    model.load()
+    started = time.monotonic()
+    model.extract(Request(system=analyse, messages=messages, max_tokens=400), PlainAnalysis)
+    reply = model.write(Request(system=write, messages=messages, max_tokens=120))
+    return time.monotonic() - started, reply.text
+
+
+def _figures(outcomes: list[Row], plain: list[tuple[float, str]]) -> Row:
+    drafts = [outcome for outcome in outcomes if "error" not in outcome]
+    metadata = [draft["metadata"] for draft in drafts]
+    ours = median(each["generationTimeMs"] for each in metadata) / 1000
+    theirs = median(seconds for seconds, _ in plain)
+    grounded = [each["generationTimeMs"] / 1000 for each in metadata if each["drawnFromNotes"]]
+    return {
+        "posts": len(outcomes),
+        "drafts": len(drafts),
+        "withinLimit": sum(len(graphemes(draft["text"])) <= LIMIT for draft in drafts),
+        "drawnFromNotes": len(grounded),
+        "askedAgain": sum(bool(each["reasks"]) for each in metadata),
+        "violationsRemain": sum(bool(each["violations"]) for each in metadata),
+        "medianSeconds": round(ours, 1),
+        "medianSecondsDrawnFromNotes": round(median(grounded), 1) if grounded else None,
+        "medianAnalysisSeconds": round(median(m["analysisTimeMs"] for m in metadata) / 1000, 1),
+        "plainPosts": len(plain),
+        "plainWithinLimit": sum(len(graphemes(text)) <= LIMIT for _, text in plain),
+        "plainMedianSeconds": round(theirs, 1),
+        "ratio": round(ours / theirs, 2),
+    }
+
+
+if __name__ == "__main__":
+    main()
