@@ -6,16 +6,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from charset_normalizer import from_bytes
+import chardet
 from filelock import FileLock, Timeout
+
+# One Windows code page for each script: a short text can't tell two Latin ones apart.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+)
 
 
 def decode(data: bytes) -> str:
     """The text with plain line feeds. Raises ValueError for bytes that aren't text."""
-    match = from_bytes(data).best()
-    if match is None:
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    if found is None:
         raise ValueError("it is not text in any known encoding")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    return data.decode(found).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -72,7 +72,8 @@ class Settings(BaseSettings):
     embedded_time_factor: float = Field(5, ge=1, le=100)
     retry_seconds: float = Field(1, ge=0, le=60)
     max_passages: int = Field(3, ge=1, le=5)
-    min_relevance: float = Field(0.5, ge=0, le=1)
+    min_relevance: float = Field(0.45, ge=0, le=1)
+    sure_relevance: float = Field(0.6, ge=0, le=1)
     evidence_characters: int = Field(420, ge=100, le=3000)
     max_reasks: int = Field(2, ge=0, le=2)
     chroma_url: WebAddress = ""

@@ -46,11 +46,11 @@ def analyse(post: str, model: Model, recorder: Recorder, progress: Progress) -> 
         proposed, completion = model.extract(request, shape, progress)
         recorder.charge(completion, details)
     if isinstance(proposed, PostAnalysis):
-        question = proposed.question.strip()
+        intent, question = proposed.intent, proposed.question.strip()
     else:  # a small model takes seconds to copy the question out, and often drops it
-        question = _own_question(post, proposed.intent)
+        intent, question = _read_from_post(post, proposed.intent)
     return Analysis(
-        intent=proposed.intent,
+        intent=intent,
         main_topic=proposed.main_topic.strip(),
         keywords=_keywords(proposed, post),
         domain=proposed.domain.strip(),
@@ -58,14 +58,16 @@ def analyse(post: str, model: Model, recorder: Recorder, progress: Progress) -> 
     )
 
 
-def _own_question(post: str, intent: Intent) -> str:
+def _read_from_post(post: str, intent: Intent) -> tuple[Intent, str]:
     said = [span.of(post) for span in sentences(post)]
     asked = [sentence for sentence in said if sentence.rstrip("!").endswith(("?", "？"))]
-    if intent not in ASKING:
-        return NO_QUESTION
     # "Any ideas?" stands for what came before it.
     telling = [question for question in asked if len(content_words(question)) > 1]
-    return (telling or (said if asked or intent == "question" else [NO_QUESTION]))[0][:MAX_QUESTION]
+    if intent == "thanks" and telling:  # thanks, and then the next question
+        intent = "question"
+    if intent not in ASKING or not (asked or intent == "question"):
+        return intent, NO_QUESTION
+    return intent, (telling or said)[0][:MAX_QUESTION]
 
 
 def _keywords(proposed: PostLabels, post: str) -> list[str]:

@@ -9,9 +9,11 @@ from rejoinder.prompts import Prompt
 from rejoinder.records.opportunities import ASKING, SMALL_TALK, Analysis
 from rejoinder.records.profiles import DEFAULT_VOICE, Profile
 from rejoinder.records.requests import Request
+from rejoinder.text.terms import words
 
 Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy"]
 LONGEST_TARGET = 400  # a reply stays short, however much room its platform gives
+FIRST_PERSON = frozenset(("i", "i'm", "i've", "i'll", "my", "we", "we're", "we've", "our"))
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
 
@@ -57,6 +59,7 @@ class Brief:
             "approach": self.approach,
             "intent": self.analysis.intent,  # one of a fixed few, unlike the rest of the analysis
             "one_line": self.one_line,
+            "personal": not FIRST_PERSON.isdisjoint(words(self.post)),
             "point": self.point,
             **dict(self.platform.constraints),
         }

@@ -11,6 +11,7 @@ from rejoinder.text.spans import HANDLE, LINK, Span, sentences
 from rejoinder.text.terms import terms, words
 
 ECHO = "repeat.post"
+UNSUPPORTED = "support.claim"
 ONE_LINE_CHARACTERS = 140
 NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
 NAME = regex.compile(r"(?<=[\w,] )\p{Lu}\w+(?: \p{Lu}\w+)*")
@@ -61,24 +62,26 @@ def _invented(text: str, brief: Brief) -> Iterator[Violation]:
         if match[0].replace(",", "") not in numbers:
             message = f"Nothing backs the number {match[0]}; leave it out."
             yield _violation("support.number", match.span(), message)
-    vocabulary = terms(known)
+    letters = "".join(words(known))  # run together, so that a hashtag backs the names in it
     for start, end in sentences(text):
         for match in NAME.finditer(text, start + 1, end):
-            if brief.small_model and not terms(match[0]) <= vocabulary:
+            if brief.small_model and any(
+                word.removesuffix("s") not in letters for word in words(match[0])
+            ):
                 message = f"Nothing backs the name {match[0]}; leave it out."
                 yield _violation("support.name", match.span(), message)
 
 
 def _strays(text: str, brief: Brief) -> Iterator[Violation]:
     """A small model is told to keep to the evidence's words, so new ones mean its own ideas."""
-    if not brief.small_model or brief.approach != "answer":
+    if not brief.small_model or brief.approach not in ("answer", "point"):
         return
-    evidence = terms(" ".join(f"{hit.heading} {hit.text}" for hit in brief.passages))
+    evidence = terms(" ".join((brief.point, *(f"{h.heading} {h.text}" for h in brief.passages))))
     for span in sentences(text):
         own = terms(span.of(text)) - terms(brief.post)
         new = own - evidence
         if _is_claim(span.of(text)) and len(new) >= CLAIM_TERMS and len(new) > len(own) / 2:
-            yield _violation("support.claim", span, "Nothing backs this; say only what is known.")
+            yield _violation(UNSUPPORTED, span, "Nothing backs this; say only what is known.")
 
 
 def _claims_without_evidence(text: str, brief: Brief) -> Iterator[Violation]:
@@ -89,7 +92,7 @@ def _claims_without_evidence(text: str, brief: Brief) -> Iterator[Violation]:
         if TAKES_A_SIDE.search(sentence):
             yield _violation("support.side", span, "Nothing backs this: don't agree or disagree.")
         elif _is_claim(sentence):
-            yield _violation("support.claim", span, "Nothing backs this: only ask, or acknowledge.")
+            yield _violation(UNSUPPORTED, span, "Nothing backs this: only ask, or acknowledge.")
 
 
 def _is_claim(sentence: str) -> bool:

@@ -77,6 +77,7 @@ class Drafting:
         prompt = prompt_for("drafting", small_model=model.small)
         writer = Writer(brief, model, prompt, recorder, on_text, progress)
         reply = writer.write(self._configuration.load().max_reasks)
+        passages = writer.brief.passages
         metadata = DraftMetadata(
             constraints=brief.platform.constraints,
             violations=reply.violations,
@@ -85,7 +86,7 @@ class Drafting:
             prompt_version=prompt.version,
             analysis_keywords=analysis.keywords,
             **analysis.model_dump(exclude={"keywords"}, by_alias=False),
-            needs_reply=brief.needs_reply,
+            needs_reply=writer.brief.needs_reply,
             point=brief.point,
             citations=[Citation.model_validate(dict(hit)) for hit in passages],
             kb_chunks_used=len(passages),

@@ -1,13 +1,13 @@
 """Has the model write, and holds what it wrote to the rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import regex
 
 from rejoinder import discipline
 from rejoinder.discipline.length import TOO_LONG
 from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.fitness import CLAIM_TERMS, ECHO, misfits
+from rejoinder.drafting.fitness import CLAIM_TERMS, ECHO, UNSUPPORTED, misfits
 from rejoinder.drafting.recorder import Recorder
 from rejoinder.errors import ConstraintViolation
 from rejoinder.models import Completion, Model
@@ -34,7 +34,7 @@ class Reply:
 
 @dataclass
 class Writer:
-    brief: Brief
+    brief: Brief  # loses its passages if they turn out not to answer
     model: Model
     prompt: Prompt
     recorder: Recorder
@@ -45,19 +45,27 @@ class Writer:
     def write(self, max_reasks: int) -> Reply:
         request = self.brief.request(self.prompt)
         attempts: list[Reply] = []
-        while True:
-            self.progress("Asking again, to meet the rules" if attempts else "Writing")
+        for asked in range(max_reasks + 1):
+            self.progress("Asking again, to meet the rules" if asked else "Writing")
             with self.recorder.step(
-                "rewriting" if attempts else "writing", request=request.to_json()
+                "rewriting" if asked else "writing", request=request.to_json()
             ) as details:
                 completion = self.model.write(request, self.on_text, self.progress)
                 self.recorder.charge(completion, details)
             attempts.append(reply := self._checked(completion))
             if not reply.violations:
                 return reply
-            if len(attempts) > max_reasks:
-                return self._best_of(attempts)
-            request = self.prompt.corrected(request, completion.text, self._problems(reply))
+            if asked < max_reasks and self._passages_miss(reply):
+                self.brief, attempts = replace(self.brief, passages=[]), []
+                request = self.brief.request(self.prompt)
+            else:
+                request = self.prompt.corrected(request, completion.text, self._problems(reply))
+        return self._best_of(attempts)
+
+    def _passages_miss(self, reply: Reply) -> bool:
+        """A small model never says that they don't answer. It answers from memory instead."""
+        from_passages = self.brief.small_model and self.brief.approach == "answer"
+        return from_passages and _breaks(reply, UNSUPPORTED)
 
     def _checked(self, completion: Completion) -> Reply:
         with self.recorder.step("checking") as details:
@@ -76,7 +84,8 @@ class Writer:
         starts = [v.start for v in misfits(text, self.brief) if v.rule.startswith("support.")]
         sound = [span for span in sentences(text) if starts and span.end <= min(starts)]
         kept = text[: sound[-1].end] if sound else ""
-        return kept if len(content_words(kept)) >= CLAIM_TERMS else text
+        enough = 1 if self.brief.point else CLAIM_TERMS  # "I disagree." carries a point
+        return kept if len(content_words(kept)) >= enough else text
 
     def _violations(self, text: str, cut_off: bool = False) -> list[Violation]:
         found = [*discipline.violations(text, self.brief.platform), *misfits(text, self.brief)]

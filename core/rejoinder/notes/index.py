@@ -71,6 +71,10 @@ class Index:
             for passage_id, vector in zip(ids, vectors, strict=True)
         }
 
+    def close(self) -> None:
+        with self._client.lock:
+            self._client.close()
+
     def discard(self, profile_ids: Sequence[str]) -> None:
         """Throw the vectors away, however damaged they are."""
         if self._configuration.load().chroma_url:

@@ -12,7 +12,7 @@ from rejoinder.notes.embedder import Embedder
 from rejoinder.notes.index import Index
 from rejoinder.notes.reading import Unreadable, check_readable
 from rejoinder.notes.records import Hit, NoteTables, SearchResult, Source, SourceKind, SyncReport
-from rejoinder.notes.search import Search
+from rejoinder.notes.search import Search, best_of_each_note, relevant
 from rejoinder.notes.sync import Sync
 from rejoinder.progress import Progress, unreported
 from rejoinder.settings import Configuration
@@ -102,22 +102,25 @@ class Notes:
 
     def search(self, profile_id: str, text: str) -> SearchResult:
         """The best passage of each of the best notes, whether or not they answer."""
-        best: dict[str, Hit] = {}
-        for hit in self._search.passages(profile_id, [accept(text, "search text")]):
-            best.setdefault(hit.source, hit)
-        hits = list(best.values())[:NOTES_SHOWN]
-        score = hits[0].score if hits else 0
-        answerable = bool(hits) and score >= self._configuration.load().min_relevance
-        return SearchResult(answerable=answerable, score=score, hits=hits)
+        hits = self._search.passages(profile_id, [accept(text, "search text")])
+        return SearchResult(
+            answerable=bool(relevant(hits, self._configuration.load())),
+            score=hits[0].score if hits else 0,
+            hits=best_of_each_note(hits)[:NOTES_SHOWN],
+        )
 
     def evidence(self, profile_id: str, queries: Sequence[str], *, condensed: bool) -> list[Hit]:
         """Only relevant passages; `condensed` keeps just their best sentences."""
         settings = self._configuration.load()
-        hits = self._search.passages(profile_id, queries)[: settings.max_passages]
-        hits = [hit for hit in hits if hit.score >= settings.min_relevance]
+        hits = relevant(self._search.passages(profile_id, queries), settings)
+        hits = hits[: settings.max_passages]
         if condensed:
             return self._search.condense(hits, queries, settings.evidence_characters)
         return hits
+
+    def close(self) -> None:
+        """Release the index's files. The next use opens them again."""
+        self._index.close()
 
     def _register(
         self, profile_id: str, path: Path, kind: SourceKind, exclude: Sequence[str]

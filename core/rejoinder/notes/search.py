@@ -10,6 +10,7 @@ from rejoinder.notes.embedder import Embedder, Vectors
 from rejoinder.notes.index import Index
 from rejoinder.notes.privacy import Exclusions
 from rejoinder.notes.records import Hit, NoteTables
+from rejoinder.settings import Settings
 from rejoinder.text.spans import LINK, sentences
 from rejoinder.text.terms import terms, words
 
@@ -94,6 +95,21 @@ class Search:
             for hit, text in zip(hits, kept, strict=True)
             if text
         ]
+
+
+def best_of_each_note(hits: Sequence[Hit]) -> list[Hit]:
+    best: dict[str, Hit] = {}
+    for hit in hits:
+        best.setdefault(hit.source, hit)
+    return list(best.values())
+
+
+def relevant(hits: Sequence[Hit], settings: Settings) -> list[Hit]:
+    """Many notes on one subject all score fairly well, whether or not they answer. So a passage
+    that is not a sure match must lead the third-best note by as much as it falls short."""
+    crowd = next((hit.score for hit in best_of_each_note(hits)[2:]), 0)
+    least = min(settings.sure_relevance, (settings.sure_relevance + crowd) / 2)
+    return [hit for hit in hits if hit.score >= max(least, settings.min_relevance)]
 
 
 def _score(queries: Sequence[str], wanted: Vectors, text: str, vector: Vectors) -> float:

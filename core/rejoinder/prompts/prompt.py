@@ -42,7 +42,7 @@ class Prompt(BaseModel):
     input: str  # after the marker
     correction: str = ""
     examples: list[Example] = []
-    grammars: dict[str, str] = {}  # by approach
+    grammar: str = ""  # GBNF
     max_tokens: int
 
     @property
@@ -65,7 +65,7 @@ class Prompt(BaseModel):
             system="\n\n".join(filter(None, (_render(layer, trusted) for layer in layers))),
             messages=messages,
             max_tokens=self.max_tokens,
-            grammar=self.grammars.get(trusted.get("approach", "")),
+            grammar=_render(self.grammar, trusted) or None,
         )
 
     def corrected(self, request: Request, output: str, problems: list[str]) -> Request:

@@ -9,13 +9,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from pydantic import SecretStr
+from pydantic import BaseModel, SecretStr
 
 from rejoinder.errors import ModelError
+from rejoinder.models.embedded.host import SLOTS
 from rejoinder.models.embedded.weights import weights_for
 from rejoinder.models.server import Server
 from rejoinder.progress import Progress
+from rejoinder.records.requests import Request
 
 MAX_LOADED = 2  # one to draft and one to analyse
 
@@ -23,6 +26,7 @@ MAX_LOADED = 2  # one to draft and one to analyse
 class _Host:
     def __init__(self, weights: Path) -> None:
         self.key = SecretStr(secrets.token_urlsafe())
+        self._slots = {str(slot): slot for slot in range(SLOTS)}  # the least recently used first
         with tempfile.TemporaryFile() as log:
             self._process = subprocess.Popen(
                 # -P: nothing in the working folder may stand in for a module
@@ -53,6 +57,12 @@ class _Host:
     @property
     def running(self) -> bool:
         return self._process.poll() is None
+
+    def slot_for(self, system: str) -> int:
+        """Left to choose, llama.cpp overwrites any prompt that begins the same way."""
+        known = system if system in self._slots else next(iter(self._slots))
+        self._slots[system] = self._slots.pop(known)
+        return self._slots[system]
 
     def stop(self) -> None:
         self._process.kill()
@@ -96,8 +106,11 @@ class Embedded(Server):
                 _unload(keep=MAX_LOADED - 1)
                 host = _Host(weights)
             _hosts[weights] = host
-            self._url, self._key = host.url, host.key
+            self._url, self._key, self._slot_for = host.url, host.key, host.slot_for
             yield
+
+    def _body(self, request: Request, shape: type[BaseModel] | None) -> dict[str, Any]:
+        return super()._body(request, shape) | {"id_slot": self._slot_for(request.system)}
 
     def _unreachable(self) -> ModelError:
         return self._broken_stream()

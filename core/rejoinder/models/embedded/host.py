@@ -7,15 +7,15 @@ parent, however the parent ends.
 import os
 import sys
 
-import psutil
-import xllamacpp
-
-CONTEXT_TOKENS = 4096
-PROMPT_CACHE_MIB = 400  # keeps the start of each prompt ready as calls alternate
+CONTEXT_TOKENS = 6144  # shared by the slots
+SLOTS = 6  # each keeps the start of one prompt ready: the analysis, and five ways to reply
 ERRORS_ONLY = 1
 
 
 def main() -> None:
+    import psutil
+    import xllamacpp  # here, so that the parent can read SLOTS without loading it
+
     threads = min(psutil.cpu_count(logical=False) or 4, 8)
     params = xllamacpp.CommonParams()
     params.model.path = sys.argv[1]
@@ -27,7 +27,10 @@ def main() -> None:
     params.warmup = False
     params.verbosity = ERRORS_ONLY
     params.n_ctx = CONTEXT_TOKENS
-    params.cache_ram_mib = PROMPT_CACHE_MIB
+    params.n_parallel = SLOTS
+    params.kv_unified = True
+    params.cache_ram_mib = 0
+    params.cache_idle_slots = False
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = max(threads, 2)
     server = xllamacpp.Server(params)
     print(server.listening_address, flush=True)
