@@ -1,0 +1,138 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from rejoinder import open_desk
+from rejoinder.cli import main
+from tests.support.claude import KEY, FakeClaude
+from tests.support.loopback import serving
+from tests.support.machine import ROOT, TINY_MODEL, require
+
+# Before anything runs: no test may see a real key, a real address or the user's own data.
+for name in list(os.environ):
+    if name.startswith(("ANTHROPIC_", "REJOINDER_")) and name != "REJOINDER_CACHE":
+        del os.environ[name]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+GARDEN = {
+    "seedlings.md": "# Seedlings\n\nSeedlings grow tall and floppy when they are short of light. "
+    "Keep a lamp 5 cm above the leaves.",
+    "compost.md": "# Compost\n\nA compost heap that smells is too wet. Mix in torn cardboard.",
+    "kiln.txt": "Fire stoneware in the kiln at 1220 degrees, and let it cool overnight.",
+}
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("REJOINDER_HOME", str(tmp_path / "home"))
+    yield tmp_path / "home"
+    if (tmp_path / "home" / "index").exists():
+        open_desk(tmp_path / "home").notes.close()
+
+
+@pytest.fixture
+def desk(home):
+    return open_desk(home)
+
+
+@pytest.fixture
+def profile(desk):
+    return desk.profiles.find().id
+
+
+def _download(code, tmp_path_factory, **variables):
+    # In a process of its own: tests themselves can connect to loopback only.
+    home = {"REJOINDER_HOME": str(tmp_path_factory.mktemp("download"))}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | home | variables, check=True)
+
+
+@pytest.fixture(scope="session")
+def embedder(tmp_path_factory):
+    code = "from rejoinder.notes.embedder import Embedder; Embedder().embed(['ready'])"
+    _download(code, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def tiny_weights(tmp_path_factory):
+    from rejoinder.models.embedded.weights import weights_for
+
+    code = "import rejoinder; rejoinder.open_desk().models.download()"
+    _download(code, tmp_path_factory, REJOINDER_MODEL=TINY_MODEL)
+    return weights_for(TINY_MODEL.removeprefix("local:")).find()
+
+
+@pytest.fixture
+def tiny_model(tiny_weights, monkeypatch):
+    monkeypatch.setenv("REJOINDER_MODEL", TINY_MODEL)
+
+
+@pytest.fixture
+def folder(tmp_path, embedder):
+    """Three notes, not yet added."""
+    folder = (tmp_path / "garden").resolve()
+    folder.mkdir()
+    for name, text in GARDEN.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder
+
+
+@pytest.fixture
+def garden(desk, profile, folder):
+    """The same notes, indexed."""
+    desk.notes.add(profile, [folder])
+    desk.notes.sync(profile)
+    return folder
+
+
+@pytest.fixture
+def claude(monkeypatch):
+    fake = FakeClaude()
+    with serving(fake.handler()) as url:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+        yield fake
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.out, self.err
+        return json.loads(self.out)
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, stdin=None):
+        result = CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
+        return Outcome(result.exit_code, result.stdout, result.stderr)
+
+    return run
+
+
+@pytest.fixture
+def shared_rows():
+    folder = ROOT.parent / "shared" / "data"
+    require(folder.is_dir(), "the evaluation data in ../shared/data")
+
+    def rows(name):
+        with (folder / f"{name}.jsonl").open(encoding="utf-8") as lines:
+            return [json.loads(line) for line in lines]
+
+    return rows

@@ -1,0 +1,110 @@
+"""Speaks the Messages API's wire format to the real SDK, with the answers that a test queues."""
+
+import json
+import re
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+
+from tests.support.loopback import QuietHandler
+
+KEY = "sk-test-0123456789"
+ANALYSIS = {
+    "intent": "question",
+    "mainTopic": "floppy seedlings",
+    "keywords": ["seedlings", "floppy", "light"],
+    "domain": "gardening",
+    "question": "Why are my seedlings floppy?",
+}
+
+
+@dataclass
+class Say:
+    text: str
+    stop_reason: str | None = "end_turn"  # None ends the stream early
+    error: str | None = None  # sent in mid-stream
+    torn: bool = False
+    pause: threading.Event | None = None  # the stream waits for it after its first word
+
+    def send(self, handler):
+        handler.begin(
+            200,
+            {"Content-Type": "text/event-stream"}
+            | ({"Content-Length": 10**6} if self.torn else {}),
+        )
+
+        def event(kind, **data):
+            payload = json.dumps({"type": kind, **data})
+            handler.wfile.write(f"event: {kind}\ndata: {payload}\n\n".encode())
+
+        usage = {"input_tokens": 100, "output_tokens": 0, "cache_read_input_tokens": 1000}
+        message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": []}
+        event("message_start", message=message | {"stop_reason": None, "usage": usage})
+        thinking = {"type": "thinking", "thinking": "", "signature": ""}
+        event("content_block_start", index=0, content_block=thinking)
+        event("content_block_delta", index=0, delta={"type": "thinking_delta", "thinking": "Hm."})
+        event("content_block_stop", index=0)
+        event("content_block_start", index=1, content_block={"type": "text", "text": ""})
+        for word in re.findall(r"\s*\S+", self.text):
+            event("content_block_delta", index=1, delta={"type": "text_delta", "text": word})
+            while self.pause and not self.pause.wait(0.05):
+                event("ping")
+        if self.error:
+            event("error", error={"type": self.error, "message": "Trouble"})
+        elif self.stop_reason and not self.torn:
+            event("content_block_stop", index=1)
+            ending = {"stop_reason": self.stop_reason}
+            event("message_delta", delta=ending, usage={"output_tokens": 20})
+            event("message_stop")
+
+
+@dataclass
+class Fail:
+    status: int
+    kind: str = "api_error"
+    message: str = "Trouble"
+    headers: dict = field(default_factory=dict)
+
+    def send(self, handler):
+        handler.begin(self.status, {"Content-Type": "application/json"} | self.headers)
+        error = {"type": "error", "error": {"type": self.kind, "message": self.message}}
+        handler.wfile.write(json.dumps(error).encode())
+
+
+class WebPage:
+    def send(self, handler):
+        handler.begin(200, {"Content-Type": "text/html"})
+        handler.wfile.write(b"<html>Log in to this network</html>")
+
+
+class FakeClaude:
+    def __init__(self):
+        self.analysis = dict(ANALYSIS)
+        self.analysis_answers, self.answers = deque(), deque()
+        self.analysis_requests, self.requests = [], []
+
+    def will(self, *answers):
+        self.answers += [Say(answer) if isinstance(answer, str) else answer for answer in answers]
+
+    @property
+    def last_message(self):
+        return self.requests[-1]["messages"][-1]["content"]
+
+    def _answer(self, key, body):
+        structured = "format" in body["output_config"]
+        (self.analysis_requests if structured else self.requests).append(body)
+        if key != KEY:
+            return Fail(401, "authentication_error", f"invalid key {key}")
+        if not structured:
+            return self.answers.popleft() if self.answers else Fail(400, message="None queued")
+        if self.analysis_answers:
+            return self.analysis_answers.popleft()
+        return Say(json.dumps(self.analysis | {"ready": "yes"}))
+
+    def handler(fake):  # noqa: N805
+        class Handler(QuietHandler):
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                fake._answer(self.headers["Authorization"].removeprefix("Bearer "), body).send(self)
+
+        return Handler

@@ -1,0 +1,46 @@
+"""What some tests need from the machine, and running Rejoinder as a process."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.support.loopback import free_port, listening, wait_until
+
+ROOT = Path(__file__).parents[2]
+REJOINDER = [sys.executable, "-m", "rejoinder"]
+TINY_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def require(found, what):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Needs {what}.")
+    return found
+
+
+def program(*names):
+    return require(next(filter(None, map(shutil.which, names)), None), f"{names[0]} on PATH")
+
+
+def python(code, *arguments, **options):
+    return subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], **options)
+
+
+@contextmanager
+def running(command, port, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            wait_until(lambda: listening(port) or process.poll() is not None)
+            assert process.poll() is None, f"{command} ended at once."
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+def dashboard(command=REJOINDER, **options):
+    port = free_port()
+    return running([*command, "--no-browser", "--port", port], port, **options)

@@ -1,0 +1,194 @@
+"""The embedded model and a llama.cpp server, both for real; and servers that misbehave."""
+
+import json
+import re
+import subprocess
+
+import httpx2
+import psutil
+import pytest
+
+from rejoinder.records.requests import Message, Request
+from tests.support.claude import ANALYSIS
+from tests.support.loopback import QuietHandler, free_port, serving, wait_until
+from tests.support.machine import TINY_MODEL, program, python, running
+
+POST = "Why are my seedlings so tall and floppy?"
+CAPITAL = Request(
+    system="Answer briefly.",
+    messages=[Message(role="user", content="What is the capital of France?")],
+    max_tokens=20,
+)
+
+
+def hosts(process):
+    return [p for p in process.children(recursive=True) if "host.py" in " ".join(p.cmdline())]
+
+
+def test_the_converted_model_streams_sense(desk, tiny_model):
+    seen = []
+    completion = desk.models.drafting().write(CAPITAL, seen.append)
+    assert "Paris" in completion.text
+    assert len(seen) > 1
+    assert seen[-1] == completion.text
+    assert (completion.cost, completion.tokens.output > 0) == (0, True)
+
+
+def test_the_embedded_model_drafts_from_notes(cli, garden, tiny_model):
+    result = cli("draft", POST, "--point", "they need more light", "--json").json
+    metadata = result["metadata"]
+    assert 0 < len(result["text"]) <= 300
+    assert metadata["model"] == TINY_MODEL
+    assert metadata["promptVersion"].startswith("drafting-short@")
+    assert 3 <= len(metadata["analysisKeywords"]) <= 5
+    assert [citation["source"] for citation in metadata["citations"]] == [
+        str(garden / "seedlings.md")
+    ]
+
+
+def test_a_gguf_on_disk_can_analyse_for_claude(cli, claude, desk, tiny_weights):
+    desk.configuration.save(analysis_model=f"local:{tiny_weights}")
+    claude.will("More light.")
+    metadata = cli("draft", POST, "--point", "more light", "--json").json["metadata"]
+    assert metadata["analysisModel"] == f"local:{tiny_weights}"
+    assert (metadata["model"], claude.analysis_requests) == ("claude-sonnet-5-6", [])
+
+
+def test_the_embedded_model_has_a_longer_deadline(cli, desk, tiny_model):
+    desk.configuration.save(analysis_seconds=0.001, embedded_time_factor=2)
+    assert "within 0.002 seconds" in cli("draft", POST).err
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(None, "no model file"), (b"x", "can't be loaded")]
+)
+def test_a_bad_model_file_is_named(cli, tmp_path, monkeypatch, content, message):
+    if content:
+        (tmp_path / "model.gguf").write_bytes(content)
+    monkeypatch.setenv("REJOINDER_MODEL", f"local:{tmp_path / 'model.gguf'}")
+    assert message in cli("draft", POST).err
+
+
+def test_a_crashed_model_is_loaded_again(desk, tiny_model):
+    desk.models.drafting().load()
+    for host in hosts(psutil.Process()):
+        host.kill()
+        wait_until(lambda host=host: not host.is_running() or host.status() == "zombie")
+    assert "Paris" in desk.models.drafting().write(CAPITAL).text
+
+
+def test_the_model_is_private_to_its_parent_and_ends_with_it(tiny_model):
+    code = "import rejoinder; rejoinder.open_desk().models.drafting().load(); input('Loaded\\n')"
+    with python(code, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        host = hosts(psutil.Process(parent.pid))[-1]
+        (address,) = (c.laddr for c in host.net_connections() if c.status == psutil.CONN_LISTEN)
+        assert address.ip == "127.0.0.1"
+        url = f"http://127.0.0.1:{address.port}/v1/chat/completions"
+        assert httpx2.post(url, json={}, trust_env=False).status_code == 401
+        parent.kill()
+    wait_until(lambda: not host.is_running() or host.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_real_llama_cpp_server(cli, desk, garden, tiny_weights):
+    port = free_port()
+    command = [program("llama-server"), "-m", tiny_weights, "--host", "127.0.0.1", "--port", port]
+    with running([*command, "-c", "4096", "--api-key", "sesame"], port) as url:
+        wait_until(lambda: httpx2.get(f"{url}/health", trust_env=False).is_success)
+        desk.configuration.save(model="server:tiny", server_url=f"{url}/v1/", draft_seconds=300)
+        assert "rejected the key" in cli("draft", POST).err
+        desk.configuration.save_secret("server_api_key", "sesame")
+        seen = []
+        assert "Paris" in desk.models.drafting().write(CAPITAL, seen.append).text
+        assert len(seen) > 1
+        result = cli("draft", POST, "--point", "they need more light", "--json").json
+    assert 0 < len(result["text"]) <= 300
+    assert result["metadata"]["model"] == "server:tiny"
+    assert result["metadata"]["drawnFromNotes"]
+
+
+def test_no_server_at_the_address(cli, desk):
+    desk.configuration.save(model="server:any", server_url=f"http://127.0.0.1:{free_port()}")
+    assert "No model server answers" in cli("draft", POST).err
+
+
+@pytest.fixture
+def scripted_server(desk):
+    """Answers every draft with the script's text, as a small model."""
+    script = {"finish": "stop", "analysis": ANALYSIS, "requests": []}
+
+    class Handler(QuietHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            text, finish = script["text"], script["finish"]
+            if "response_format" in body:
+                text, finish = json.dumps(script["analysis"]), "stop"
+            else:
+                script["requests"].append(body)
+            self.begin(200, {"Content-Type": "text/event-stream"})
+            chunk = {"choices": [{"delta": {"content": text}, "finish_reason": finish}]}
+            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+    with serving(Handler) as url:
+        desk.configuration.save(model="server:scripted", server_url=url)
+        yield script
+
+
+@pytest.mark.parametrize(
+    ("text", "finish", "reply"),
+    [
+        ("<think>Keep it short.</think>Try a cold frame.", "stop", "Try a cold frame."),
+        ('Reply: "Try a cold frame."', "stop", "Try a cold frame."),
+        ("Try a cold frame. And then", "length", "Try a cold frame."),
+        ("<think>Keep it short.", "stop", None),
+        ("Try a cold frame.", None, None),
+    ],
+)
+def test_only_a_whole_answer_becomes_a_draft(cli, scripted_server, text, finish, reply):
+    scripted_server.update(text=text, finish=finish)
+    outcome = cli("draft", POST, "--point", "try a cold frame")
+    assert (outcome.status, outcome.out.strip()) == ((0, reply) if reply else (1, ""))
+
+
+def test_a_small_models_unsupported_ending_is_dropped(cli, scripted_server, garden):
+    answer = "Seedlings grow floppy when they are short of light."
+    scripted_server["text"] = f"{answer} Ask Monty Don about nitrogen."
+    assert cli("draft", POST, "--json").json["text"] == answer
+
+
+def test_passages_that_a_small_model_cannot_answer_from_are_withdrawn(cli, scripted_server, garden):
+    scripted_server["text"] = "Cheap imported seed carries fungal diseases."
+    metadata = cli("draft", POST, "--json").json["metadata"]
+    assert (metadata["citations"], metadata["drawnFromNotes"]) == ([], False)
+    assert len(scripted_server["requests"]) == 3
+    assert "5 cm above the leaves" not in scripted_server["requests"][-1]["messages"][-3]["content"]
+
+
+def test_a_hashtag_backs_the_name_in_it(cli, scripted_server):
+    scripted_server["text"] = "What are you growing for the Chelsea Show's judges?"
+    assert cli("draft", "Any tips? #ChelseaShow", "--json").json["metadata"]["violations"] == []
+
+
+def test_thanks_with_a_question_is_a_question(cli, scripted_server):
+    scripted_server.update(text="Which lamp?", analysis=ANALYSIS | {"intent": "thanks"})
+    metadata = cli("draft", "Thanks! How close should the lamp be?", "--json").json["metadata"]
+    assert (metadata["intent"], metadata["question"]) == (
+        "question",
+        "How close should the lamp be?",
+    )
+
+
+@pytest.mark.parametrize(
+    ("intent", "post", "shape"),
+    [
+        ("question", "Which chainsaw is best?", r"(Are|What|Where|When|Do) .*\?"),
+        ("opinion", "Lawns are a waste of water.", r"(What|How|Which).*\?"),
+        ("broadcast", "Mayor wins a second term", r"Thanks for sharing.*\."),
+    ],
+)
+def test_with_no_evidence_the_embedded_model_can_only_ask_or_acknowledge(
+    cli, claude, desk, tiny_model, intent, post, shape
+):
+    desk.configuration.save(analysis_model="claude-haiku-5-5")
+    claude.analysis["intent"] = intent
+    assert re.fullmatch(shape, cli("draft", post, "--json").json["text"])

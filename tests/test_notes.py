@@ -1,0 +1,248 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from fpdf import FPDF
+
+from rejoinder import RejoinderError
+from tests.support.loopback import free_port
+from tests.support.machine import REJOINDER, program, running
+
+WITH_FRONT_MATTER = "---\ntitle: Café glazes\ntags: [kiln]\n---\n\nA crème glaze runs — a lot.\n"
+
+
+@pytest.fixture
+def found(cli):
+    """Every passage that a search returns, by its file's name."""
+
+    def search(text):
+        hits = cli("notes", "search", text, "--json").json["hits"]
+        return {Path(hit["source"]).name: hit["text"] for hit in hits}
+
+    return search
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+def pdf(text="", password=None):
+    document = FPDF()
+    if password:
+        document.set_encryption(owner_password=password, user_password=password)
+    document.add_page()
+    document.set_font("Helvetica")
+    document.multi_cell(40, text=text)
+    return bytes(document.output())
+
+
+def test_add_search_and_sync(cli, folder):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert cli("notes", "add", folder, "--json").json == {"indexed": 3, "removed": 0, "skipped": []}
+    result = cli("notes", "search", "Why does my compost heap smell?", "--json").json
+    assert result["answerable"]
+    assert result["score"] == result["hits"][0]["score"]
+    assert result["hits"][0]["source"] == str(folder / "compost.md")
+    assert cli("notes", "sync", "--json").json["indexed"] == 0
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_an_unanswerable_post_still_gets_the_best_three(cli, garden):
+    result = cli("notes", "search", "Who won the chess final?", "--json").json
+    assert (result["answerable"], len(result["hits"])) == (False, 3)
+
+
+@pytest.mark.parametrize(
+    ("copies", "sure", "answerable"), [(0, 0.9, True), (2, 0.9, False), (2, 0.5, True)]
+)
+def test_an_unsure_match_must_stand_out(desk, profile, garden, copies, sure, answerable):
+    for number in range(copies):
+        write(garden / f"{number}.md", (garden / "compost.md").read_text())
+    desk.notes.sync(profile)
+    desk.configuration.save(sure_relevance=sure)
+    assert desk.notes.search(profile, "Why does my compost heap smell?").answerable is answerable
+
+
+def test_a_shortened_note_and_a_deleted_one_leave_nothing_behind(cli, garden, found):
+    write(
+        garden / "kiln.txt",
+        "Wedge the clay well before throwing.\n\n" * 90 + "Fire at 900 degrees.",
+    )
+    cli("notes", "sync")
+    write(garden / "kiln.txt", "Fire at 1040 degrees.")
+    cli("notes", "sync")
+    assert found("Fire at 900 degrees")["kiln.txt"] == "Fire at 1040 degrees."
+    (garden / "kiln.txt").unlink()
+    assert cli("notes", "sync", "--json").json["removed"] == 1
+    assert "kiln.txt" not in found("Fire at 1040 degrees")
+
+
+def test_passages_follow_the_headings(desk, profile, garden):
+    write(
+        garden / "bees.md", "# Bees\n## Winter\nWrap the **hive**.\n## Swarms\nSet a [box](a.md)."
+    )
+    desk.notes.sync(profile)
+    hit = desk.notes.search(profile, "bee swarms").hits[0]
+    assert (hit.heading, hit.text) == ("Bees > Swarms", "Set a box.")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_note_reads_the_same_however_it_was_saved(desk, profile, embedder, encoding, newline):
+    desk.notes.upload(
+        profile, "Glaze.MD", WITH_FRONT_MATTER.replace("\n", newline).encode(encoding)
+    )
+    desk.notes.sync(profile)
+    (hit,) = desk.notes.search(profile, "glaze").hits
+    assert (hit.heading, hit.text) == ("Café glazes", "A crème glaze runs — a lot.")
+
+
+def test_bad_files_are_listed_with_their_cause_and_stop_nothing(cli, folder, found):
+    files = {
+        "good.pdf": pdf("Prune apple trees in winter, while they are dormant."),
+        "scan.pdf": pdf(),
+        "locked.pdf": pdf("Secret", password="x"),
+        "torn.pdf": b"%PDF-1.7 torn",
+        "empty.md": b"",
+        "binary.txt": bytes(range(256)) * 8,
+        "huge.txt": b"a" * (25 * 2**20 + 1),
+        "letter.docx": b"PK",
+        "photo.png": b"\x89PNG",
+    }
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    report = cli("notes", "add", folder, "--json").json
+    reasons = {Path(each["source"]).name: each["reason"] for each in report["skipped"]}
+    causes = {
+        "scan.pdf": "may be a scan",
+        "locked.pdf": "password",
+        "torn.pdf": "damaged",
+        "empty.md": "no text",
+        "binary.txt": "not readable text",
+        "huge.txt": "25 MB",
+        "letter.docx": "not Markdown, text or PDF",
+    }
+    assert (report["indexed"], reasons.keys()) == (4, causes.keys())
+    assert all(cause in reasons[name] for name, cause in causes.items())
+    assert found("pruning")["good.pdf"] == "Prune apple trees in winter, while they are dormant."
+
+
+@pytest.mark.parametrize("synced_first", [False, True])
+@pytest.mark.parametrize("pattern", ["Diary", "diary/", "./Diary", "Diary\\old", "{folder}/Diary"])
+def test_an_excluded_folder_but_not_its_namesake(cli, folder, found, synced_first, pattern):
+    write(folder / "Diary" / "old" / "a.md", "My secret crush is Sam.")
+    write(folder / "Diary-tools" / "b.md", "A secret diary needs a lock.")
+    if synced_first:
+        cli("notes", "add", folder)
+    cli("notes", "add", folder, "--exclude", pattern.format(folder=folder))
+    names = found("my secret crush")
+    assert "a.md" not in names
+    assert "b.md" in names
+
+
+def test_private_and_hidden_notes_stay_out(cli, garden, found):
+    write(garden / "compost.md", "---\nPrivate: true\nbroken: [\n---\nCompost smells.")
+    write(garden / ".trash" / "old.md", "Compost smells.")
+    assert cli("notes", "sync", "--json").json["removed"] == 1
+    assert found("compost smells").keys() == {"seedlings.md", "kiln.txt"}
+
+
+def test_a_folder_that_is_missing_today_keeps_its_notes(cli, garden, found):
+    garden.rename(garden.with_name("unplugged"))
+    report = cli("notes", "sync", "--json").json
+    assert (report["removed"], len(report["skipped"])) == (0, 1)
+    assert "compost.md" in found("compost")
+
+
+def test_a_file_under_two_sources_is_one_note(cli, garden):
+    cli("notes", "add", garden / "compost.md", garden)
+    assert sum(source["notes"] for source in cli("notes", "list", "--json").json["sources"]) == 3
+
+
+def test_removing_a_source_leaves_its_files(cli, garden, found):
+    assert cli("notes", "remove", garden, "--json").json["removed"] == 3
+    assert (found("compost"), len(list(garden.iterdir()))) == ({}, 3)
+
+
+def test_one_wrong_path_adds_nothing(cli, folder):
+    outcome = cli("notes", "add", folder, folder / "missing")
+    assert outcome.status == 1
+    assert "no file or folder" in outcome.err
+    assert cli("notes", "list", "--json").json == {"sources": []}
+
+
+def test_an_upload_stays_in_the_data_folder(desk, profile):
+    source = desk.notes.upload(profile, "..\\../../up.md", b"A note.")
+    assert Path(source.path) == desk.home / "uploads" / profile / "up.md"
+    with pytest.raises(RejoinderError, match="not Markdown"):
+        desk.notes.upload(profile, "run.exe", b"MZ")
+
+
+def test_profiles_have_their_own_notes(cli, desk, garden):
+    desk.profiles.create("Work")
+    assert cli("--profile", "work", "notes", "search", "compost", "--json").json["hits"] == []
+
+
+def test_an_open_desk_finds_what_other_processes_index_at_once(desk, profile, garden, found):
+    found("compost")
+    subjects = {"bees.md": "Wrap the beehive in winter.", "roses.md": "Prune roses in March."}
+    for name, text in subjects.items():
+        write(garden.parent / name, text)
+    adders = [subprocess.Popen([*REJOINDER, "notes", "add", garden.parent / n]) for n in subjects]
+    assert [adder.wait() for adder in adders] == [0, 0]
+    assert [next(iter(found(text))) for text in subjects.values()] == list(subjects)
+
+
+def test_an_interrupted_sync_is_finished_by_the_next(desk, profile, folder):
+    def interrupt(message, fraction=None):
+        if message.startswith("Indexing"):
+            raise KeyboardInterrupt
+
+    desk.notes.add(profile, [folder])
+    with pytest.raises(KeyboardInterrupt):
+        desk.notes.sync(profile, interrupt)
+    assert desk.notes.unindexed(profile) == 3
+    desk.notes.sync(profile)
+    assert desk.notes.unindexed(profile) == 0
+
+
+@pytest.mark.parametrize(("characters", "count"), [(100, 1), (3000, 3)])
+def test_a_small_model_gets_the_best_sentences(desk, profile, garden, characters, count):
+    answer = "Slugs stay away from lettuce that has copper tape around it."
+    others = "The shed roof was mended in the spring of that year. We also painted the gate green."
+    write(garden / "slugs.md", f"{others} {answer}")
+    desk.notes.sync(profile)
+    desk.configuration.save(evidence_characters=characters, min_relevance=0.2, sure_relevance=0.2)
+    (hit,) = desk.notes.evidence(profile, ["How do I keep slugs off lettuce?"], condensed=True)
+    assert hit.text.endswith(answer)
+    assert hit.text.count(".") == count
+
+
+def test_a_chroma_server_can_hold_the_index(desk, folder, tmp_path):
+    def notes(*arguments):  # in a process of its own: Chroma's client never closes its socket
+        return subprocess.run([*REJOINDER, "notes", *arguments], capture_output=True, text=True)
+
+    chroma, port = program(str(Path(sys.executable).with_name("chroma"))), free_port()
+    command = [chroma, "run", "--path", tmp_path / "chroma", "--host", "127.0.0.1", "--port", port]
+    with running(command, port) as url:
+        desk.configuration.save(chroma_url=url)
+        notes("add", folder)
+        assert "torn cardboard" in notes("search", "compost").stdout
+    assert not (desk.home / "index").exists()
+    assert "Check the Chroma server" in notes("search", "compost").stderr
+
+
+def test_real_questions_find_their_notes(cli, shared_rows, tmp_path, embedder):
+    for note in shared_rows("notes"):
+        write(tmp_path / "real" / f"{note['id']}.md", note["text"])
+    cli("notes", "add", tmp_path / "real")
+    queries = [query for query in shared_rows("queries") if query["relevant"]]
+    results = cli("notes", "search", "--batch", "-", stdin="\n".join(map(json.dumps, queries))).rows
+    hits = [
+        any(Path(hit["source"]).stem in query["relevant"] for hit in result["hits"])
+        for query, result in zip(queries, results, strict=True)
+    ]
+    assert sum(hits) / len(hits) > 0.8  # keyword search alone finds 0.77

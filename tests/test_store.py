@@ -1,0 +1,111 @@
+import random
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+from tinydb import Query, TinyDB
+from tinydb.storages import MemoryStorage
+
+from rejoinder import RejoinderError, open_desk
+from rejoinder.store.table import SqliteTable
+from tests.support.machine import python
+
+WRITE_FOREVER = """
+import rejoinder
+desk = rejoinder.open_desk()
+post = desk.inbox.paste(desk.profiles.find().id, "A post")
+while True:
+    print(desk.drafts.write(post.id, "x" * 5000).id, flush=True)
+"""
+WRITE_FROM_THREADS = """
+import sys, threading, rejoinder
+desk = rejoinder.open_desk()
+threads = [
+    threading.Thread(target=lambda: [desk.drafts.write(sys.argv[1]) for _ in range(25)])
+    for _ in range(2)
+]
+[thread.start() for thread in threads]
+[thread.join() for thread in threads]
+"""
+
+
+def test_nothing_acknowledged_is_lost_to_a_kill(home):
+    chance, acknowledged = random.Random(1), []
+    for _ in range(6):
+        with python(WRITE_FOREVER, stdout=subprocess.PIPE, text=True) as writer:
+            acknowledged += [writer.stdout.readline() for _ in range(chance.randint(1, 40))]
+            writer.kill()
+            acknowledged += [line for line in writer.stdout if line.endswith("\n")]
+    desk = open_desk(home)
+    assert desk.database.damage() == []
+    assert {desk.drafts.get(line.strip()).text for line in acknowledged} == {"x" * 5000}
+
+
+def test_processes_and_threads_writing_at_once_lose_nothing(desk, profile):
+    post = desk.inbox.paste(profile, "A post")
+    writers = [python(WRITE_FROM_THREADS, post.id) for _ in range(3)]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert [draft.version for draft in desk.drafts.versions(post.id)] == list(range(1, 151))
+
+
+def test_first_opens_at_once_make_one_profile(home):
+    openers = [python("import rejoinder; rejoinder.open_desk().profiles.all()") for _ in range(4)]
+    assert [opener.wait() for opener in openers] == [0] * 4
+    assert len(open_desk(home).profiles.all()) == 1
+
+
+@pytest.mark.parametrize(
+    "command", [["stats"], ["draft", "Hi"], ["notes", "sync"], ["--no-browser"]]
+)
+def test_a_newer_format_is_refused_untouched(cli, home, command):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "rejoinder.db")) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    before = (home / "rejoinder.db").read_bytes()
+    outcome = cli(*command)
+    assert outcome.status == 1
+    assert "newer Rejoinder" in outcome.err
+    assert (home / "rejoinder.db").read_bytes() == before
+
+
+def test_an_upgrade_under_a_running_desk_stops_its_writes(desk, profile):
+    desk.database.execute("PRAGMA user_version = 99")
+    with pytest.raises(RejoinderError, match="newer Rejoinder"):
+        desk.inbox.paste(profile, "A post")
+
+
+def test_a_damaged_store_is_named_and_left_alone(cli, home):
+    home.mkdir()
+    (home / "rejoinder.db").write_bytes(b"not a database" * 100)
+    assert "restore the file from a backup" in cli("stats").err
+    assert (home / "rejoinder.db").read_bytes() == b"not a database" * 100
+
+
+def test_a_failed_transaction_leaves_nothing(desk, profile):
+    def paste_two():
+        with desk.database.transaction():
+            desk.inbox.paste(profile, "A post")
+            desk.inbox.paste(profile, "")
+
+    with pytest.raises(RejoinderError, match="empty"):
+        paste_two()
+    assert desk.inbox.count(profile) == 0
+
+
+def test_the_table_behaves_as_tinydbs_own_and_never_reuses_an_id(desk):
+    ours, stock = SqliteTable(desk.database, "jobs"), TinyDB(storage=MemoryStorage).table("jobs")
+    chance, size = random.Random(2), Query().size
+    for step in range(300):
+        n = chance.randrange(6)
+        method, *arguments = chance.choice(
+            [
+                ("insert", {"size": n}),
+                ("update", {"step": step}, size == n),
+                ("upsert", {"size": n, "step": step}, size == n),
+                ("remove", size == n),
+                ("search", size >= n),
+            ]
+        )
+        assert getattr(ours, method)(*arguments) == getattr(stock, method)(*arguments)
+    assert ours.all() == stock.all()
