@@ -1,16 +1,36 @@
 """Paste a post, and choose which to answer."""
 
+from dataclasses import dataclass
+
 import streamlit as st
 
 from pages.widgets import jobs, session
 from pages.widgets.download import offer_download
+from pages.widgets.editor import Edit, editor
 from pages.widgets.guide import first_steps
 from pages.widgets.plain import aside, reported
 from pages.widgets.posts import POINT_HINT, point_box, show_post
 from rejoinder.platforms import PLATFORMS
 from rejoinder.records.opportunities import Opportunity, OpportunityStatus
+from rejoinder.shapes import new_id
 
 PAGE_SIZE = 20
+
+
+@dataclass
+class Unsent:
+    """What stands in the paste box. It outlives a change of page and a reload."""
+
+    document: str
+    text: str = ""
+
+    def keep(self, edit: Edit) -> None:
+        self.text = edit.text
+
+
+@st.cache_resource(show_spinner=False)
+def _unsent(profile_id: str) -> Unsent:
+    return Unsent(new_id())
 
 
 def show() -> None:
@@ -24,14 +44,20 @@ def show() -> None:
 
 
 def _paste(profile_id: str) -> None:
-    # New keys empty the boxes, once their post is safely stored.
-    pasted = st.session_state.get("posts_pasted", 0)
-    text = st.text_area("Paste a post", key=f"post-{pasted}", persist_state="session")
+    unsent = _unsent(profile_id)
+    editor(
+        "Paste a post",
+        unsent.text,
+        key=f"paste-{profile_id}",
+        document=unsent.document,
+        save=unsent.keep,
+    )
     left, right = st.columns([3, 1])
     point = left.text_input(
         "Your point (optional)",
         placeholder=POINT_HINT,
-        key=f"new-point-{pasted}",
+        key=f"new-point-{unsent.document}",
+        live=True,
         persist_state="session",
     )
     platform = right.selectbox(
@@ -47,8 +73,8 @@ def _paste(profile_id: str) -> None:
         keep = st.button("Keep for later")
     if draft or write or keep:
         with reported():
-            post = session.desk().inbox.paste(profile_id, text, platform, point)
-            st.session_state["posts_pasted"] = pasted + 1
+            post = session.desk().inbox.paste(profile_id, unsent.text, platform, point)
+            unsent.document, unsent.text = new_id(), ""  # only once the post is stored
             if keep:
                 st.rerun()
             _answer(post, with_model=draft)

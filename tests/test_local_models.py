@@ -192,3 +192,9 @@ def test_with_no_evidence_the_embedded_model_can_only_ask_or_acknowledge(
     desk.configuration.save(analysis_model="claude-haiku-5-5")
     claude.analysis["intent"] = intent
     assert re.fullmatch(shape, cli("draft", post, "--json").json["text"])
+
+
+def test_another_version_is_not_bound_to_repeat_the_first(cli, scripted_server):
+    scripted_server["text"] = "Which lamp?"
+    cli("draft", "--opportunity", cli("draft", POST, "--json").json["opportunityId"])
+    assert [request["temperature"] for request in scripted_server["requests"]] == [0, 0.7]

@@ -212,8 +212,8 @@ def test_an_interrupted_sync_is_finished_by_the_next(desk, profile, folder):
 @pytest.mark.parametrize(("characters", "count"), [(100, 1), (3000, 3)])
 def test_a_small_model_gets_the_best_sentences(desk, profile, garden, characters, count):
     answer = "Slugs stay away from lettuce that has copper tape around it."
-    others = "The shed roof was mended in the spring of that year. We also painted the gate green."
-    write(garden / "slugs.md", f"{others} {answer}")
+    others = "The roof of the shed was mended in the spring. " * 2
+    write(garden / "slugs.md", f"{others}{answer}")
     desk.notes.sync(profile)
     desk.configuration.save(evidence_characters=characters, min_relevance=0.2, sure_relevance=0.2)
     (hit,) = desk.notes.evidence(profile, ["How do I keep slugs off lettuce?"], condensed=True)

@@ -5,7 +5,7 @@ import streamlit as st
 from pages.widgets import session
 from pages.widgets.plain import aside, notice
 
-REFRESH_SECONDS = 0.3
+REFRESH_SECONDS = 0.5
 
 
 def follow(kind: str, target: str = "", *, show_result: bool = False) -> bool:

@@ -10,7 +10,7 @@ from rejoinder.inbox.opportunities import MAX_POINT
 from rejoinder.platforms import platform_named
 from rejoinder.records.opportunities import Opportunity
 
-POINT_HINT = "Your point, like “fixed in 2.3” or “disagree, politely”"
+POINT_HINT = "Your point, like “fixed in 2.3”"
 LONG_POST = 900
 
 
@@ -38,5 +38,6 @@ def point_box(
         key=key,
         placeholder=POINT_HINT,
         on_change=save,
+        live=True,
         label_visibility=label_visibility,
     )

@@ -14,6 +14,7 @@ from rejoinder.text.terms import words
 Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy"]
 LONGEST_TARGET = 400  # a reply stays short, however much room its platform gives
 FIRST_PERSON = frozenset(("i", "i'm", "i've", "i'll", "my", "we", "we're", "we've", "our"))
+VARIETY = 0.7  # at a temperature of 0, every version would be the same
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
 
@@ -26,6 +27,7 @@ class Brief:
     profile: Profile
     platform: Platform
     small_model: bool
+    again: bool  # the user has seen a reply to this brief, and wants another
 
     @property
     def approach(self) -> Approach:
@@ -66,4 +68,5 @@ class Brief:
         passages = [
             f"{hit.heading}: {hit.text}" if hit.heading else hit.text for hit in self.passages
         ]
-        return prompt.request(trusted, {"post": self.post, "passages": passages})
+        request = prompt.request(trusted, {"post": self.post, "passages": passages})
+        return request.model_copy(update={"temperature": VARIETY}) if self.again else request

@@ -73,6 +73,10 @@ class Drafting:
             profile=self._tables.profiles.get(opportunity.profile_id),
             platform=platform_named(opportunity.platform),
             small_model=model.small,
+            again=any(
+                (earlier.metadata.model, earlier.metadata.point) == (model.name, opportunity.point)
+                for earlier in self._tables.drafts.find(opportunity_id=opportunity.id)
+            ),
         )
         prompt = prompt_for("drafting", small_model=model.small)
         writer = Writer(brief, model, prompt, recorder, on_text, progress)

@@ -26,7 +26,7 @@ class Reporter:
 
     def __init__(self, jobs: Jobs, job: Job) -> None:
         self._jobs, self._job = jobs, job
-        self._written_at = 0.0
+        self._written_at: dict[str, float] = {}  # by field
 
     def progress(self, message: str, fraction: float | None = None, /) -> None:
         self._write(message=message, fraction=fraction, throttled=fraction is not None)
@@ -35,9 +35,10 @@ class Reporter:
         self._write(partial_text=so_far, throttled=bool(so_far))
 
     def _write(self, *, throttled: bool, **fields: object) -> None:
-        if throttled and time.monotonic() - self._written_at < POLL_SECONDS:
+        field = next(iter(fields))
+        if throttled and time.monotonic() - self._written_at.get(field, 0) < POLL_SECONDS:
             return
-        self._written_at = time.monotonic()
+        self._written_at[field] = time.monotonic() if throttled else 0
         if not self._jobs.advance(self._job.id, **fields):
             raise _Stopped
 

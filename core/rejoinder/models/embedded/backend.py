@@ -103,6 +103,7 @@ class Embedded(Server):
                 host.stop()
                 host = None
             if host is None:
+                progress("Loading the model. The first draft takes a minute or two")
                 _unload(keep=MAX_LOADED - 1)
                 host = _Host(weights)
             _hosts[weights] = host

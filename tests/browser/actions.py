@@ -1,0 +1,34 @@
+from playwright.sync_api import expect
+
+
+def settle(page):
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def open_page(page, name):
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
+    expect(page.get_by_role("heading", name=name, level=1)).to_be_visible()
+    settle(page)
+
+
+def button(page, name):
+    # An icon's name comes before the label.
+    return page.get_by_role("button").filter(has=page.get_by_text(name, exact=True)).first
+
+
+def press(page, name):
+    button(page, name).click()
+
+
+def sees(page, text):
+    expect(page.get_by_text(text).first).to_be_visible()
+
+
+def paste(page, text, action="Draft a reply", point=""):
+    page.get_by_label("Paste a post").fill(text)
+    page.get_by_label("Your point (optional)").fill(point)
+    press(page, action)
+
+
+def reply_box(page):
+    return page.get_by_role("textbox", name="Reply", exact=True)

@@ -1,0 +1,74 @@
+"""A newcomer's path, in Chromium."""
+
+from playwright.sync_api import expect
+
+from tests.browser.actions import open_page, paste, press, reply_box, sees
+from tests.support.machine import dashboard
+
+
+def test_notes_post_draft_edit_and_chart_with_no_key(page, folder, tiny_model, url):
+    page.goto(url)
+    sees(page, "Welcome.")
+    open_page(page, "Notes")
+    page.get_by_label("Or type the path").fill(str(folder))
+    press(page, "Add")
+    sees(page, "3 indexed")
+    page.get_by_label("Search your notes").fill("Why does my compost heap smell?")
+    page.keyboard.press("Enter")
+    sees(page, "Mix in torn cardboard")
+
+    open_page(page, "Opportunities")
+    paste(page, "Why are my seedlings so tall and floppy?", point="they need more light")
+    expect(reply_box(page)).not_to_be_empty()
+    sees(page, "Written by local:HuggingFaceTB/SmolLM2-135M-Instruct")
+    sees(page, "seedlings.md")
+    reply_box(page).fill("Zebras.")
+    expect(page.locator("ins").first).to_contain_text("Zebras")
+    sees(page, "7 of 300")
+
+    open_page(page, "Telemetry")
+    expect(page.get_by_test_id("stMetricValue").first).to_have_text("1")
+    expect(page.get_by_test_id("stVegaLiteChart").last).to_contain_text("writing")
+
+
+def test_the_download_is_stated_before_it_starts(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("REJOINDER_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub-cache"))
+    with dashboard() as url:
+        page.goto(url)
+        sees(page, "download of 1.9 GB and needs about 4 GB")
+        sees(page, "Use a Claude key or your own server instead")
+    assert not (tmp_path / "cache").exists()
+
+
+def test_the_example_is_drafted_and_removed(page, claude, embedder, url, desk, profile):
+    claude.will("They are short of light.")
+    page.goto(url)
+    press(page, "Try an example first")
+    sees(page, "The example is loaded")
+    press(page, "Draft")
+    expect(reply_box(page)).to_have_value("They are short of light.")
+    sees(page, "seedlings.md (example)")
+    open_page(page, "Opportunities")
+    press(page, "Remove the example")
+    sees(page, "Welcome.")
+    assert desk.notes.count(profile_id=profile) == 0
+
+
+def test_a_folder_is_picked_by_clicking_and_a_file_uploaded(page, folder, monkeypatch):
+    from rejoinder.settings import cache_folder
+
+    monkeypatch.setenv("REJOINDER_CACHE", str(cache_folder()))
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(folder.parent))
+    with dashboard() as url:
+        page.goto(f"{url}/notes")
+        press(page, "Choose a folder")
+        press(page, "garden")
+        sees(page, "No folders inside this one.")
+        press(page, "Add this folder")
+        sees(page, "3 indexed")
+        note = {"name": "bees.md", "mimeType": "text/markdown", "buffer": b"Wrap the hive."}
+        page.locator("input[type=file]").set_input_files(note)
+        sees(page, "bees.md (upload)")
+        sees(page, "1 indexed")

@@ -1,0 +1,107 @@
+import threading
+
+from playwright.sync_api import expect
+
+from tests.browser.actions import open_page, paste, press, reply_box, sees, settle
+from tests.support.claude import KEY, Say
+from tests.support.loopback import wait_until
+from tests.support.machine import dashboard
+
+POST = "Why are my seedlings so tall and floppy?"
+HOSTILE = "![x](http://elsewhere.example/a.png) <img src=http://elsewhere.example/b.png> :red[$x$]"
+
+
+def test_a_reply_streams_and_is_regenerated_copied_and_dismissed(page, claude, garden, url):
+    pause = threading.Event()
+    claude.will(Say("More light. Hope this helps!", pause=pause), "A closer lamp.")
+    page.goto(url)
+    paste(page, POST)
+    sees(page, "More ▍")
+    open_page(page, "Voice")
+    pause.set()
+    open_page(page, "Drafts")
+    expect(reply_box(page)).to_have_value("More light.")
+    expect(page.locator("del")).to_contain_text("Hope this helps")
+
+    press(page, "Regenerate")
+    expect(reply_box(page)).to_have_value("A closer lamp.")
+    press(page, "Copy")
+    sees(page, "Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == "A closer lamp."
+    press(page, "Dismiss")
+    sees(page, "This version is dismissed.")
+
+    open_page(page, "Telemetry")
+    expect(page.get_by_test_id("stVegaLiteChart").first).to_contain_text("closer.generic")
+
+
+def test_nothing_typed_is_lost(page, url, desk, profile):
+    page.goto(url)
+    page.get_by_label("Paste a post").fill("When do we meet?")
+    open_page(page, "Notes")
+    open_page(page, "Opportunities")
+    expect(page.get_by_label("Paste a post")).to_have_value("When do we meet?")
+    press(page, "Write it myself")
+
+    reply_box(page).press_sequentially("On Tuesday 🌱", delay=40)
+    open_page(page, "Voice")
+    open_page(page, "Drafts")
+    expect(reply_box(page)).to_have_value("On Tuesday 🌱")
+    reply_box(page).fill("On Friday.")
+    page.reload()
+    expect(reply_box(page)).to_have_value("On Friday.")
+    wait_until(lambda: desk.drafts.latest_open(profile).text == "On Friday.")
+    assert desk.drafts.latest_open(profile).version == 1
+
+
+def test_with_no_evidence_the_page_invites_a_point(page, claude, url):
+    claude.will("Which version are you on?", "That's fixed in 2.3.")
+    page.goto(url)
+    paste(page, "Why does export crash?")
+    sees(page, "Not drawn from your notes. Give your point")
+    page.get_by_label("Your point for this post").fill("fixed in 2.3")
+    press(page, "Regenerate")
+    expect(reply_box(page)).to_have_value("That's fixed in 2.3.")
+    assert "point: fixed in 2.3" in claude.last_message
+
+
+def test_other_peoples_text_stays_text(page, claude, folder, desk, profile, url):
+    (folder / "seedlings.md").unlink()
+    (folder / "seedlings.txt").write_text(f"Tall and floppy seedlings want light. {HOSTILE}")
+    desk.notes.add(profile, [folder])
+    desk.notes.sync(profile)
+    claude.analysis["mainTopic"] = HOSTILE
+    claude.will(f"More light {HOSTILE}")
+    page.goto(url)
+    paste(page, f"{POST} {HOSTILE}")
+    expect(reply_box(page)).to_have_value(f"More light {HOSTILE}")
+    sees(page, f"want light. {HOSTILE}")
+    reply_box(page).fill(HOSTILE * 5)
+    sees(page, "over Bluesky's limit")
+    open_page(page, "Opportunities")
+    sees(page, f"{POST} {HOSTILE}")
+
+
+def test_voice_and_profiles(page, url, desk):
+    page.goto(f"{url}/voice")
+    page.get_by_label("Voice: how you sound").fill("Dry as toast.")
+    press(page, "Add to mine")
+    wait_until(lambda: desk.profiles.find().voice.startswith("Dry as toast.\nPlain and warm."))
+    settle(page)
+    page.get_by_label("A new profile's name").fill("Work")
+    press(page, "Create")
+    sees(page, "the profile Work")
+    expect(page.get_by_label("Voice: how you sound")).to_have_value("")
+
+
+def test_a_key_is_saved_and_tested(page, claude, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    claude.will("Hello")
+    with dashboard() as url:
+        page.goto(f"{url}/settings")
+        for key, result in (("sk-wrong", "rejected the API key"), (KEY, "answered in")):
+            settle(page)
+            page.get_by_label("Claude API key").fill(key)
+            press(page, "Save and test")
+            sees(page, result)
+        assert KEY not in page.content()
