@@ -90,14 +90,17 @@ def _plain_calls(desk: Desk, post: str) -> tuple[float, str]:
     """The obvious pipeline: analyse, then write with three chunks in the prompt. No checks."""
     hits = desk.notes.search(desk.profiles.find().id, post).hits
     chunks = "\n\n".join(hit.text[:PLAIN_CHUNK_CHARACTERS] for hit in hits)
-    messages = [Message(role="user", content=post)]
+    alone, with_notes = (
+        [Message(role="user", content=text)]
+        for text in (post, f"Notes:\n{chunks}\n\nPost:\n{post}")
+    )
     analyse = "Give the post's mainTopic, 3 to 5 keywords, domain and question, as JSON."
-    write = f"Reply to the post in under {LIMIT} characters, using these notes:\n\n{chunks}"
+    write = f"Reply to the post in under {LIMIT} characters, using the notes."
     model = desk.models.drafting()
     model.load()
     started = time.monotonic()
-    model.extract(Request(system=analyse, messages=messages, max_tokens=400), PlainAnalysis)
-    reply = model.write(Request(system=write, messages=messages, max_tokens=120))
+    model.extract(Request(system=analyse, messages=alone, max_tokens=400), PlainAnalysis)
+    reply = model.write(Request(system=write, messages=with_notes, max_tokens=120))
     return time.monotonic() - started, reply.text
 
 

@@ -198,3 +198,23 @@ def test_another_version_is_not_bound_to_repeat_the_first(cli, scripted_server):
     scripted_server["text"] = "Which lamp?"
     cli("draft", "--opportunity", cli("draft", POST, "--json").json["opportunityId"])
     assert [request["temperature"] for request in scripted_server["requests"]] == [0, 0.7]
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        ("No official garden research explains tall seedlings.", ["support.claim"]),
+        ("Seedlings grow floppy without light, see above.", ["leak.pointer"]),
+        ("Tall, floppy seedlings are short of light, says the RHS.", []),
+    ],
+)
+def test_a_small_models_answer_is_held_to_its_passage(
+    cli, desk, scripted_server, garden, text, rules
+):
+    with (garden / "seedlings.md").open("a") as note:
+        note.write(" See above, and ask the Royal Horticultural Society.")
+    cli("notes", "sync")
+    desk.configuration.save(max_reasks=0)
+    scripted_server["text"] = text
+    metadata = cli("draft", f"{POST} Any official garden research?", "--json").json["metadata"]
+    assert [violation["rule"] for violation in metadata["violations"]] == rules

@@ -27,11 +27,24 @@ TAKES_A_SIDE = regex.compile(
     |\bI[ ](?:\w+ly[ ])?(?:dis)?agree\b|\byou(?:['’]re|[ ]are)[ ](?:\w+[ ])?(?:right|wrong)\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )
+POINTER = regex.compile(
+    r"""\b(?:like[ ]this[ ]one|this[ ](?:link|page|chart|table|post|answer|thread)
+    |(?:see|shown|listed|mentioned|described|link|chart|table|list)[ ](?:above|below|here))\b""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
 CLAIM_TERMS = 4  # a sentence with fewer content words is a remark, not a claim
 
 
 def misfits(text: str, brief: Brief) -> list[Violation]:
-    checks = (_echo, _file_names, _invented, _claims_without_evidence, _strays, _more_than_a_line)
+    checks = (
+        _echo,
+        _file_names,
+        _pointers,
+        _invented,
+        _claims_without_evidence,
+        _strays,
+        _more_than_a_line,
+    )
     return [violation for check in checks for violation in check(text, brief)]
 
 
@@ -52,6 +65,13 @@ def _file_names(text: str, brief: Brief) -> Iterator[Violation]:
             yield _violation("leak.file", (at, at + len(name)), "Leave out the note's file name.")
 
 
+def _pointers(text: str, brief: Brief) -> Iterator[Violation]:
+    for match in POINTER.finditer(text):
+        if any(match[0].lower() in hit.text.lower() for hit in brief.passages):
+            message = f'The reader can\'t see what "{match[0]}" points to; leave it out.'
+            yield _violation("leak.pointer", match.span(), message)
+
+
 def _invented(text: str, brief: Brief) -> Iterator[Violation]:
     known = _known(brief)
     for match in (*LINK.finditer(text), *HANDLE.finditer(text)):
@@ -62,7 +82,8 @@ def _invented(text: str, brief: Brief) -> Iterator[Violation]:
         if match[0].replace(",", "") not in numbers:
             message = f"Nothing backs the number {match[0]}; leave it out."
             yield _violation("support.number", match.span(), message)
-    letters = "".join(words(known))  # run together, so that a hashtag backs the names in it
+    # Run together, so that a hashtag backs the names in it, and a phrase its initials.
+    letters = "".join((*words(known), *(word[0] for word in words(known))))
     for start, end in sentences(text):
         for match in NAME.finditer(text, start + 1, end):
             if brief.small_model and any(
@@ -78,9 +99,13 @@ def _strays(text: str, brief: Brief) -> Iterator[Violation]:
         return
     evidence = terms(" ".join((brief.point, *(f"{h.heading} {h.text}" for h in brief.passages))))
     for span in sentences(text):
-        own = terms(span.of(text)) - terms(brief.post)
+        said = terms(span.of(text))
+        own = said - terms(brief.post)
         new = own - evidence
-        if _is_claim(span.of(text)) and len(new) >= CLAIM_TERMS and len(new) > len(own) / 2:
+        from_memory = len(new) >= CLAIM_TERMS and len(new) > len(own) / 2
+        # The question turned into a statement, with nothing of the evidence in it.
+        guessed = not brief.point and own == new and len(said & evidence) <= len(said) / 2
+        if _is_claim(span.of(text)) and (from_memory or guessed):
             yield _violation(UNSUPPORTED, span, "Nothing backs this; say only what is known.")
 
 

@@ -22,6 +22,7 @@ PASSAGE_WEIGHT = 1.5  # a sentence in the best passage beats a like one in the t
 OPENING_BONUS = 0.1  # people put the answer first
 FOLLOWING_BONUS = 0.12  # and a sentence often completes the one before it
 MIN_SENTENCE_WORDS = 4
+STANDS_ALONE_WORDS = 7  # a shorter sentence leans on the one before it
 
 
 class Search:
@@ -80,7 +81,10 @@ class Search:
         while worth:
             best = max(worth, key=worth.__getitem__)
             del worth[best]
-            if chosen and (len(texts[best]) > characters or _is_no_answer(texts[best])):
+            adrift = len(words(texts[best])) < STANDS_ALONE_WORDS and (
+                (best[0], best[1] - 1) not in chosen
+            )
+            if chosen and (len(texts[best]) > characters or _is_no_answer(texts[best]) or adrift):
                 continue
             chosen.append(best)
             characters -= len(texts[best])

@@ -10,7 +10,7 @@ from rejoinder.shapes import new_id, now
 from rejoinder.text.limits import accept
 
 # Found while drafting, against the evidence. They hold for as long as their words stay.
-KEPT_THROUGH_EDITS = ("support.", "leak.file")
+KEPT_THROUGH_EDITS = ("support.", "leak.file", "leak.pointer")
 
 
 class Drafts:
