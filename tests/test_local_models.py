@@ -7,11 +7,12 @@ import subprocess
 import httpx2
 import psutil
 import pytest
+from filelock import FileLock
 
 from rejoinder.records.requests import Message, Request
 from tests.support.claude import ANALYSIS
 from tests.support.loopback import QuietHandler, free_port, serving, wait_until
-from tests.support.machine import TINY_MODEL, program, python, running
+from tests.support.machine import REJOINDER, TINY_MODEL, program, python, running
 
 POST = "Why are my seedlings so tall and floppy?"
 CAPITAL = Request(
@@ -67,6 +68,13 @@ def test_a_bad_model_file_is_named(cli, tmp_path, monkeypatch, content, message)
         (tmp_path / "model.gguf").write_bytes(content)
     monkeypatch.setenv("REJOINDER_MODEL", f"local:{tmp_path / 'model.gguf'}")
     assert message in cli("draft", POST).err
+
+
+def test_two_processes_take_turns(desk, tiny_model):
+    with FileLock(desk.home / "embedded.lock"):  # as a process in mid-call holds it
+        other = subprocess.Popen([*REJOINDER, "draft", POST], stderr=subprocess.PIPE, text=True)
+        assert any("Waiting for another draft" in line for line in other.stderr)
+    assert "Writing" in other.communicate()[1]
 
 
 def test_a_crashed_model_is_loaded_again(desk, tiny_model):

@@ -40,7 +40,7 @@ def open_desk(home: str | Path | None = None) -> Desk:
     configuration = Configuration(folder)
     tables = Tables(database)
     notes = Notes(folder, database, configuration)
-    models = Models(configuration)
+    models = Models(folder, configuration)
     drafting = Drafting(tables, configuration, models, notes)
     return Desk(
         home=folder,

@@ -1,6 +1,7 @@
 """Which model does which job, by the settings of the moment."""
 
 import time
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
@@ -22,8 +23,8 @@ class _Ready(BaseModel):
 
 
 class Models:
-    def __init__(self, configuration: Configuration) -> None:
-        self._configuration = configuration
+    def __init__(self, home: Path, configuration: Configuration) -> None:
+        self._home, self._configuration = home, configuration
 
     def drafting(self) -> Model:
         settings = self._configuration.load()
@@ -67,7 +68,7 @@ class Models:
         if kind == "local":
             from rejoinder.models.embedded.backend import Embedded
 
-            backend = Embedded(rest)
+            backend = Embedded(rest, self._home / "embedded.lock")
             seconds *= settings.embedded_time_factor
         elif kind == "server":
             from rejoinder.models.server import Server

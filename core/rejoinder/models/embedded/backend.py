@@ -14,6 +14,7 @@ from typing import Any
 from pydantic import BaseModel, SecretStr
 
 from rejoinder.errors import ModelError
+from rejoinder.files import lock_when_free
 from rejoinder.models.embedded.host import SLOTS
 from rejoinder.models.embedded.weights import weights_for
 from rejoinder.models.server import Server
@@ -82,9 +83,9 @@ def _unload(keep: int = 0) -> None:
 class Embedded(Server):
     thinking_room = 0
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, lock: Path) -> None:
         super().__init__("embedded", url="", key=None)
-        self._weights = weights_for(name)
+        self._weights, self._lock = weights_for(name), lock
         self.name = f"local:{self._weights.name}"
         self.title = f"The embedded model ({Path(self._weights.name).name})"
 
@@ -97,7 +98,9 @@ class Embedded(Server):
     @contextmanager
     def ready(self, progress: Progress) -> Iterator[None]:
         weights = self._weights.fetch(progress)
-        with _one_call_at_a_time:
+        # Between processes too: two models that share the cores take far more than twice as long.
+        turn = lock_when_free(self._lock, lambda: progress("Waiting for another draft to finish"))
+        with turn, _one_call_at_a_time:
             host = _hosts.pop(weights, None)
             if host and not host.running:
                 host.stop()
