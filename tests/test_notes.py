@@ -246,3 +246,10 @@ def test_real_questions_find_their_notes(cli, shared_rows, tmp_path, embedder):
         for query, result in zip(queries, results, strict=True)
     ]
     assert sum(hits) / len(hits) > 0.8  # keyword search alone finds 0.77
+
+
+def test_a_deleted_file_that_was_its_own_source_is_removed(cli, folder, found):
+    cli("notes", "add", folder / "compost.md", "--exclude", "~*")
+    (folder / "compost.md").unlink()
+    assert cli("notes", "sync", "--json").json["removed"] == 1
+    assert found("compost") == {}

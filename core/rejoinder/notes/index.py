@@ -52,6 +52,10 @@ class Index:
                 for passage_id in collection.get(include=[], limit=PAGE, offset=offset)["ids"]
             }
 
+    def count(self, profile_id: str) -> int:
+        with self._collection(profile_id) as collection:
+            return int(collection.count())
+
     def add(self, profile_id: str, ids: list[str], vectors: Vectors) -> None:
         with self._collection(profile_id, write=True) as collection:
             collection.upsert(ids=ids, embeddings=vectors)

@@ -1,6 +1,7 @@
 """What the doors can do with a profile's notes."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
@@ -10,6 +11,7 @@ from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.files import lock_when_free, write_atomically
 from rejoinder.notes.embedder import Embedder
 from rejoinder.notes.index import Index
+from rejoinder.notes.privacy import Exclusions, purge
 from rejoinder.notes.reading import Unreadable, check_readable
 from rejoinder.notes.records import Hit, NoteTables, SearchResult, Source, SourceKind, SyncReport
 from rejoinder.notes.search import Search, best_of_each_note, relevant
@@ -118,6 +120,17 @@ class Notes:
             return self._search.condense(hits, queries, settings.evidence_characters)
         return hits
 
+    def still_indexing(self, profile_id: str) -> bool:
+        if any(source.synced_at is None for source in self.sources(profile_id)):
+            return True
+        stored = self._tables.passages.count(profile_id=profile_id)
+        return stored > 0 and self._index.count(profile_id) < stored
+
+    def purge_excluded(self, profile_id: str, opportunity_id: str) -> None:
+        """For a note that was excluded while a draft was being written from it."""
+        covered = Exclusions(self.sources(profile_id)).cover
+        purge(self._tables, covered, opportunity_id=opportunity_id)
+
     def close(self) -> None:
         """Release the index's files. The next use opens them again."""
         self._index.close()
@@ -162,7 +175,8 @@ def _patterns(root: Path, typed: Sequence[str]) -> list[str]:
     """Exclusions as people type them: a name, a glob, a Windows path, ./name or a full path."""
     patterns = []
     for pattern in filter(None, map(str.strip, typed)):
-        if Path(pattern).expanduser().is_absolute() and _resolved(pattern).is_relative_to(root):
+        is_path = pattern.startswith("~/") or Path(pattern).is_absolute()
+        if is_path and _resolved(pattern).is_relative_to(root):
             pattern = f"/{_resolved(pattern).relative_to(root).as_posix()}"
         pattern = pattern.replace("\\", "/")
         if pattern.startswith("./"):
@@ -171,7 +185,7 @@ def _patterns(root: Path, typed: Sequence[str]) -> list[str]:
             pattern = f"[#]{pattern[1:]}"  # a folder's name, not a comment
         try:
             GitIgnoreSpec.from_lines([pattern])
-        except ValueError:
+        except (ValueError, re.error):
             raise InvalidInput(
                 f"{pattern!r} is not a pattern.", "Use a name like Diary, or a glob like *.pdf."
             ) from None

@@ -1,11 +1,13 @@
 """Keeps excluded and private notes out of the store, and out of what earlier drafts recorded."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from rejoinder.notes.records import Note, NoteTables, Source
+from rejoinder.notes.records import NoteTables, Source
 
 
 class Exclusions:
@@ -17,6 +19,9 @@ class Exclusions:
             for source in sources
             if source.exclude
         ]
+
+    def __bool__(self) -> bool:
+        return bool(self._specs)
 
     def cover(self, path: Path, *, folder: bool = False) -> bool:
         """A link to an excluded file is excluded too."""
@@ -34,22 +39,25 @@ class Exclusions:
 def withhold_excluded(tables: NoteTables, profile_id: str) -> int:
     """Drop the stored notes that the exclusions now cover, and count them."""
     exclusions = Exclusions(tables.sources.find(profile_id=profile_id))
+    if not exclusions:
+        return 0
     notes = [n for n in tables.notes.find(profile_id=profile_id) if exclusions.cover(Path(n.path))]
-    if notes:
-        withhold(tables, notes)
-    return len(notes)
-
-
-def withhold(tables: NoteTables, notes: list[Note]) -> None:
-    paths = {note.path for note in notes}
     with tables.transaction():
         for note in notes:
             tables.remove_note(note.id)
-        for trace in tables.traces.find(profile_id=notes[0].profile_id):
-            if paths.isdisjoint(trace.note_paths):
+        purge(tables, exclusions.cover, profile_id=profile_id)
+    return len(notes)
+
+
+def purge(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
+    """Take those notes' text out of the matching traces, and out of their drafts."""
+    with tables.transaction():
+        for trace in tables.traces.find(**where):
+            if not (paths := {path for path in trace.note_paths if withheld(Path(path))}):
                 continue
             steps = [step.model_copy(update={"details": {}}) for step in trace.steps]
-            tables.traces.change(trace.id, steps=steps)
+            others = [path for path in trace.note_paths if path not in paths]
+            tables.traces.change(trace.id, steps=steps, note_paths=others)
             for draft in tables.drafts.find(opportunity_id=trace.opportunity_id):
                 citations = [c for c in draft.metadata.citations if c.source not in paths]
                 metadata = draft.metadata.model_copy(update={"citations": citations})

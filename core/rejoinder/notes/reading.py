@@ -22,6 +22,7 @@ SUFFIXES = (*MARKDOWN, ".txt", ".text", ".pdf")
 PASSAGE_CHARACTERS = 1000  # about the 256 tokens that the embedder reads
 HEADING_CHARACTERS = 200
 HTML_MARKUP = re.compile(r"<!--.*?(?:-->|\Z)|<[^<>]*>", re.DOTALL)
+LINE_END_SPACE = re.compile(r"(?<![ \t])[ \t]+$", re.MULTILINE)
 # A line that ends no sentence, before one that starts no list item: the width broke it.
 WRAPPED_LINE = re.compile(r"(?<=[^\s.!?:])[ \t]*\n[ \t]*(?![-*•]\s|\d+[.)]\s)(?=\S)")
 
@@ -80,7 +81,7 @@ def read_note(path: Path) -> Reading:
 
 def _decoded(data: bytes) -> str:
     try:
-        return decode(data)
+        return LINE_END_SPACE.sub("", decode(data).replace("\xa0", " "))
     except ValueError:
         raise Unreadable("It is not readable text. Save it again as UTF-8.") from None
 

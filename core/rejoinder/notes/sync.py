@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from rejoinder.notes.privacy import Exclusions, withhold, withhold_excluded
+from rejoinder.notes.privacy import Exclusions, purge, withhold_excluded
 from rejoinder.notes.reading import SUFFIXES, Private, Reading, Unreadable, read_note
 from rejoinder.notes.records import Note, NoteTables, Passage, Skipped, Source, SyncReport
 from rejoinder.progress import Progress
@@ -24,6 +24,7 @@ class Sync:
         self._exclusions = Exclusions(self._sources)
         self._stored = {note.path: note for note in tables.notes.find(profile_id=profile_id)}
         self._seen: set[str] = set()
+        self._withheld: set[Path] = set()
         self._indexed = self._removed = 0
 
     def run(self) -> SyncReport:
@@ -39,6 +40,10 @@ class Sync:
             excluded = self._exclusions.cover(Path(path))  # the next step purges those
             if not excluded and not any(map(Path(path).is_relative_to, out_of_reach)):
                 self._remove(path)
+                if self._exclusions:  # it may have been moved to where we don't look
+                    self._withheld.add(Path(path))
+        if self._withheld:
+            purge(self._tables, self._withheld.__contains__, profile_id=self._profile_id)
         self._removed += withhold_excluded(self._tables, self._profile_id)
         return SyncReport(indexed=self._indexed, removed=self._removed, skipped=skipped)
 
@@ -51,8 +56,8 @@ class Sync:
             try:
                 self._sync_file(source, path)
             except Unreadable as reason:
-                if isinstance(reason, Private) and str(path) in self._stored:
-                    withhold(self._tables, [self._stored[str(path)]])
+                if isinstance(reason, Private):
+                    self._withheld.add(path)
                 self._remove(str(path))
                 problems.append(_skipped(path, str(reason)))
             except OSError as error:  # perhaps only locked for now, so what we had is kept
@@ -68,6 +73,8 @@ class Sync:
             if not self._exclusions.cover(root):
                 yield root
             return
+        if root.suffix.lower() in SUFFIXES and root.parent.is_dir() and not root.exists():
+            return  # deleted, where a missing folder may only be unplugged
         for folder, subfolders, names in os.walk(root, onerror=out_of_reach):
             subfolders[:] = sorted(
                 name
