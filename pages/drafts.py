@@ -20,7 +20,7 @@ def show() -> None:
     st.title("Drafts")
     post = _chosen_post()
     if post is None:
-        aside("There are no drafts yet.")
+        aside("No post is waiting for a reply.")
         session.link_to("opportunities", "Paste a post to answer")
         return
     left, right = st.columns([2, 3], gap="large")

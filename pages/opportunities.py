@@ -23,6 +23,7 @@ class Unsent:
 
     document: str
     text: str = ""
+    point: str = ""
 
     def keep(self, edit: Edit) -> None:
         self.text = edit.text
@@ -53,8 +54,9 @@ def _paste(profile_id: str) -> None:
         save=unsent.keep,
     )
     left, right = st.columns([3, 1])
-    point = left.text_input(
+    unsent.point = left.text_input(
         "Your point (optional)",
+        unsent.point,
         placeholder=POINT_HINT,
         key=f"new-point-{unsent.document}",
         live=True,
@@ -73,8 +75,8 @@ def _paste(profile_id: str) -> None:
         keep = st.button("Keep for later")
     if draft or write or keep:
         with reported():
-            post = session.desk().inbox.paste(profile_id, unsent.text, platform, point)
-            unsent.document, unsent.text = new_id(), ""  # only once the post is stored
+            post = session.desk().inbox.paste(profile_id, unsent.text, platform, unsent.point)
+            _unsent.clear(profile_id)  # only once the post is stored
             if keep:
                 st.rerun()
             _answer(post, with_model=draft)

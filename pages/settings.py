@@ -59,6 +59,8 @@ def _save(saved: Settings, chosen: dict[str, object], secrets: dict[SecretName, 
     desk = session.desk()
     if chosen["model"] in ("local:", "server:"):
         raise InvalidInput("The model has no name yet.", "Fill it in, and save again.")
+    for setting in ("model", "analysis_model"):
+        desk.models.verify(str(chosen[setting]))
     # Only what was changed, so that a variable's value is never written into the file.
     desk.configuration.save(**{k: v for k, v in chosen.items() if v != getattr(saved, k)})
     for name, value in secrets.items():
@@ -69,7 +71,9 @@ def _save(saved: Settings, chosen: dict[str, object], secrets: dict[SecretName, 
 
 
 def _model(saved: Settings, secrets: dict[SecretName, str]) -> dict[str, object]:
-    saved_kind, _, name = saved.model.replace("claude-", "claude:", 1).partition(":")
+    saved_kind, _, name = saved.model.partition(":")
+    if saved_kind.startswith("claude-"):
+        saved_kind, name = "claude", saved.model
     kind = st.radio(
         "Which model drafts", KINDS, list(KINDS).index(saved_kind), format_func=KINDS.__getitem__
     )
@@ -82,8 +86,7 @@ def _model(saved: Settings, secrets: dict[SecretName, str]) -> dict[str, object]
         chosen["model"] = "server:" + st.text_input("The model's name there", name).strip()
         secrets["server_api_key"] = _key("server_api_key", "The server's key, if it has one")
     elif kind == "claude":
-        current = saved.model if name else DEFAULT_CLAUDE_MODEL
-        names = list(dict.fromkeys([current, *PRICES]))
+        names = list(dict.fromkeys([name or DEFAULT_CLAUDE_MODEL, *PRICES]))
         chosen["model"] = st.selectbox("Claude model", names, accept_new_options=True)
     if kind in ("", "claude"):
         secrets["anthropic_api_key"] = _key("anthropic_api_key", "Claude API key")

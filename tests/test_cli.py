@@ -52,6 +52,8 @@ def test_a_wrong_call_exits_2(cli, command):
         (["diff", "a", "a" * 10_001], "the limit is 10,000"),
         (["check", "a\udc80"], "broken character"),
         (["draft", "--opportunity", "nope"], "no opportunity with the id"),
+        (["draft", "--opportunity", "\udc80"], "broken character"),
+        (["notes", "add", ".", "--exclude", "[z-a]"], "not a pattern"),
         (["stats", "--profile", "nobody"], "no profile called"),
     ],
 )
@@ -94,7 +96,7 @@ def test_a_batch_goes_on_past_a_bad_row(cli, claude):
         (3, None),
         ("d", "Since when?"),
     ]
-    assert outcome.rows[1]["error"].startswith("Line 2")
+    assert outcome.rows[1]["error"].startswith("Line 2 is not whole, valid JSON")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

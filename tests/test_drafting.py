@@ -198,16 +198,60 @@ def test_an_unreadable_index_is_flagged_and_can_be_rebuilt(draft, cli, claude, g
     assert draft()["metadata"]["drawnFromNotes"]
 
 
-def test_excluding_a_note_purges_it_from_earlier_drafts(draft, cli, claude, garden, desk):
-    claude.will("More light.", "Which lamp?")
-    draft_id = draft()["responseId"]
-    cli("notes", "add", garden, "--exclude", "seedlings.md")
-    assert desk.drafts.get(draft_id).metadata.citations == []
-    assert "5 cm above the leaves." not in str(
-        [s.details for s in desk.drafts.trace(draft_id).steps]
-    )
-    draft()
+@pytest.mark.parametrize("route", ["excluded", "moved", "added again", "private", "in mid-draft"])
+def test_withholding_a_note_purges_it_from_drafts(cli, claude, garden, desk, profile, route):
+    def withhold(so_far=""):
+        if route == "moved":
+            (garden / "Diary").mkdir()
+            (garden / "seedlings.md").rename(garden / "Diary" / "s.md")
+        elif route == "added again":
+            cli("notes", "remove", garden)
+        elif route == "private":
+            (garden / "seedlings.md").write_text("---\nprivate: true\n---\nSeedlings need light.")
+        cli(
+            "notes", "add", garden, "--exclude", "Diary" if route in ("moved", "private") else "se*"
+        )
+
+    claude.will("Sunshine.", "Which lamp?")
+    post = desk.inbox.paste(profile, POST).id
+    if route == "in mid-draft":
+        written = desk.drafting.draft(post, on_text=withhold)
+    else:
+        written = desk.drafting.draft(post)
+        assert "short of light" in str(desk.drafts.trace(written.id))
+        withhold()
+    assert "short of light" in claude.last_message
+    assert "short of light" not in f"{desk.drafts.get(written.id)} {desk.drafts.trace(written.id)}"
+    desk.drafting.draft(post)
     assert "Passage" not in claude.last_message
+
+
+def test_notes_that_are_not_indexed_yet_are_mentioned(cli, claude, garden, desk, profile):
+    claude.will(REPLY, REPLY)
+    assert "weren't indexed yet" not in cli("draft", POST).err
+    desk.notes.upload(profile, "new.md", b"Wrap the hive.")
+    assert "weren't indexed yet" in cli("draft", POST).err
+
+
+@pytest.mark.parametrize(
+    ("intent", "output", "reply"),
+    [
+        ("question", "Add nitrogen fertiliser. Which lamp is it?", "Which lamp is it?"),
+        (
+            "thanks",
+            "Glad it worked. They need strong light and weekly nitrogen.",
+            "Glad it worked.",
+        ),
+        ("question", "Yes, absolutely. Nice plants always need extra nitrogen.", ""),
+    ],
+)
+def test_with_no_evidence_a_stubborn_claim_never_reaches_a_draft(
+    cli, claude, intent, output, reply
+):
+    claude.analysis["intent"] = intent
+    claude.will(*[output] * 3)
+    outcome = cli("draft", POST)
+    assert (outcome.out.strip(), outcome.status) == (reply, 0 if reply else 1)
 
 
 def test_the_example_goes_through_the_pipeline_and_is_removable(desk, profile, claude, embedder):

@@ -50,16 +50,18 @@ def test_a_failure_is_kept_for_the_page(desk, claude, post, start_worker):
     assert "no model called" in job.message
 
 
-def test_a_cancelled_draft_is_not_saved(desk, claude, post, start_worker):
+def test_a_stalled_draft_can_be_cancelled(desk, claude, post, start_worker):
+    desk.configuration.save(draft_seconds=3600)
     pause = threading.Event()
     claude.will(Say("Which lamp?", pause=pause), "Which pot?")
     job = desk.background.draft(post)
     start_worker()
     wait_until(lambda: claude.requests)
     desk.background.cancel(job)
-    pause.set()
     desk.background.draft(post)
     ended(desk, "draft", post)
+    pause.set()
+    assert desk.telemetry.runs(desk.inbox.get(post).profile_id, example=False) == 2
     assert [draft.text for draft in desk.drafts.versions(post)] == ["Which pot?"]
 
 

@@ -81,7 +81,7 @@ def test_a_crashed_model_is_loaded_again(desk, tiny_model):
     desk.models.drafting().load()
     for host in hosts(psutil.Process()):
         host.kill()
-        wait_until(lambda host=host: not host.is_running() or host.status() == "zombie")
+        host.wait()
     assert "Paris" in desk.models.drafting().write(CAPITAL).text
 
 
@@ -165,7 +165,7 @@ def test_a_small_models_unsupported_ending_is_dropped(cli, scripted_server, gard
 
 
 def test_passages_that_a_small_model_cannot_answer_from_are_withdrawn(cli, scripted_server, garden):
-    scripted_server["text"] = "Cheap imported seed carries fungal diseases."
+    scripted_server["text"] = "Cheap imported seed carries fungal diseases. Which seed is it?"
     metadata = cli("draft", POST, "--json").json["metadata"]
     assert (metadata["citations"], metadata["drawnFromNotes"]) == ([], False)
     assert len(scripted_server["requests"]) == 3
@@ -226,3 +226,17 @@ def test_a_small_models_answer_is_held_to_its_passage(
     scripted_server["text"] = text
     metadata = cli("draft", f"{POST} Any official garden research?", "--json").json["metadata"]
     assert [violation["rule"] for violation in metadata["violations"]] == rules
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("Sorry about that! The fix landed in version 2.3.0.", "support.number"),
+        ("Which version are you on?", "focus.point"),
+    ],
+)
+def test_the_users_point_is_never_lost_in_silence(cli, scripted_server, text, rule):
+    scripted_server["text"] = text
+    result = cli("draft", "Export crashes", "--point", "fixed in 2.3", "--json").json
+    assert (result["text"], len(scripted_server["requests"])) == (text, 3)
+    assert [violation["rule"] for violation in result["metadata"]["violations"]] == [rule]

@@ -39,3 +39,7 @@ def test_profile_names_are_unique_in_any_case(desk):
     assert desk.profiles.find(" work ") == work
     with pytest.raises(RejoinderError, match="already a profile"):
         desk.profiles.create("WORK")
+
+
+def test_one_blank_version_is_enough(desk, draft):
+    assert desk.drafts.write(draft.opportunity_id) == desk.drafts.write(draft.opportunity_id)

@@ -42,6 +42,7 @@ def test_each_rule_holds_to_its_examples(rule):
             "Let me know if you need anything else!",
             "You need AOW.",
         ),
+        ("Mulch it. Hope\xa0this\xa0helps!", "Mulch it."),
         ("Based on the passages, iOS is fine.", "iOS is fine."),
         ("It takes a week, according to my notes.", "It takes a week."),
     ],
@@ -54,6 +55,11 @@ def test_safe_fixes(text, cleaned):
 def test_a_fix_that_would_leave_no_sentence_is_not_made(text):
     assert rules_broken(text)
     assert check(text).cleaned == text
+
+
+def test_a_closer_that_holds_advice_is_not_deleted():
+    text = "Run it. If you have any questions, try the verbose flag, read the log, and let me know."
+    assert (rules_broken(text), check(text).cleaned) == (["closer.generic"], text)
 
 
 def test_ordinary_words_are_left_alone():

@@ -62,3 +62,16 @@ def test_the_manual_lists_every_setting():
     assert set(re.findall(r"^\| `([a-z_]+)` \|", manual, re.MULTILINE)) == set(
         Settings.model_fields
     )
+
+
+def test_values_in_another_letter_case(desk):
+    desk.configuration.save(model="Server:Llama", effort="High")
+    settings = desk.configuration.load()
+    assert (settings.model, settings.effort) == ("server:Llama", "high")
+
+
+@pytest.mark.parametrize("name", ["missing.gguf", "my model", "a" * 300])
+def test_doctor_faults_a_model_that_cannot_exist(cli, monkeypatch, name):
+    monkeypatch.setenv("REJOINDER_MODEL", f"local:{name}")
+    checks = cli("doctor", "--json").json["checks"]
+    assert [check["name"] for check in checks if not check["ok"]] == ["models"]

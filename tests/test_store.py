@@ -12,18 +12,18 @@ from rejoinder.store.table import SqliteTable
 from tests.support.machine import python
 
 WRITE_FOREVER = """
-import rejoinder
+import time, rejoinder
 desk = rejoinder.open_desk()
 post = desk.inbox.paste(desk.profiles.find().id, "A post")
 while True:
-    print(desk.drafts.write(post.id, "x" * 5000).id, flush=True)
+    print(desk.drafts.write(post.id, "x" * 5000 + str(time.time_ns())).id, flush=True)
 """
 WRITE_FROM_THREADS = """
-import sys, threading, rejoinder
+import sys, threading, uuid, rejoinder
 desk = rejoinder.open_desk()
+write = lambda text: desk.drafts.write(sys.argv[1], text)
 threads = [
-    threading.Thread(target=lambda: [desk.drafts.write(sys.argv[1]) for _ in range(25)])
-    for _ in range(2)
+    threading.Thread(target=lambda: [write(uuid.uuid4().hex) for _ in range(25)]) for _ in range(2)
 ]
 [thread.start() for thread in threads]
 [thread.join() for thread in threads]
@@ -39,7 +39,7 @@ def test_nothing_acknowledged_is_lost_to_a_kill(home):
             acknowledged += [line for line in writer.stdout if line.endswith("\n")]
     desk = open_desk(home)
     assert desk.database.damage() == []
-    assert {desk.drafts.get(line.strip()).text for line in acknowledged} == {"x" * 5000}
+    assert {desk.drafts.get(line.strip()).text[:5000] for line in acknowledged} == {"x" * 5000}
 
 
 def test_processes_and_threads_writing_at_once_lose_nothing(desk, profile):

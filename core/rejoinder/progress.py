@@ -4,7 +4,10 @@ from typing import Protocol
 
 
 class Progress(Protocol):
-    """May raise to cancel the work, so it is called only where stopping is safe."""
+    """May raise to cancel the work, so it is called only where stopping is safe.
+
+    An empty message is no news: only a chance to cancel.
+    """
 
     def __call__(self, message: str, fraction: float | None = None, /) -> None: ...
 

@@ -8,7 +8,15 @@ from typing import Annotated, Any, Literal
 import platformdirs
 import tomli_w
 from filelock import FileLock
-from pydantic import AfterValidator, BaseModel, Field, HttpUrl, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from rejoinder.errors import InvalidInput, StoreUnavailable, describe_invalid
@@ -36,7 +44,9 @@ def cache_folder() -> Path:
 
 
 def _model_name(name: str) -> str:
-    kind, _, rest = name.partition(":")
+    kind, colon, rest = name.partition(":")
+    kind = kind.lower()
+    name = kind + colon + rest
     if (
         name in ("", "local")
         or name.startswith("claude-")
@@ -65,7 +75,7 @@ class Settings(BaseSettings):
 
     model: ModelName = ""
     analysis_model: ModelName = ""
-    effort: Effort = "low"
+    effort: Annotated[Effort, BeforeValidator(lambda value: str(value).lower())] = "low"
     server_url: WebAddress = "http://127.0.0.1:11434"
     analysis_seconds: float = Field(30, gt=0, le=3600)
     draft_seconds: float = Field(60, gt=0, le=3600)

@@ -3,9 +3,10 @@
 import streamlit as st
 
 from pages.widgets import jobs, session
-from pages.widgets.plain import aside
+from pages.widgets.plain import aside, reported
 
 
+@reported()
 def offer_download(*, with_alternatives: bool = True) -> None:
     desk = session.desk()
     if not (missing := desk.models.missing()):

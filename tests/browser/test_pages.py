@@ -38,8 +38,12 @@ def test_a_reply_streams_and_is_regenerated_copied_and_dismissed(page, claude, g
 def test_nothing_typed_is_lost(page, url, desk, profile):
     page.goto(url)
     page.get_by_label("Paste a post").fill("When do we meet?")
+    page.get_by_label("Your point (optional)").fill("any weekday")
+    page.wait_for_timeout(1000)  # the box sends its text after a pause
     open_page(page, "Notes")
     open_page(page, "Opportunities")
+    page.reload()
+    expect(page.get_by_label("Your point (optional)")).to_have_value("any weekday")
     expect(page.get_by_label("Paste a post")).to_have_value("When do we meet?")
     press(page, "Write it myself")
 
@@ -105,3 +109,16 @@ def test_a_key_is_saved_and_tested(page, claude, monkeypatch):
             press(page, "Save and test")
             sees(page, result)
         assert KEY not in page.content()
+
+
+def test_a_wrong_model_name_blocks_nothing(page, desk, url):
+    desk.configuration.save(model="local:claude-distill.gguf")
+    page.goto(url)
+    sees(page, "There is no model file")
+    expect(page.get_by_label("Paste a post")).to_be_visible()
+    open_page(page, "Settings")
+    expect(page.get_by_label("Which GGUF")).to_have_value("claude-distill.gguf")
+    page.get_by_label("Which GGUF").fill("my model")
+    press(page, "Save")
+    sees(page, "neither a file on this computer nor a repository")
+    assert desk.configuration.load().model == "local:claude-distill.gguf"

@@ -20,6 +20,7 @@ batch_option = click.option(
 class Row:
     number: int
     fields: dict[str, Any]
+    fault: str = ""  # why the line has no fields
 
     def text(self, name: str, default: str | None = None) -> str:
         from rejoinder.errors import InvalidInput
@@ -29,7 +30,7 @@ class Row:
             return default
         if not isinstance(value, str):
             raise InvalidInput(
-                f'Line {self.number} has no text under "{name}".',
+                f"Line {self.number} " + (self.fault or f'has no text under "{name}".'),
                 f'Write each line as a JSON object, like {{"{name}": "…"}}.',
             )
         return value
@@ -74,12 +75,14 @@ def _rows(file: BinaryIO) -> Iterator[Row]:
     # Not splitlines(), which also breaks at characters that a JSON string may hold.
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
-            yield Row(number, _fields(line))
+            yield _row(number, line)
 
 
-def _fields(line: str) -> dict[str, Any]:
+def _row(number: int, line: str) -> Row:
     try:
         value = json.loads(line, strict=False)
     except (ValueError, RecursionError):
-        return {}
-    return {k.strip().lower(): v for k, v in value.items()} if isinstance(value, dict) else {}
+        return Row(number, {}, "is not whole, valid JSON.")
+    if not isinstance(value, dict):
+        return Row(number, {}, "is JSON, but not one object.")
+    return Row(number, {name.strip().lower(): each for name, each in value.items()})

@@ -46,7 +46,7 @@ class Call:
 
     def progress(self, message: str, fraction: float | None = None, /) -> None:
         too_soon = fraction is not None and time.monotonic() - self._reported_at < PROGRESS_SECONDS
-        if not too_soon and message != self._reported:
+        if message and not too_soon and message != self._reported:
             self._reported = message
             self._reported_at = 0 if fraction is None else time.monotonic()
             tell(message if fraction is None else f"{message} ({fraction:.0%})")

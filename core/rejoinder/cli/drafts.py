@@ -46,8 +46,9 @@ def draft(
         return
     if opportunity is None:
         opportunity = inbox.paste(call.profile_id, text or "", where, point or "").id
-    elif point is not None:
-        inbox.set_point(opportunity, point)
+    else:
+        stored = inbox.get(opportunity)
+        inbox.set_point(stored.id, stored.point if point is None else point)
     call.show(_draft(call, opportunity), lambda result: str(result["text"]))
 
 

@@ -7,9 +7,11 @@ import regex
 from rejoinder.discipline.rule import MASK, Finding, Rule
 from rejoinder.records.drafts import Fix
 from rejoinder.text.spans import Span, sentences
+from rejoinder.text.terms import terms
 
 _INVITES = r"""(?:let[ ]me[ ]know|feel[ ]free[ ]to[ ](?:ask|reach|contact|let)
-    |(?:don't|do[ ]not)[ ]hesitate|just[ ]ask|reach[ ]out
+    |(?:don't|do[ ]not)[ ]hesitate
+    |just[ ]ask(?![ ](?!me|us|if|away)\w)|reach[ ]out(?![ ]to[ ](?!me|us))
     |(?:here|happy|glad)[ ]to[ ](?:help|assist))"""
 _ANY_NEED = r"""(?:anything[ ](?:else|more)|(?:any|other|more|further|additional)[ ](?:\w+[ ]){0,2}
     (?:questions?|help|assistance|clarifications?|details|info|information|concerns)
@@ -33,6 +35,11 @@ CLOSER = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 
+STOCK_WORDS = """additional always answers anyway ask assist assistance clarification clarifies
+concerns details elaborate else explain feel find free further glad good happy help helpful hesitate
+hope hopefully info information know let luck need please questions reach useful want"""
+TOPIC_TERMS = 3  # "…any more questions about sourdough starters" is still only a closer
+
 
 def _closers(text: str) -> Iterator[Finding]:
     kept = sentences(text)
@@ -41,8 +48,9 @@ def _closers(text: str) -> Iterator[Finding]:
         closing.insert(0, kept.pop())
     if closing:
         span = Span(closing[0].start, closing[-1].end)
-        # Not if nothing would be left, nor if a link or a handle would go with it.
-        safe = kept and MASK not in span.of(text)
+        # Not if nothing would be left, nor if a link, a handle or some advice would go with it.
+        particular = terms(span.of(text)) - terms(STOCK_WORDS)
+        safe = kept and MASK not in span.of(text) and len(particular) <= TOPIC_TERMS
         yield span, Fix(start=kept[-1].end, end=len(text), text="") if safe else None
 
 
@@ -60,6 +68,8 @@ RULES = (
             "Update first. Let me know if it still crashes on 2.3.",
             "I hope this frost ends soon.",
             "Which version are you on?",
+            "Restart it. Reach out to support, they can help with refunds.",
+            "Run it. If you need more details, use --help or just ask in the forum.",
         ),
     ),
 )

@@ -47,7 +47,7 @@ def clean(text: str) -> str:
 
 def _wording(text: str) -> list[Violation]:
     """Where two findings overlap, the earlier rule's stands."""
-    characters = list(text)
+    characters = list(text.replace("\xa0", " "))
     for start, end in verbatim(text):
         characters[start:end] = MASK * (end - start)
     masked = "".join(characters)

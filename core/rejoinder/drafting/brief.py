@@ -40,6 +40,10 @@ class Brief:
         return "ask" if self.analysis.intent in ASKING else "acknowledge"
 
     @property
+    def has_evidence(self) -> bool:
+        return self.approach in ("point", "answer")
+
+    @property
     def one_line(self) -> bool:
         return self.analysis.intent in SMALL_TALK
 

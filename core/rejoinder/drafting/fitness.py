@@ -12,13 +12,17 @@ from rejoinder.text.terms import terms, words
 
 ECHO = "repeat.post"
 UNSUPPORTED = "support.claim"
+TAKES_SIDE = "support.side"
+MADE_UP_LINK = "support.link"
+LOST_POINT = "focus.point"
 ONE_LINE_CHARACTERS = 140
 NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
 NAME = regex.compile(r"(?<=[\w,] )\p{Lu}\w+(?: \p{Lu}\w+)*")
 COURTESY = regex.compile(
     r"""(?:(?:oh|ah|ha\w*|wow|well|aw+)\W+)?(?:I['’]m[ ]|I[ ]am[ ]|I[ ]|so[ ]|really[ ])*
     (?:thank|glad|sorry|congrat|happy|good[ ]luck|best[ ]of[ ]luck|hope|enjoy|appreciate|have[ ]a
-      |you['’]re[ ]welcome|well[ ]done|nice|cheers|what[ ]an?[ ]|curious|not[ ]sure|don['’]t[ ]know
+      |you['’]re[ ]welcome|well[ ]done|nice[ ](?:one|work|job|to)|cheers|what[ ]an?[ ]
+      |curious|not[ ]sure|don['’]t[ ]know
       |(?:that[ ]|this[ ]|it[ ])?(?:sounds|looks|must))""",
     regex.VERBOSE | regex.IGNORECASE,
 )
@@ -33,11 +37,18 @@ POINTER = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 CLAIM_TERMS = 4  # a sentence with fewer content words is a remark, not a claim
+BARE_CLAIM_TERMS = 3  # with no evidence, even "Add nitrogen fertiliser" says too much
+DIRECTION = regex.compile(
+    r"""\A(?:(?:dis)?agree|thank|decline|apologi[sz]e|congratulate|encourage|push|be|say[ ]no)\b
+    |\b(?:politely|gently|kindly|firmly|briefly)\b""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
 
 
 def misfits(text: str, brief: Brief) -> list[Violation]:
     checks = (
         _echo,
+        _lost_point,
         _file_names,
         _pointers,
         _invented,
@@ -58,6 +69,15 @@ def _echo(text: str, brief: Brief) -> Iterator[Violation]:
         yield _violation(ECHO, (0, len(text)), "Don't repeat the post; reply to it.")
 
 
+def _lost_point(text: str, brief: Brief) -> Iterator[Violation]:
+    """Its numbers must be there; and one of its words, unless the model can paraphrase well."""
+    point = brief.point
+    numbers_lost = any(number not in text for number in NUMBER.findall(point))
+    in_its_words = brief.small_model and terms(point) and not DIRECTION.search(point)
+    if numbers_lost or (in_its_words and terms(point).isdisjoint(terms(text))):
+        yield _violation(LOST_POINT, (0, len(text)), f"The reply must make the point: {point}")
+
+
 def _file_names(text: str, brief: Brief) -> Iterator[Violation]:
     for name in {PurePath(hit.source).name for hit in brief.passages}:
         if name in text and name not in _known(brief):
@@ -76,7 +96,7 @@ def _invented(text: str, brief: Brief) -> Iterator[Violation]:
     known = _known(brief)
     for match in (*LINK.finditer(text), *HANDLE.finditer(text)):
         if match[0] not in known:
-            yield _violation("support.link", match.span(), "Leave out made-up links and handles.")
+            yield _violation(MADE_UP_LINK, match.span(), "Leave out made-up links and handles.")
     numbers = {number.replace(",", "") for number in NUMBER.findall(known)}
     for match in NUMBER.finditer(text):
         if match[0].replace(",", "") not in numbers:
@@ -110,19 +130,23 @@ def _strays(text: str, brief: Brief) -> Iterator[Violation]:
 
 
 def _claims_without_evidence(text: str, brief: Brief) -> Iterator[Violation]:
-    if brief.approach not in ("ask", "acknowledge"):
+    if brief.has_evidence:
         return
     for span in sentences(text):
         sentence = span.of(text)
-        if TAKES_A_SIDE.search(sentence):
-            yield _violation("support.side", span, "Nothing backs this: don't agree or disagree.")
-        elif _is_claim(sentence):
+        if brief.approach == "courtesy":  # it may play with the post's words, and say "exactly"
+            claims = _is_claim(sentence) and len(terms(sentence) - terms(brief.post)) >= CLAIM_TERMS
+        else:
+            claims = _is_claim(sentence, BARE_CLAIM_TERMS)
+        if brief.approach != "courtesy" and TAKES_A_SIDE.search(sentence):
+            yield _violation(TAKES_SIDE, span, "Nothing backs this: don't agree or disagree.")
+        elif claims:
             yield _violation(UNSUPPORTED, span, "Nothing backs this: only ask, or acknowledge.")
 
 
-def _is_claim(sentence: str) -> bool:
+def _is_claim(sentence: str, least_terms: int = CLAIM_TERMS) -> bool:
     harmless = "?" in sentence[-3:] or COURTESY.match(sentence)
-    return not harmless and len(terms(sentence)) >= CLAIM_TERMS
+    return not harmless and len(terms(sentence)) >= least_terms
 
 
 def _more_than_a_line(text: str, brief: Brief) -> Iterator[Violation]:

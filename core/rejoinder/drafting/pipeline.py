@@ -4,7 +4,7 @@ from rejoinder.drafting.analysis import analyse, queries
 from rejoinder.drafting.brief import Brief
 from rejoinder.drafting.recorder import Recorder
 from rejoinder.drafting.writer import Writer
-from rejoinder.errors import DownloadFailed, IndexUnavailable, RejoinderError
+from rejoinder.errors import DownloadFailed, IndexUnavailable
 from rejoinder.models import Model, Models
 from rejoinder.models.interface import OnText
 from rejoinder.notes import Hit, Notes
@@ -14,7 +14,7 @@ from rejoinder.prompts import mentions_marker, prompt_for
 from rejoinder.records import Tables
 from rejoinder.records.drafts import Citation, Draft, DraftMetadata
 from rejoinder.records.opportunities import SMALL_TALK, Analysis, Opportunity
-from rejoinder.records.traces import Generation, Trace
+from rejoinder.records.traces import CANCELLED, Generation, Trace
 from rejoinder.settings import Configuration
 
 logger = logging.getLogger(__name__)
@@ -43,14 +43,15 @@ class Drafting:
         recorder = Recorder()
         try:
             draft = self._compose(opportunity, model, recorder, on_text, progress)
-        except RejoinderError as error:
-            self._record(opportunity, model, recorder, error=type(error).__name__)
+            progress("Saving")  # the last moment to cancel
+        except BaseException as error:
+            name = type(error).__name__ if isinstance(error, Exception) else CANCELLED
+            self._record(opportunity, model, recorder, error=name)
             raise
-        progress("Saving")  # the last moment to cancel
         with self._tables.transaction():
             draft = self._tables.add_version(draft)
             self._record(opportunity, model, recorder, draft_id=draft.id)
-        return draft
+            return self._tables.drafts.get(draft.id)
 
     def _compose(
         self,
@@ -96,6 +97,7 @@ class Drafting:
             kb_chunks_used=len(passages),
             drawn_from_notes=bool(passages),
             notes_error=notes_error,
+            notes_incomplete=recorder.notes_incomplete and not notes_error,
             boundary_marker_in_post=marked,
             used_principles=bool(brief.profile.principles.strip()),
             used_voice=bool(brief.profile.voice.strip()),
@@ -138,6 +140,7 @@ class Drafting:
         wanted = queries(opportunity.text, analysis, opportunity.point)
         with recorder.step("search", queries=wanted) as details:
             try:
+                recorder.notes_incomplete = self._notes.still_indexing(opportunity.profile_id)
                 hits = self._notes.evidence(opportunity.profile_id, wanted, condensed=model.small)
             except (IndexUnavailable, DownloadFailed) as error:
                 logger.warning("Drafting without notes. %s", error)
@@ -181,3 +184,4 @@ class Drafting:
         with self._tables.transaction():
             self._tables.generations.add(generation)
             self._tables.traces.add(trace)
+            self._notes.purge_excluded(opportunity.profile_id, opportunity.id)

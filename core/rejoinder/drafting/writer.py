@@ -7,7 +7,15 @@ import regex
 from rejoinder import discipline
 from rejoinder.discipline.length import TOO_LONG
 from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.fitness import CLAIM_TERMS, ECHO, UNSUPPORTED, misfits
+from rejoinder.drafting.fitness import (
+    CLAIM_TERMS,
+    ECHO,
+    LOST_POINT,
+    MADE_UP_LINK,
+    TAKES_SIDE,
+    UNSUPPORTED,
+    misfits,
+)
 from rejoinder.drafting.recorder import Recorder
 from rejoinder.errors import ConstraintViolation
 from rejoinder.models import Completion, Model
@@ -16,7 +24,7 @@ from rejoinder.progress import Progress
 from rejoinder.prompts import Prompt
 from rejoinder.records.drafts import Violation
 from rejoinder.text.spans import sentences
-from rejoinder.text.terms import content_words
+from rejoinder.text.terms import content_words, terms
 
 CUT_OFF = "length.cut_off"
 EMPTY = "length.empty"
@@ -84,8 +92,10 @@ class Writer:
         starts = [v.start for v in misfits(text, self.brief) if v.rule.startswith("support.")]
         sound = [span for span in sentences(text) if starts and span.end <= min(starts)]
         kept = text[: sound[-1].end] if sound else ""
-        enough = 1 if self.brief.point else CLAIM_TERMS  # "I disagree." carries a point
-        return kept if len(content_words(kept)) >= enough else text
+        if point := terms(self.brief.point):
+            made = point & terms(text)
+            return kept if made and made <= terms(kept) else text
+        return kept if len(content_words(kept)) >= CLAIM_TERMS else text
 
     def _violations(self, text: str, cut_off: bool = False) -> list[Violation]:
         found = [*discipline.violations(text, self.brief.platform), *misfits(text, self.brief)]
@@ -104,9 +114,11 @@ class Writer:
         return list(dict.fromkeys(problems))
 
     def _best_of(self, attempts: list[Reply]) -> Reply:
-        fitted = [self._fitted(attempt) for attempt in reversed(attempts)]
+        fitted = [self._fitted(self._without_inventions(attempt)) for attempt in reversed(attempts)]
         if usable := [reply for reply in fitted if not _breaks(reply, EMPTY, ECHO)]:
-            return min(usable, key=lambda reply: (len(reply.violations), reply.shortened))
+            return min(
+                usable, key=lambda r: (_breaks(r, LOST_POINT), len(r.violations), r.shortened)
+            )
         if excess := self.brief.platform.excess(attempts[-1].text):
             raise ConstraintViolation(
                 f"The reply doesn't fit, even cut to its first sentence: {excess}",
@@ -116,6 +128,19 @@ class Writer:
             f"{self.model.title} wrote nothing that could be a reply.",
             "Draft again with a point, choose another model, or write the reply yourself.",
         )
+
+    def _without_inventions(self, reply: Reply) -> Reply:
+        """With no evidence at all, a claim is not worth showing even with a warning."""
+        rules = (UNSUPPORTED, TAKES_SIDE, MADE_UP_LINK)
+        if self.brief.has_evidence or not _breaks(reply, *rules):
+            return reply
+        starts = [violation.start for violation in reply.violations if violation.rule in rules]
+        text = " ".join(
+            span.of(reply.text)
+            for span in sentences(reply.text)
+            if not any(span.start <= start < span.end for start in starts)
+        )
+        return Reply(text, self._violations(text, _breaks(reply, CUT_OFF)))
 
     def _fitted(self, reply: Reply) -> Reply:
         if not _breaks(reply, TOO_LONG, CUT_OFF):

@@ -24,7 +24,7 @@ class Inbox:
         )
 
     def get(self, opportunity_id: str) -> Opportunity:
-        return self._opportunities.get(opportunity_id)
+        return self._opportunities.get(accept(opportunity_id, "post's id"))
 
     def newest(
         self, profile_id: str, status: OpportunityStatus = "pending", limit: int = 20

@@ -29,7 +29,10 @@ class Reporter:
         self._written_at: dict[str, float] = {}  # by field
 
     def progress(self, message: str, fraction: float | None = None, /) -> None:
-        self._write(message=message, fraction=fraction, throttled=fraction is not None)
+        if message:
+            self._write(message=message, fraction=fraction, throttled=fraction is not None)
+        elif not self._jobs.advance(self._job.id):
+            raise _Stopped
 
     def text(self, so_far: str) -> None:
         self._write(partial_text=so_far, throttled=bool(so_far))

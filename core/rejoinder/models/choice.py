@@ -41,6 +41,11 @@ class Models:
         needs = (self.analysis().missing(), self.drafting().missing())
         return list(dict.fromkeys(filter(None, needs)))
 
+    def verify(self, name: str) -> None:
+        """Raise if a well-formed name could never be a model, such as a path with no file."""
+        if name.startswith("local:"):
+            self._model(name, 0, self._configuration.load()).missing()
+
     def download(self, progress: Progress = unreported) -> None:
         self.analysis().download(progress)
         self.drafting().download(progress)

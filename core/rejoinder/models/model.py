@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from collections.abc import Coroutine
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -15,6 +16,7 @@ from rejoinder.progress import Progress, unreported
 from rejoinder.records.requests import Request
 
 RETRIES = 3
+CANCEL_SECONDS = 1
 LONGEST_WAIT_SECONDS = 10  # someone is watching: past this, say when to come back instead
 THINKING = re.compile(r"\A\s*(?:<think>.*?(?:</think>|\Z)|.*?</think>)", re.DOTALL)
 
@@ -61,10 +63,9 @@ class Model:
         self, request: Request, shape: type[BaseModel] | None, on_text: OnText, progress: Progress
     ) -> Completion:
         with self._backend.ready(progress):
-            answer = asyncio.run(
-                self._answer_in_time(request, shape, lambda text: on_text(_visible(text)))
-            )
-        text, cut_off = _visible(answer.text), answer.ending == "cut off"
+            call = self._answer_in_time(request, shape, lambda text: on_text(self._visible(text)))
+            answer = asyncio.run(_unless_cancelled(call, progress))
+        text, cut_off = self._visible(answer.text), answer.ending == "cut off"
         if answer.ending == "refused":
             raise ModelError(
                 f"{self.title} refused to answer this post.", "Write the reply yourself instead."
@@ -112,7 +113,14 @@ class Model:
                 "Try again, or choose a faster model or a longer deadline in Settings.",
             ) from None
 
+    def _visible(self, text: str) -> str:
+        """Without the reasoning that some local models write first."""
+        return (THINKING.sub("", text) if self.small else text).strip()
 
-def _visible(text: str) -> str:
-    """Without the reasoning that some local models write first."""
-    return THINKING.sub("", text).strip()
+
+async def _unless_cancelled(call: Coroutine[None, None, Answer], progress: Progress) -> Answer:
+    """A model may be silent for a long while, as it reads or thinks."""
+    task = asyncio.create_task(call)
+    while not (await asyncio.wait([task], timeout=CANCEL_SECONDS))[0]:
+        progress("")
+    return task.result()

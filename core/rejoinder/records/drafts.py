@@ -66,6 +66,7 @@ class DraftMetadata(Shape):
     kb_chunks_used: int = 0
     drawn_from_notes: bool = False
     notes_error: str | None = None
+    notes_incomplete: bool = False
     boundary_marker_in_post: bool = False
     used_principles: bool = False
     used_voice: bool = False
@@ -84,6 +85,7 @@ class DraftMetadata(Shape):
         unsupported = self.model and self.needs_reply and not (self.drawn_from_notes or self.point)
         remarks = [
             (self.notes_error, f"Drafted without your notes. {self.notes_error}"),
+            (self.notes_incomplete, "Some notes weren't indexed yet. Draft again after the sync."),
             (unsupported, "Not drawn from your notes. Give your point, and draft again."),
             (not self.needs_reply, "This post doesn't need a reply. The draft is only a courtesy."),
             (self.shortened, "The reply was too long, and was cut at a sentence's end."),

@@ -6,6 +6,8 @@ from pydantic import Field
 from rejoinder.records.drafts import Tokens, Violation
 from rejoinder.shapes import Record, Shape, now
 
+CANCELLED = "Cancelled"  # in place of an error's name
+
 
 class Step(Shape):
     stage: str

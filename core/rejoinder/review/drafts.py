@@ -34,6 +34,9 @@ class Drafts:
         """A version in the user's own words, with no model."""
         accept(text, "reply", may_be_empty=True)
         opportunity = self._tables.opportunities.get(opportunity_id)
+        latest = self._tables.drafts.latest(opportunity_id=opportunity_id)
+        if latest and (latest.status, latest.first_output, latest.text) == ("draft", None, text):
+            return latest  # a second press adds no second blank page
         platform = platform_named(opportunity.platform)
         metadata = DraftMetadata(
             constraints=platform.constraints, violations=discipline.violations(text, platform)

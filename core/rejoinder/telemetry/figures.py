@@ -2,7 +2,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from rejoinder.records import Tables
-from rejoinder.records.traces import Generation
+from rejoinder.records.traces import CANCELLED, Generation
 from rejoinder.shapes import Shape
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Figures:
         firsts = [run.violations[0] for run in self._written]
         return Stats(
             drafts=drafts,
-            failed=len(self._generations) - drafts,
+            failed=sum(run.error not in (None, CANCELLED) for run in self._generations),
             first_outputs=len(firsts),
             violation_rate=sum(map(bool, firsts)) / len(firsts) if firsts else 0,
             by_rule=dict(Counter(v.rule for first in firsts for v in first).most_common()),

@@ -113,15 +113,17 @@ class DiskWeights:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.name = str(path)
-        self.needs = f"There is no model file at {path}."
+        self.needs = ""
 
-    def find(self) -> Path | None:
-        return self._path if self._path.is_file() else None
+    def find(self) -> Path:
+        if os.path.isfile(self._path):  # noqa: PTH113  (Path's raises for a name that is too long)
+            return self._path
+        raise InvalidInput(
+            f"There is no model file at {self._path}.", "Give the full path of a .gguf file."
+        )
 
     def fetch(self, progress: Progress) -> Path:
-        if found := self.find():
-            return found
-        raise InvalidInput(self.needs, "Give the full path of a .gguf file.")
+        return self.find()
 
 
 Weights = KnownWeights | HubWeights | DiskWeights
@@ -132,8 +134,9 @@ def weights_for(name: str) -> Weights:
     if known := KNOWN.get((name or DEFAULT.repository).lower()):
         return KnownWeights(known)
     path = Path(os.path.expanduser(name))  # noqa: PTH111  (Path's raises for an unknown user)
+    on_disk = os.path.isfile(path)  # noqa: PTH113
     too_short_for_the_hub = name.lower().endswith(".gguf") and name.count("/") < 2
-    if path.is_absolute() or name.startswith(".") or path.is_file() or too_short_for_the_hub:
+    if path.is_absolute() or name.startswith(".") or on_disk or too_short_for_the_hub:
         return DiskWeights(path.absolute())
     return HubWeights(name)
 
