@@ -12,19 +12,18 @@ import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any, TextIO
+from typing import TextIO
 
 import click
 
-from rejoinder import Desk, open_desk
+from bench.data import Row, desk_with_notes, read_rows
+from rejoinder import Desk
 from rejoinder.records.requests import Message, Request
 from rejoinder.shapes import Shape
 from rejoinder.text.spans import graphemes
 
 LIMIT = 300
 PLAIN_CHUNK_CHARACTERS = 600
-
-Row = dict[str, Any]
 
 
 class PlainAnalysis(Shape):
@@ -46,32 +45,17 @@ def main(
 ) -> None:
     chance = random.Random(seed)
     rows = [
-        *chance.sample(_rows(data / "queries.jsonl"), queries),
-        *chance.sample(_rows(data / "posts.jsonl"), posts),
+        *chance.sample(read_rows(data / "queries.jsonl"), queries),
+        *chance.sample(read_rows(data / "posts.jsonl"), posts),
     ]
     with TemporaryDirectory() as folder:
-        desk = _desk_with_notes(Path(folder), _rows(data / "notes.jsonl"))
+        desk = desk_with_notes(Path(folder), read_rows(data / "notes.jsonl"))
         drafts = _draft_batch(desk, rows)
         if replies:
             for row, draft in zip(rows, drafts, strict=True):
                 print(json.dumps(draft | {"post": row["text"]}), file=replies, flush=True)
         plain = [_plain_calls(desk, row["text"]) for row in rows[::baseline_every]]
     click.echo(json.dumps(_figures(drafts, plain), indent=2))
-
-
-def _rows(path: Path) -> list[Row]:
-    with path.open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
-
-
-def _desk_with_notes(folder: Path, notes: list[Row]) -> Desk:
-    (folder / "notes").mkdir()
-    for note in notes:
-        (folder / "notes" / f"{note['id']}.md").write_text(note["text"], encoding="utf-8")
-    desk = open_desk(folder / "home")
-    desk.notes.add(desk.profiles.find().id, [folder / "notes"])
-    desk.notes.sync(desk.profiles.find().id)
-    return desk
 
 
 def _draft_batch(desk: Desk, rows: list[Row]) -> list[Row]:
