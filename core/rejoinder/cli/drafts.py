@@ -47,8 +47,9 @@ def draft(
     if opportunity is None:
         opportunity = inbox.paste(call.profile_id, text or "", where, point or "").id
     else:
-        stored = inbox.get(opportunity)
-        inbox.set_point(stored.id, stored.point if point is None else point)
+        opportunity = inbox.get(opportunity).id
+        if point is not None:
+            inbox.set_point(opportunity, point)
     call.show(_draft(call, opportunity), lambda result: str(result["text"]))
 
 

@@ -52,6 +52,7 @@ def misfits(text: str, brief: Brief) -> list[Violation]:
         _file_names,
         _pointers,
         _invented,
+        _invented_names,
         _claims_without_evidence,
         _strays,
         _more_than_a_line,
@@ -102,20 +103,24 @@ def _invented(text: str, brief: Brief) -> Iterator[Violation]:
         if match[0].replace(",", "") not in numbers:
             message = f"Nothing backs the number {match[0]}; leave it out."
             yield _violation("support.number", match.span(), message)
+
+
+def _invented_names(text: str, brief: Brief) -> Iterator[Violation]:
+    if not brief.small_model:
+        return
+    known = words(_known(brief))
     # Run together, so that a hashtag backs the names in it, and a phrase its initials.
-    letters = "".join((*words(known), *(word[0] for word in words(known))))
+    letters = "".join((*known, *(word[0] for word in known)))
     for start, end in sentences(text):
         for match in NAME.finditer(text, start + 1, end):
-            if brief.small_model and any(
-                word.removesuffix("s") not in letters for word in words(match[0])
-            ):
+            if any(word.removesuffix("s") not in letters for word in words(match[0])):
                 message = f"Nothing backs the name {match[0]}; leave it out."
                 yield _violation("support.name", match.span(), message)
 
 
 def _strays(text: str, brief: Brief) -> Iterator[Violation]:
     """A small model is told to keep to the evidence's words, so new ones mean its own ideas."""
-    if not brief.small_model or brief.approach not in ("answer", "point"):
+    if not (brief.small_model and brief.has_evidence):
         return
     evidence = terms(" ".join((brief.point, *(f"{h.heading} {h.text}" for h in brief.passages))))
     for span in sentences(text):

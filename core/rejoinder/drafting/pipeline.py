@@ -1,4 +1,5 @@
 import logging
+from typing import NamedTuple
 
 from rejoinder.drafting.analysis import analyse, queries
 from rejoinder.drafting.brief import Brief
@@ -18,6 +19,12 @@ from rejoinder.records.traces import CANCELLED, Generation, Trace
 from rejoinder.settings import Configuration
 
 logger = logging.getLogger(__name__)
+
+
+class _Evidence(NamedTuple):
+    passages: list[Hit]
+    error: str | None = None  # why the notes couldn't be searched
+    incomplete: bool = False  # some weren't indexed yet
 
 
 class Drafting:
@@ -65,12 +72,12 @@ class Drafting:
             logger.warning("The post %s contains the prompt's boundary marker.", opportunity.id)
         opportunity, analysis = self._analysed(opportunity, recorder, progress)
         progress("Searching your notes")
-        passages, notes_error = self._evidence(opportunity, analysis, model, recorder)
+        evidence = self._evidence(opportunity, analysis, model, recorder)
         brief = Brief(
             post=opportunity.text,
             point=opportunity.point,
             analysis=analysis,
-            passages=passages,
+            passages=evidence.passages,
             profile=self._tables.profiles.get(opportunity.profile_id),
             platform=platform_named(opportunity.platform),
             small_model=model.small,
@@ -96,8 +103,8 @@ class Drafting:
             citations=[Citation.model_validate(dict(hit)) for hit in passages],
             kb_chunks_used=len(passages),
             drawn_from_notes=bool(passages),
-            notes_error=notes_error,
-            notes_incomplete=recorder.notes_incomplete and not notes_error,
+            notes_error=evidence.error,
+            notes_incomplete=evidence.incomplete,
             boundary_marker_in_post=marked,
             used_principles=bool(brief.profile.principles.strip()),
             used_voice=bool(brief.profile.voice.strip()),
@@ -133,22 +140,21 @@ class Drafting:
 
     def _evidence(
         self, opportunity: Opportunity, analysis: Analysis, model: Model, recorder: Recorder
-    ) -> tuple[list[Hit], str | None]:
-        """The passages, or why the notes couldn't be searched."""
+    ) -> _Evidence:
         if analysis.intent in SMALL_TALK:
-            return [], None
+            return _Evidence([])
         wanted = queries(opportunity.text, analysis, opportunity.point)
         with recorder.step("search", queries=wanted) as details:
             try:
-                recorder.notes_incomplete = self._notes.still_indexing(opportunity.profile_id)
+                incomplete = self._notes.still_indexing(opportunity.profile_id)
                 hits = self._notes.evidence(opportunity.profile_id, wanted, condensed=model.small)
             except (IndexUnavailable, DownloadFailed) as error:
                 logger.warning("Drafting without notes. %s", error)
                 details["error"] = str(error)
-                return [], str(error)
+                return _Evidence([], error=str(error))
             details["hits"] = [hit.to_json() for hit in hits]
         recorder.note_paths = [hit.source for hit in hits]
-        return hits, None
+        return _Evidence(hits, incomplete=incomplete)
 
     def _record(
         self,

@@ -19,7 +19,6 @@ class Recorder:
         self.milliseconds: Counter[str] = Counter()  # by stage
         self.violations: list[list[Violation]] = []
         self.note_paths: list[str] = []
-        self.notes_incomplete = False
         self.tokens = Tokens()
         self.cost: float | None = 0
         self._started = time.monotonic()

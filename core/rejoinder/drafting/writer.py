@@ -85,7 +85,8 @@ class Writer:
             if self.brief.small_model:
                 text = self._without_unsupported_ending(text)
             details |= {"violations": [v.to_json() for v in found], "cleaned": text}
-            return Reply(text, self._violations(text, completion.cut_off))
+            remaining = found if text == output else self._violations(text, completion.cut_off)
+            return Reply(text, remaining)
 
     def _without_unsupported_ending(self, text: str) -> str:
         """Small models tend to answer, then run on from memory. The answer can stand alone."""

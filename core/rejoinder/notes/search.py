@@ -34,7 +34,7 @@ class Search:
         if not self._tables.passages.latest(profile_id=profile_id):
             return []
         queries = [LINK.sub("", query) for query in queries]
-        wanted = self._embedder.embed(queries)
+        wanted, wanted_terms = self._embedder.embed(queries), list(map(terms, queries))
         vectors = self._index.nearest(profile_id, wanted, CANDIDATES)
         if not vectors:
             raise IndexUnavailable(
@@ -49,7 +49,7 @@ class Search:
                 chunk_id=passage.id,
                 heading=passage.heading,
                 text=passage.text,
-                score=_score(queries, wanted, passage.searchable, vectors[passage.id]),
+                score=_score(wanted_terms, wanted, passage.searchable, vectors[passage.id]),
             )
             for passage in self._tables.passages.find(id=list(vectors))
             if not exclusions.cover(Path(passage.path))
@@ -67,9 +67,9 @@ class Search:
             for rank, hit in enumerate(hits)
             for place, span in enumerate(sentences(hit.text))
         }
-        wanted = self._embedder.embed(queries)
+        wanted, wanted_terms = self._embedder.embed(queries), list(map(terms, queries))
         worth = {
-            (rank, place): _score(queries, wanted, text, vector)
+            (rank, place): _score(wanted_terms, wanted, text, vector)
             + PASSAGE_WEIGHT * hits[rank].score
             + OPENING_BONUS * (place == 0)
             - _is_no_answer(text)
@@ -116,10 +116,10 @@ def relevant(hits: Sequence[Hit], settings: Settings) -> list[Hit]:
     return [hit for hit in hits if hit.score >= max(least, settings.min_relevance)]
 
 
-def _score(queries: Sequence[str], wanted: Vectors, text: str, vector: Vectors) -> float:
+def _score(wanted_terms: list[set[str]], wanted: Vectors, text: str, vector: Vectors) -> float:
     """Closeness in meaning, blended with the share of the query's words that the text has."""
     found = terms(text)
-    shares = np.array([len(t & found) / (len(t) + TERM_PRIOR) for t in map(terms, queries)])
+    shares = np.array([len(t & found) / (len(t) + TERM_PRIOR) for t in wanted_terms])
     blended = (1 - TERM_WEIGHT) * (wanted @ vector) + TERM_WEIGHT * shares
     return round(max(0.0, float(blended.max())), 4)
 
