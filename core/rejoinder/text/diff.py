@@ -1,24 +1,30 @@
 """Word-level differences between two texts."""
 
-from itertools import accumulate
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, chain
 from typing import Literal
 
 import regex
 from rapidfuzz.distance import Indel
 
+from rejoinder.errors import InvalidInput
 from rejoinder.shapes import Shape
 from rejoinder.text.limits import accept
+from rejoinder.text.spans import UNSPACED, Span
 
-# Built from whole graphemes. Scripts written without spaces diff a grapheme at a time.
+_LETTER = rf"[[\p{{L}}\p{{N}}_]--{UNSPACED}]"
+_LETTERS = rf"(?:{_LETTER}*(?={_LETTER})\X)+"  # \X takes the last letter's accents with it
+_SPACE = r"(?:(?=\s)\X(?<=\s))*+"  # not a space that bears an accent
+SPACE = regex.compile(rf"\A{_SPACE}")
+# A word, or any other grapheme, with the space before it. Unspaced scripts go by graphemes.
 TOKEN = regex.compile(
-    r"""(?:(?=\s)\X)+
-    | (?&letter)+ (?:['’](?&letter)+)*
-    | \X
-    (?(DEFINE)(?P<letter>
-      (?=[\p{L}\p{N}_])(?![\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])\X))
-    """,
-    regex.VERBOSE,
+    rf"{_SPACE}(?:{_LETTERS}(?:['’]{_LETTERS})*|\X|\Z)", regex.VERSION1
 )
+# Far cheaper than TOKEN, which then has to read each different chunk only once.
+CHUNK = re.compile(r"\s*\S+|\s+")
+JOINS_A_SPACE = regex.compile(r"\p{Grapheme_Cluster_Break=Prepend}\s")
 ChangeType = Literal["addition", "deletion", "modification"]
 
 
@@ -41,45 +47,100 @@ class Diff(Shape):
     suggested: str
     changes: list[Change]
 
+    def apply(self, ids: Collection[str]) -> str:
+        """The original, with those changes made and no others."""
+        if unknown := set(ids) - {change.id for change in self.changes}:
+            raise InvalidInput(
+                f"There is no change with the id {min(unknown)!r}.",
+                "Use the ids that the changes are listed with.",
+            )
+        return applied(self.original, (change for change in self.changes if change.id in ids))
+
 
 def diff(original: str, suggested: str) -> Diff:
     accept(original, "original text", may_be_empty=True)
     accept(suggested, "new text", may_be_empty=True)
-    old, new = ([match[0] for match in TOKEN.finditer(text)] for text in (original, suggested))
-    old_at, new_at = ([0, *accumulate(map(len, tokens))] for tokens in (old, new))
-
-    changes: list[Change] = []
-    old_from = new_from = 0
-    for old_to, new_to in [*_kept(old, new), (len(old), len(new))]:
-        # Between two kept words, the spaces at either end may be unchanged too.
-        old_end, new_end = old_to, new_to
-        while old_from < old_end and new_from < new_end and old[old_from] == new[new_from]:
-            old_from, new_from = old_from + 1, new_from + 1
-        while old_from < old_end and new_from < new_end and old[old_end - 1] == new[new_end - 1]:
-            old_end, new_end = old_end - 1, new_end - 1
-        if old_from < old_end or new_from < new_end:
-            position = Position(start=old_at[old_from], end=old_at[old_end])
-            replacement = suggested[new_at[new_from] : new_at[new_end]]
-            changes.append(_change(len(changes) + 1, original, position, replacement))
-        old_from, new_from = old_to + 1, new_to + 1
-    return Diff(original=original, suggested=suggested, changes=changes)
+    return Diff(original=original, suggested=suggested, changes=changes(original, suggested))
 
 
-def _kept(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """Pairs of tokens that stay. Spaces don't vote, or they would outvote the words."""
-    old_words, new_words = ([n for n, t in enumerate(side) if t.strip()] for side in (old, new))
-    numbers: dict[str, int] = {}  # rapidfuzz compares hashes, which strings might share
-    old_ids = [numbers.setdefault(old[n], len(numbers)) for n in old_words]
-    new_ids = [numbers.setdefault(new[n], len(numbers)) for n in new_words]
+def changes(original: str, suggested: str) -> list[Change]:
     return [
-        (old_words[block.a + step], new_words[block.b + step])
-        for block in Indel.editops(old_ids, new_ids).as_matching_blocks()
-        for step in range(block.size)
+        _change(number, original, old, new.of(suggested))
+        for number, (old, new) in enumerate(_differences(original, suggested), 1)
     ]
 
 
-def _change(number: int, text: str, position: Position, replacement: str) -> Change:
-    removed = text[position.start : position.end]
+def applied(text: str, chosen: Iterable[Change]) -> str:
+    pieces, done = [], 0
+    for change in chosen:
+        pieces += [text[done : change.position.start], change.suggested]
+        done = change.position.end
+    return "".join((*pieces, text[done:]))
+
+
+def followed(spans: Sequence[Span], old: str, new: str) -> list[Span | None]:
+    """Where each span of the old text is in the new one; None if an edit reached into it."""
+    differences = list(_differences(old, new)) if spans and old != new else []
+
+    def follow(span: Span) -> Span | None:
+        shift = 0
+        for before, after in differences:
+            if before.start < span.end and span.start < before.end:
+                return None
+            if before.end <= span.start:
+                shift = after.end - before.end
+        return Span(span.start + shift, span.end + shift)
+
+    return [follow(span) for span in spans]
+
+
+def _differences(original: str, suggested: str) -> Iterator[tuple[Span, Span]]:
+    """Each stretch between two kept words on which the texts disagree."""
+    old, new = _tokens(original), _tokens(suggested)
+    old_at, new_at = ([0, *accumulate(map(len, tokens))] for tokens in (old, new))
+    for old_from, old_to, new_from, new_to in _gaps(old, new):
+        # The gap takes in the space before the next kept word. Space that is the same stays out.
+        old_last, new_last = _space(old[old_to]), _space(new[new_to])
+        old_start, old_end = old_at[old_from], old_at[old_to] + len(old_last)
+        new_start, new_end = new_at[new_from], new_at[new_to] + len(new_last)
+        if (first := _space(old[old_from])) == _space(new[new_from]):
+            old_start, new_start = old_start + len(first), new_start + len(first)
+        if old_last == new_last and old_start < old_end and new_start < new_end:
+            old_end, new_end = old_end - len(old_last), new_end - len(new_last)
+        yield Span(old_start, old_end), Span(new_start, new_end)
+
+
+def _tokens(text: str) -> list[str]:
+    """The last is the space at the end, which may be none."""
+    chunks = [text] if JOINS_A_SPACE.search(text) else CHUNK.findall(text)
+    split = {chunk: TOKEN.findall(chunk)[:-1] for chunk in set(chunks)}
+    tokens = list(chain.from_iterable(map(split.__getitem__, chunks)))
+    return tokens if tokens and tokens[-1] == _space(tokens[-1]) else [*tokens, ""]
+
+
+@lru_cache(maxsize=20_000)
+def _space(token: str) -> str:
+    return str(SPACE.findall(token)[0])
+
+
+def _gaps(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int, int]]:
+    """Runs of tokens to replace. Spaces don't vote, or they would outvote the words."""
+    words: dict[str, int] = {}  # rapidfuzz compares hashes, which strings might share
+    number = {t: words.setdefault(t.removeprefix(_space(t)), len(words)) for t in {*old, *new}}
+    edits = Indel.editops(*(list(map(number.__getitem__, side[:-1])) for side in (old, new)))
+    old_from = new_from = 0
+    for a, b, size in edits.as_matching_blocks():  # the last is empty, and stands at the end
+        if (old_from, new_from) != (a, b) or old[a] != new[b]:
+            yield old_from, a, new_from, b
+        old_from, new_from = a + size, b + size
+        if old[a:old_from] != new[b:new_from]:
+            for n in range(1, size):
+                if old[a + n] != new[b + n]:  # the same word, after another space
+                    yield a + n, a + n, b + n, b + n
+
+
+def _change(number: int, text: str, span: Span, replacement: str) -> Change:
+    removed = span.of(text)
     kind: ChangeType
     if not removed:
         kind, reason = "addition", "Added"
@@ -90,7 +151,7 @@ def _change(number: int, text: str, position: Position, replacement: str) -> Cha
     return Change(
         id=str(number),
         type=kind,
-        position=position,
+        position=Position(start=span.start, end=span.end),
         original=removed,
         suggested=replacement,
         reason=reason,

@@ -14,6 +14,7 @@ class Span(NamedTuple):
         return text[self.start : self.end]
 
 
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 GRAPHEME = regex.compile(r"\X")
 # A bare domain counts only with an ending that file names don't share, so setup.py is no link.
 LINK = regex.compile(
@@ -29,8 +30,18 @@ LINK = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 HANDLE = regex.compile(r"(?<![\w/])@\w+(?:[.-]\w+)*(?P<server>@\w+(?:[.-]\w+)+)?")
-CODE = regex.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", regex.DOTALL)
-QUOTATION = regex.compile(r'(?<!\w)"[^"\n]+"|“[^“”\n]+”|^>.*', regex.MULTILINE)
+EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]++@\w+(?:[.-]\w+)+")
+CODE = regex.compile(
+    r"""```(?s:.*?)(?:```|\Z) | ^~~~(?s:.*?)(?:^~~~|\Z) | ``[^\n]+?`` | `[^`\n]+`
+    | (?<=\n\r?\n)(?:(?:[ ]{4}|\t)(?![ ]*[-*+][ ]).*\n?)+""",
+    regex.VERBOSE | regex.MULTILINE,
+)
+QUOTATION = regex.compile(
+    r"""(?<!\w)"[^"\n]+" | “[^“”\n]+” | „[^„“\n]+“ | «[^«»\n]+» | ^>.*
+    | (?<![\w'’])['‘](?!\s|\d0s|(?:em|til|cause|tis)\b)
+      (?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,300}+ (?<!\s)['’](?!\w)""",
+    regex.VERBOSE | regex.MULTILINE,
+)
 
 
 def graphemes(text: str) -> list[str]:
@@ -43,7 +54,7 @@ def links(text: str) -> list[Span]:
 
 def verbatim(text: str) -> list[Span]:
     """Links, handles, code and quotations: what a rule must leave alone."""
-    patterns = (LINK, HANDLE, CODE, QUOTATION)
+    patterns = (LINK, HANDLE, EMAIL, CODE, QUOTATION)
     return [Span(*match.span()) for pattern in patterns for match in pattern.finditer(text)]
 
 
