@@ -31,4 +31,8 @@ def _first_tables(connection: sqlite3.Connection) -> None:
     _create_table(connection, "jobs", ("lane", "status"), ("subject",))
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_first_tables]
+def _suggestions(connection: sqlite3.Connection) -> None:
+    _create_table(connection, "suggestions", ("profileId",), ("draftId",), ("opportunityId",))
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_first_tables, _suggestions]
