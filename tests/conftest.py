@@ -10,8 +10,8 @@ from hypothesis import settings
 
 from rejoinder import open_desk
 from rejoinder.cli import main
-from tests.support.claude import KEY, FakeClaude
-from tests.support.loopback import serving
+from tests.support.claude import ANALYSIS, KEY, FakeClaude
+from tests.support.loopback import QuietHandler, serving
 from tests.support.machine import ROOT, TINY_MODEL, require
 
 # Before anything runs: no test may see a real key, a real address or the user's own data.
@@ -70,7 +70,7 @@ def tiny_weights(tmp_path_factory):
 
 
 @pytest.fixture
-def tiny_model(tiny_weights, monkeypatch):
+def tiny_model(tiny_weights, embedder, monkeypatch):
     monkeypatch.setenv("REJOINDER_MODEL", TINY_MODEL)
 
 
@@ -93,12 +93,35 @@ def garden(desk, profile, folder):
 
 
 @pytest.fixture
-def claude(monkeypatch):
+def claude(monkeypatch, embedder):
     fake = FakeClaude()
     with serving(fake.handler()) as url:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
         yield fake
+
+
+@pytest.fixture
+def scripted_server(desk, embedder):
+    """Answers with the script's text, or what it makes of the message, as a small model."""
+    script = {"finish": "stop", "analysis": ANALYSIS, "requests": []}
+
+    class Handler(QuietHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            text, finish = script["text"], script["finish"]
+            if "response_format" in body:
+                text, finish = json.dumps(script["analysis"]), "stop"
+            else:
+                script["requests"].append(body)
+                text = text(body["messages"][-1]["content"]) if callable(text) else text
+            self.begin(200, {"Content-Type": "text/event-stream"})
+            chunk = {"choices": [{"delta": {"content": text}, "finish_reason": finish}]}
+            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+    with serving(Handler) as url:
+        desk.configuration.save(model="server:scripted", server_url=url)
+        yield script
 
 
 @dataclass

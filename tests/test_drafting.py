@@ -8,7 +8,10 @@ from rejoinder.prompts import MARKER
 
 POST = "Why are my seedlings so tall and floppy?"
 REPLY = "They are short of light. Keep a lamp 5 cm above the leaves."
-LONG = "They are short of light. " + "Keep the lamp close to the leaves all day long. " * 8
+LONG = "They are short of light. " + " ".join(
+    f"Keep the lamp close to the leaves of the {plant} all day long, and turn the tray round."
+    for plant in ("tomatoes", "peppers", "cucumbers", "melons")
+)
 
 
 @pytest.fixture
@@ -164,8 +167,7 @@ def test_after_the_last_reask_it_is_cut_at_a_sentences_end(draft, claude, garden
     claude.will(*[LONG] * 4)
     result = draft()
     assert len(claude.requests) == reasks + 1
-    assert result["text"] == LONG[:264]
-    assert result["text"].endswith("long.")
+    assert result["text"] == LONG[: LONG.rindex(" Keep")]
     assert result["metadata"]["shortened"]
 
 

@@ -1,6 +1,5 @@
 """The embedded model and a llama.cpp server, both for real; and servers that misbehave."""
 
-import json
 import re
 import subprocess
 
@@ -11,7 +10,7 @@ from filelock import FileLock
 
 from rejoinder.records.requests import Message, Request
 from tests.support.claude import ANALYSIS
-from tests.support.loopback import QuietHandler, free_port, serving, wait_until
+from tests.support.loopback import free_port, wait_until
 from tests.support.machine import REJOINDER, TINY_MODEL, program, python, running
 
 POST = "Why are my seedlings so tall and floppy?"
@@ -118,28 +117,6 @@ def test_a_real_llama_cpp_server(cli, desk, garden, tiny_weights):
 def test_no_server_at_the_address(cli, desk):
     desk.configuration.save(model="server:any", server_url=f"http://127.0.0.1:{free_port()}")
     assert "No model server answers" in cli("draft", POST).err
-
-
-@pytest.fixture
-def scripted_server(desk):
-    """Answers every draft with the script's text, as a small model."""
-    script = {"finish": "stop", "analysis": ANALYSIS, "requests": []}
-
-    class Handler(QuietHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            text, finish = script["text"], script["finish"]
-            if "response_format" in body:
-                text, finish = json.dumps(script["analysis"]), "stop"
-            else:
-                script["requests"].append(body)
-            self.begin(200, {"Content-Type": "text/event-stream"})
-            chunk = {"choices": [{"delta": {"content": text}, "finish_reason": finish}]}
-            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
-
-    with serving(Handler) as url:
-        desk.configuration.save(model="server:scripted", server_url=url)
-        yield script
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from tinydb.storages import MemoryStorage
 
 from rejoinder import RejoinderError, open_desk
 from rejoinder.store.table import SqliteTable
-from tests.support.machine import python
+from tests.support.machine import ROOT, python
 
 WRITE_FOREVER = """
 import time, rejoinder
@@ -109,3 +109,22 @@ def test_the_table_behaves_as_tinydbs_own_and_never_reuses_an_id(desk):
         )
         assert getattr(ours, method)(*arguments) == getattr(stock, method)(*arguments)
     assert ours.all() == stock.all()
+
+
+def test_a_format_1_folder_opens_whole(home):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "rejoinder.db")) as connection:
+        connection.executescript((ROOT / "tests/stored/format-1.sql").read_text(encoding="utf-8"))
+    desk = open_desk(home)
+    profile = desk.profiles.find()
+    (post,) = desk.inbox.newest(profile.id)
+    written, own = desk.drafts.versions(post.id)
+    assert (profile.voice, post.analysis.domain) == ("Dry as toast.", "gardening")
+    assert (own.text, own.status) == ("More light 🌱", "dismissed")
+    assert [v.rule for v in desk.drafts.recheck(written.id).metadata.violations] == [
+        "support.number"
+    ]
+    assert desk.drafts.trace(written.id).note_paths == ["/garden/seedlings.md"]
+    assert desk.telemetry.figures(profile.id).stats().by_rule["closer.generic"] == 1
+    assert (desk.notes.count(profile_id=profile.id), desk.suggestions.newest(profile.id)) == (3, [])
+    assert desk.background.current("draft", post.id).active

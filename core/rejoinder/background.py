@@ -1,25 +1,52 @@
 """The work that a page hands off as stored jobs."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from rejoinder.drafting import Drafting
+from rejoinder.drafting import ANGLES, Drafting
 from rejoinder.jobs import Handler, Job, Jobs, Lane, Reporter, Worker
 from rejoinder.models import Models
 from rejoinder.notes import Notes
+from rejoinder.records.drafts import UNSTEERED, Steer
+from rejoinder.records.suggestions import Wish
+from rejoinder.review import Suggestions
 
 
 class Background:
-    """A job is known by its kind and its target: an opportunity, a profile, or none."""
+    """A job is known by its kind and its target: an opportunity, a draft, a profile, or none."""
 
     def __init__(
-        self, home: Path, jobs: Jobs, notes: Notes, models: Models, drafting: Drafting
+        self,
+        home: Path,
+        jobs: Jobs,
+        notes: Notes,
+        models: Models,
+        drafting: Drafting,
+        suggestions: Suggestions,
     ) -> None:
-        self._home, self._jobs = home, jobs
+        self._home, self._jobs, self._suggestions = home, jobs, suggestions
         self._notes, self._models, self._drafting = notes, models, drafting
 
-    def draft(self, opportunity_id: str) -> Job:
-        return self._jobs.submit(_job("draft", self._model_lane(), opportunity_id))
+    def draft(self, opportunity_id: str, steer: Steer = UNSTEERED) -> Job:
+        job = _job("draft", self._model_lane(), opportunity_id, steer=steer.model_dump_json())
+        return self._jobs.submit(job)
+
+    def variants(self, opportunity_id: str) -> Job:
+        return self._jobs.submit(_job("draft", self._model_lane(), opportunity_id, variants="yes"))
+
+    def argument(self, opportunity_id: str) -> Job:
+        return self._jobs.submit(_job("argument", self._model_lane(), opportunity_id))
+
+    def suggest_for_draft(self, draft_id: str, wish: Wish) -> Job:
+        job = _job("suggest", self._lane_for(wish), draft_id, wish=wish.model_dump_json())
+        return self._jobs.submit(job)
+
+    def suggest(self, profile_id: str, texts: Mapping[str, str], wish: Wish) -> Job:
+        """One suggestion for each text. A text's name is its file's, or empty."""
+        self._suggestions.verify(texts, wish)
+        arguments = {"wish": wish.model_dump_json(), "texts": json.dumps(texts)}
+        return self._jobs.submit(_job("suggest", self._lane_for(wish), profile_id, **arguments))
 
     def sync(self, profile_id: str, *, rebuild: bool = False) -> Job:
         job = _job("sync", "notes", profile_id, mode="rebuild" if rebuild else "sync")
@@ -45,6 +72,8 @@ class Background:
     def worker(self) -> Worker:
         handlers: dict[str, Handler] = {
             "draft": self._run_draft,
+            "argument": self._run_argument,
+            "suggest": self._run_suggest,
             "sync": self._run_sync,
             "download": self._run_download,
             "test": lambda arguments, reporter: self._models.test(reporter.progress),
@@ -55,11 +84,29 @@ class Background:
         # A job that must download first stays out of the way of those that needn't.
         return "downloads" if self._models.missing() else "drafts"
 
+    def _lane_for(self, wish: Wish) -> Lane:
+        return "downloads" if self._models.named(wish.model).missing() else "drafts"
+
     def _run_draft(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
-        draft = self._drafting.draft(
-            arguments["target"], on_text=reporter.text, progress=reporter.progress
-        )
+        target, on_text, progress = arguments["target"], reporter.text, reporter.progress
+        if "variants" in arguments:
+            written = self._drafting.variants(target, on_text=on_text, progress=progress)
+            return f"{len(written)} of {len(ANGLES)} variants are ready."
+        steer = Steer.model_validate_json(arguments.get("steer", "{}"))
+        draft = self._drafting.draft(target, steer=steer, on_text=on_text, progress=progress)
         return f"Version {draft.version} is ready."
+
+    def _run_argument(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
+        self._drafting.argument(arguments["target"], reporter.progress)
+        return "The argument is set out."
+
+    def _run_suggest(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
+        target, wish = arguments["target"], Wish.model_validate_json(arguments["wish"])
+        if "texts" not in arguments:
+            self._suggestions.for_draft(target, wish, progress=reporter.progress)
+        else:
+            self._suggestions.batch(target, json.loads(arguments["texts"]), wish, reporter.progress)
+        return "The suggestions are ready."
 
     def _run_sync(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
         run = self._notes.rebuild if arguments["mode"] == "rebuild" else self._notes.sync

@@ -10,11 +10,11 @@ from rejoinder.jobs import Jobs
 from rejoinder.models import Models
 from rejoinder.notes import Notes
 from rejoinder.records import Tables
-from rejoinder.review import Drafts
+from rejoinder.review import Drafts, Suggestions
 from rejoinder.settings import Configuration, data_folder
 from rejoinder.store import Database
 from rejoinder.telemetry import Telemetry
-from rejoinder.voice import Profiles
+from rejoinder.voice import Profiles, Rulebooks, Templates
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,19 @@ class Desk:
     telemetry: Telemetry
     background: Background
 
+    # Properties, so that the released constructor stays as it is. These hold no state.
+    @property
+    def rules(self) -> Rulebooks:
+        return Rulebooks(Tables(self.database))
+
+    @property
+    def templates(self) -> Templates:
+        return Templates(Tables(self.database))
+
+    @property
+    def suggestions(self) -> Suggestions:
+        return Suggestions(Tables(self.database), self.models, self.notes)
+
 
 def open_desk(home: str | Path | None = None) -> Desk:
     """Open a data folder, creating it if need be. No model is loaded until one is used."""
@@ -42,6 +55,7 @@ def open_desk(home: str | Path | None = None) -> Desk:
     notes = Notes(folder, database, configuration)
     models = Models(folder, configuration)
     drafting = Drafting(tables, configuration, models, notes)
+    suggestions = Suggestions(tables, models, notes)
     return Desk(
         home=folder,
         configuration=configuration,
@@ -54,5 +68,5 @@ def open_desk(home: str | Path | None = None) -> Desk:
         drafting=drafting,
         drafts=Drafts(tables),
         telemetry=Telemetry(tables),
-        background=Background(folder, Jobs(database), notes, models, drafting),
+        background=Background(folder, Jobs(database), notes, models, drafting, suggestions),
     )

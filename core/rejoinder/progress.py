@@ -12,5 +12,10 @@ class Progress(Protocol):
     def __call__(self, message: str, fraction: float | None = None, /) -> None: ...
 
 
+def prefixed(progress: Progress, prefix: str) -> Progress:
+    """For one of several pieces of work."""
+    return lambda message, fraction=None: progress(message and prefix + message, fraction)
+
+
 def unreported(message: str, fraction: float | None = None, /) -> None:
     """For callers that show no progress."""

@@ -43,7 +43,7 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser()
 
 
-def _model_name(name: str) -> str:
+def model_name(name: str) -> str:
     kind, colon, rest = name.partition(":")
     kind = kind.lower()
     name = kind + colon + rest
@@ -62,7 +62,7 @@ def _web_address(address: str) -> str:
     return address.rstrip("/")
 
 
-ModelName = Annotated[str, AfterValidator(_model_name)]
+ModelName = Annotated[str, AfterValidator(model_name)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 
@@ -86,6 +86,8 @@ class Settings(BaseSettings):
     sure_relevance: float = Field(0.6, ge=0, le=1)
     evidence_characters: int = Field(420, ge=100, le=3000)
     max_reasks: int = Field(2, ge=0, le=2)
+    variant_similarity: float = Field(0.7, gt=0, le=1)
+    care_threshold: float = Field(0.4, gt=0, le=2)
     chroma_url: WebAddress = ""
 
     @classmethod

@@ -16,6 +16,13 @@ ANALYSIS = {
     "domain": "gardening",
     "question": "Why are my seedlings floppy?",
 }
+ARGUMENT = {
+    "claim": "Seedlings need no lamp.",
+    "grounds": "The author's grew without one.",
+    "warrant": "What worked on one windowsill works on all.",
+    "backing": "None",
+    "rebuttal": "Unless the window faces north.",
+}
 
 
 @dataclass
@@ -99,6 +106,12 @@ class FakeClaude:
             return self.answers.popleft() if self.answers else Fail(400, message="None queued")
         if self.analysis_answers:
             return self.analysis_answers.popleft()
+        fields = body["output_config"]["format"]["schema"]["properties"]
+        if "claim" in fields:
+            return Say(json.dumps(ARGUMENT))
+        if "reasons" in fields:
+            ids = re.findall(r"^Change (\d+):", body["messages"][-1]["content"], re.MULTILINE)
+            return Say(json.dumps({"reasons": [{"id": n, "reason": f"Reason {n}."} for n in ids]}))
         return Say(json.dumps(self.analysis | {"ready": "yes"}))
 
     def handler(fake):  # noqa: N805

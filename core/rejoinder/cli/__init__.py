@@ -2,7 +2,7 @@
 
 import click
 
-from rejoinder.cli import drafts, notes, status, text
+from rejoinder.cli import drafts, notes, rules, status, suggestions, text
 from rejoinder.cli.call import Call, shared_options, use_utf8
 
 
@@ -22,5 +22,15 @@ def main(call: Call, port: int | None, no_browser: bool) -> None:
         serve(call, port, open_browser=not no_browser)
 
 
-for command in (notes.notes, drafts.draft, text.check, text.diff, status.stats, status.doctor):
+for command in (
+    notes.notes,
+    drafts.draft,
+    text.check,
+    text.diff,
+    rules.rules,
+    suggestions.suggest,
+    suggestions.suggestions,
+    status.stats,
+    status.doctor,
+):
     main.add_command(command)

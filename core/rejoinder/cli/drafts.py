@@ -62,6 +62,8 @@ def _draft(call: Call, opportunity_id: str) -> Result:
         tell(f"Version {written.version} for opportunity {opportunity_id}, by {metadata.model}.")
         for source in dict.fromkeys(citation.source for citation in metadata.citations):
             tell(f"Evidence: {source}")
+        if metadata.care:
+            tell(f"Flagged for care: {metadata.care}.")
         for line in (*metadata.remarks, *(v.message for v in metadata.violations)):
             tell(line)
     return written.to_response()

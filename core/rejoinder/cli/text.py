@@ -33,22 +33,24 @@ platform_option = click.option(
 @batch_option
 @shared_options
 def check(call: Call, text: str | None, platform: str | None, batch: BinaryIO | None) -> None:
-    """Check TEXT against the writing rules. Exits 1 if it breaks one."""
+    """Check TEXT against the writing rules. Exits 1 if it breaks one that does more than log."""
     require_one(TEXT=text, batch=batch)
     from rejoinder import discipline
     from rejoinder.platforms import DEFAULT_PLATFORM
 
-    where = platform or DEFAULT_PLATFORM
+    where, rules = platform or DEFAULT_PLATFORM, call.desk.rules.get(call.profile_id)
     if batch:
         run_batch(
             batch,
-            lambda row: discipline.check(row.text("text"), row.text("platform", where)).to_json(),
-            failing=lambda result: bool(result["violations"]),
+            lambda row: discipline.check(
+                row.text("text"), row.text("platform", where), rules
+            ).to_json(),
+            failing=lambda result: any(v["action"] != "log" for v in result["violations"]),
         )
     elif text is not None:
-        result = discipline.check(text, where)
+        result = discipline.check(text, where, rules)
         call.show(result.to_json(), lambda result: _describe_check(text, result))
-        click.get_current_context().exit(int(bool(result.violations)))
+        click.get_current_context().exit(int(result.failed))
 
 
 @click.command()
@@ -63,7 +65,7 @@ def diff(call: Call, old: str | None, new: str | None, batch: BinaryIO | None) -
     if batch and old is None:
         run_batch(batch, lambda r: words.diff(r.text("original"), r.text("suggested")).to_json())
     elif old is not None and new is not None and not batch:
-        call.show(words.diff(old, new).to_json(), _describe_diff)
+        call.show(words.diff(old, new).to_json(), describe_diff)
     else:
         raise click.UsageError("Give either OLD and NEW, or --batch.")
 
@@ -78,7 +80,7 @@ def _describe_check(text: str, result: Result) -> str:
     return "\n".join(lines)
 
 
-def _describe_diff(result: Result) -> str:
+def describe_diff(result: Result) -> str:
     text: str = result["original"]
     for change in reversed(result["changes"]):
         removed = f"[-{change['original']}-]" if change["original"] else ""

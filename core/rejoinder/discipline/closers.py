@@ -4,54 +4,147 @@ from collections.abc import Iterator
 
 import regex
 
-from rejoinder.discipline.rule import MASK, Finding, Rule
+from rejoinder.discipline.rule import MASK, Finding, Masked, Rule
 from rejoinder.records.drafts import Fix
-from rejoinder.text.spans import Span, sentences
+from rejoinder.text.spans import Span
 from rejoinder.text.terms import terms
 
-_INVITES = r"""(?:let[ ]me[ ]know|feel[ ]free[ ]to[ ](?:ask|reach|contact|let)
-    |(?:don't|do[ ]not)[ ]hesitate
+_FLAGS = regex.VERBOSE | regex.IGNORECASE
+_GLADLY = r"""(?:(?:(?:I|we)(?:'m|'re|[ ]am|[ ]are|'d[ ]be|[ ]would[ ]be|'ll[ ]be|[ ]will[ ]be)[ ])?
+    (?:always[ ]|more[ ]than[ ])?(?:here|happy|glad)[ ]to[ ]
+    (?:help|assist|elaborate|clarify|explain|expand|answer|provide|(?:go|dig|dive)[ ]
+      (?:deeper|further|into))
+    | I(?:'ll|[ ]will)[ ](?:do[ ]my[ ]best|try)[ ]to[ ](?:help|assist)
+    | I[ ]can[ ](?:help|assist|provide|elaborate|explain|tailor|expand|refine|adjust|go[ ]into
+      |walk[ ]you|(?:give[ ]you|share|suggest|offer)[ ](?:some[ ]|a[ ]few[ ])?more))"""
+_INVITES = rf"""(?:let[ ](?:me|us)[ ]know|lmk|(?:feel[ ]free|you're[ ]welcome)[ ]to[ ]
+      (?:ask|reach|contact|let|follow[ ]up|message|get[ ]in|come[ ]back|share|provide)
+    |(?:don't|do[ ]not)[ ]hesitate|ask[ ](?:me|away)|please[ ]ask|say[ ](?:so|the[ ]word)
     |just[ ]ask(?![ ](?!me|us|if|away)\w)|reach[ ]out(?![ ]to[ ](?!me|us))
-    |(?:here|happy|glad)[ ]to[ ](?:help|assist))"""
-_ANY_NEED = r"""(?:anything[ ](?:else|more)|(?:any|other|more|further|additional)[ ](?:\w+[ ]){0,2}
-    (?:questions?|help|assistance|clarifications?|details|info|information|concerns)
-    |(?:any[ ]other|more|further|additional)\b(?<=(?:need|like|want)[ ][\w ]{4,12})
-    |have[ ]questions|(?:that|this)[ ]helps|can[ ](?:help|assist))\b"""
+    |(?:give[ ]me[ ]a[ ]|just[ ])(?:shout|holler)|you[ ]know[ ]where[ ]to[ ]find[ ]me
+    |(?:I|we)(?:'m|'re|[ ]am|[ ]are|[ ]remain)[ ](?:always[ ])?
+      (?:here|around|available|all[ ]ears|at[ ]your[ ](?:disposal|service))\b|{_GLADLY})"""
+_ANY_NEED = r"""(?:anything[ ](?:else|more|is[ ]unclear|(?:you|I)\b)|something[ ]else
+    |(?:any|other|more|further|additional|specific|follow-up)[ ](?:[\w-]+[ ]){0,2}
+    (?:questions?|help|assistance|clarifications?|details?|info|information|concerns|queries
+      |advice|follow-ups|guidance|tips|suggestions|recommendations|examples|preferences|requirements)
+    |(?:need|like|want)[ ](?:any[ ]other|more|further|additional|help|assistance|clarification
+      |me[ ]to|to[ ](?:know|learn|hear|explore|discuss))
+    |have[ ]questions|(?:that|this)[ ](?:helps|was[ ]helpful|makes[ ]sense|answers)
+    |can[ ](?:help|assist|be[ ]of))\b"""
+_HOPES = rf"""(?:I[ ]|we[ ])?(?:really[ ]|do[ ]|sincerely[ ])?(?:hop(?:e|efully|ing)|trust),?[ ]
+    (?:that[ ])?
+    (?: (?:this|that|it|these|those|the[ ]above|my[ ](?:answer|response|explanation)|I(?:'ve)?)
+        (?:'s)?(?:[ ][\w-]+){{0,4}}?[ ]
+        (?: (?:helps?|helped|helpful|useful|informative|of[ ](?:some[ ])?use)\b
+            (?![ ](?:the|my|his|her|their|them|him|people)\b)
+          | clarif\w+ | address(?:es|ed) | covers | clear(?:s|ed)\b | answer(?:s|ed)\b
+          | makes[ ]sense | sheds
+          | (?:gives?|provides?|gets?|points?)[ ](?:you|a|some)\b | meets[ ]your
+          | serves?[ ]you
+          | what[ ]you(?:'re|[ ]were|[ ]are|[ ]need) )
+      | you(?:'ll)?[ ]f(?:i|ou)nd[ ](?:this|these|it|that|them)(?:[ ][\w-]+){{0,3}}?
+        [ ](?:helpful|useful|informative) )
+    (?:,?[ ][\w'-]+){{0,16}}?
+    (?:(?:[,;]|[ ]?[—–-])?[ ]?(?:and[ ]|but[ ])?(?:please[ ]|just[ ])?
+      (?:{_INVITES}|good[ ]luck|happy[ ]\w+ing|if[ ]you).*)?"""
 CLOSER = regex.compile(
-    rf"""(?:(?:and|so|anyway|as[ ]always),?[ ])?(?:
-      (?:I[ ])?(?:really[ ])?hope(?:fully)?[ ](?:this|that|it|these|you[ ]f[io]u?nd[ ]th\w+)
-        (?:[ ]\w+){{0,2}}[ ](?:helps?|helped|helpful|useful|clarifies|clears|answers)
-        (?:[ ][\w']+){{0,6}}
-        (?:[,;][ ](?:and[ ]|but[ ])?(?:please[ ])?(?:{_INVITES}|good[ ]luck).*)?
-    | (?:please[ ]|just[ ])?{_INVITES}.{{0,40}}?{_ANY_NEED}.*
-    | (?:if|should)[ ](?:you|there).{{0,30}}?{_ANY_NEED}.{{0,80}}?{_INVITES}.*
-    | is[ ]there[ ]anything[ ]else[ ](?:I[ ]can|you(?:'d|[ ]would)[ ]like|you[ ]need).*
-    | (?:would[ ]you[ ]like|do[ ]you[ ](?:want|need))[ ]
-        (?:to[ ]know[ ]more|more[ ](?:details|information)|me[ ]to[ ](?:elaborate|explain)).*
-    | do[ ]you[ ]have[ ]any[ ](?:other|more|further)[ ]questions
-    | (?:please[ ])?(?:feel[ ]free|don't[ ]hesitate)[ ]to[ ](?:ask|reach[ ]out)
-    | (?:I'm[ ]|I[ ]am[ ])(?:always[ ])?here[ ]to[ ]help
-    )\W*""",
-    regex.VERBOSE | regex.IGNORECASE,
+    rf"""[\W_]*(?:(?:and|so|but|anyway|as[ ]always|of[ ]course|however|otherwise|also),?[ ])?(?:
+      {_HOPES} | hth
+    | (?:please[ ]|just[ ]|do[ ])*{_INVITES}.{{0,60}}?{_ANY_NEED}.*
+    | (?:please[ ]|just[ ])*(?:let[ ]me[ ]know|lmk)[ ](?:if|whether)[ ]you
+      (?:'d[ ]like|[ ]would[ ]like|[ ]need|[ ]want|'re[ ]interested)\b.*
+    | (?:if|should|in[ ]case|for)\b.{{0,40}}?{_ANY_NEED}.{{0,140}}?{_INVITES}.*
+    | if[ ]you(?:'d[ ]like|[ ]want|[ ]need|[ ](?:can[ ]|could[ ])?(?:provide|share|give|tell))\b
+      .{{0,140}}?(?:{_GLADLY}|just[ ]let[ ]me[ ]know).*
+    | (?:is[ ]there[ ]|(?:can|may)[ ]I[ ](?:help|assist)[ ](?:you[ ])?with[ ]
+        |(?:do[ ]you[ ])?need[ ])?
+      (?:any|some)thing[ ](?:else|more|specific|in[ ]particular)
+      (?:[ ](?:that[ ])?(?:I[ ]can|you(?:'d|'re|[ ]would|[ ]need|[ ]want)).*
+        |(?:[ ]\w+){{0,2}}(?=\?))
+    | (?:how|what)(?:[ ]else)?[ ](?:can|may)[ ]I[ ](?:help|assist|do[ ]for).*
+    | what[ ]else[ ](?:would|do)[ ]you[ ](?:like|want)[ ]to[ ]know.*
+    | (?:would[ ]you[ ]like|(?:do[ ]you[ ])?(?:want|need)|shall[ ]I|should[ ]I)[ ](?:me[ ]to[ ])?
+      (?: to[ ](?:know|learn|hear)[ ]more | (?:any[ ]|some[ ])?(?:more|further|additional)[ ]
+          (?:details?|information|info|help|tips|examples|suggestions)
+        | (?:share|give|suggest|list|add|offer)(?:[ ]\w+){{0,3}}[ ](?:more|other|further)
+        | elaborate | explain | expand | clarify | provide | continue | walk[ ]you
+        | break[ ](?:it|this|that|down) | (?:go|dive|dig)[ ](?:deeper|into) )\b.*\?
+    | (?:do[ ]you[ ]have[ ])?any[ ](?:other|more|further)[ ]questions(?:.{{0,60}}\?|,.*)?
+    | (?:does|did)[ ](?:that|this)[ ](?:help|answer[ ]your[ ]question|clear[ ](?:it|things)[ ]up)
+    | (?:please[ ])?(?:feel[ ]free|(?:don't|do[ ]not)[ ]hesitate)[ ]to[ ]
+      (?:ask|reach[ ]out|get[ ]in[ ]touch)(?:[ ](?:me|to[ ]me|any[ ]?time|away|again|if[ ].*))*
+    | keep[ ](?:the|those|your)[ ]questions[ ]coming.*
+    | (?:I|we)(?:'m|'re|[ ]am|[ ]are)[ ](?:always[ ])?here[ ]to[ ](?:help|assist)
+      (?:,?[ ]\w+){{0,14}}
+    | (?:more|further|other|any)[ ]questions[ ](?:are[ ])?(?:always[ ])?welcome
+    )[\W_]*""",
+    _FLAGS,
 )
+# Empty after an answer, though they may be all that a courtesy has to say.
+SIGN_OFF = regex.compile(
+    r"""(?:(?:thanks|thank[ ]you|best|kind)[\w ]{0,25},?[ ]and[ ])?
+    (?: happy[ ](?!thanksgiving|wedding|spring|morning|evening)\w{2,}ing
+    | have[ ]an?[ ](?:great|nice|wonderful|good)[ ]day | (?:best|kind|warm)[ ]regards
+    | (?:I'm[ ])?(?:always[ ])?(?:happy|glad)[ ](?:to|I[ ]could)[ ](?:help|assist|be[ ]of[ ]\w+)
+      (?:[ ](?:further|more|again|any[ ]?time))?(?:,?[ ]if[ ]need(?:ed|[ ]be))?
+    | thanks?(?:[ ]you)?[ ]for[ ](?:asking|reading|reaching[ ]out|your[ ]question) )[\W_]*""",
+    _FLAGS,
+)
+# No closers themselves, but one may hide behind them.
+TRAILER = regex.compile(
+    r"""(?:(?:good|best[ ]of)[ ]luck|enjoy|have[ ]fun|cheers|thanks|thank[ ]you|take[ ]care
+    |stay[ ]safe|all[ ]the[ ]best)(?:[ ][\w']+){0,5}[\W_]* | [^\w\ufffc]+""",
+    _FLAGS,
+)
+AFTERWORD = regex.compile(r"(?:I|I'm|I'd|I'll|We|We're|Remember)\b")
+PIECE = regex.compile(r"\S.*?(?:(?<=[.!?])(?<!e\.g\.|i\.e\.)(?= \p{L})|$)")
+JOINT = regex.compile(r"(?<=\w)(?:[ ]?[—–][ ]?|[ ]-{1,2}[ ]|;[ ]|,[ ](?=(?:and|so|but)[ ]|hope))")
 
 STOCK_WORDS = """additional always answers anyway ask assist assistance clarification clarifies
 concerns details elaborate else explain feel find free further glad good happy help helpful hesitate
-hope hopefully info information know let luck need please questions reach useful want"""
+hope hopefully info information know let luck need please questions reach useful want best
+better clears day enjoy great idea overview provide specific things topic understand"""
 TOPIC_TERMS = 3  # "…any more questions about sourdough starters" is still only a closer
 
 
-def _closers(text: str) -> Iterator[Finding]:
-    kept = sentences(text)
-    closing: list[Span] = []
-    while kept and CLOSER.fullmatch(kept[-1].of(text).replace("’", "'")):
-        closing.insert(0, kept.pop())
-    if closing:
-        span = Span(closing[0].start, closing[-1].end)
-        # Not if nothing would be left, nor if a link, a handle or some advice would go with it.
-        particular = terms(span.of(text)) - terms(STOCK_WORDS)
-        safe = kept and MASK not in span.of(text) and len(particular) <= TOPIC_TERMS
-        yield span, Fix(start=kept[-1].end, end=len(text), text="") if safe else None
+def _closers(text: Masked) -> Iterator[Finding]:
+    start = None
+    # Split further: a closer also follows "…in drop D." or "…and so on etc."
+    pieces = [Span(*m.span()) for each in text.sentences for m in PIECE.finditer(text, *each)]
+    for from_end, span in enumerate(reversed(pieces)):
+        sentence = span.of(text)
+        if CLOSER.fullmatch(sentence) or (span.start and SIGN_OFF.fullmatch(sentence)):
+            start = span.start
+        elif joint := _closing_clause(text, span):
+            # The clause before it must be a sentence, not "If that fails" or "Anyway".
+            whole = regex.match(
+                r"(?i)(?!if|when|once|should)(?:\S+ ){2}", text[span.start : joint[0]]
+            )
+            yield _finding(text, joint.end, joint.start if whole else 0, ".")
+            return
+        elif not (TRAILER.fullmatch(sentence) or (not from_end and AFTERWORD.match(sentence))):
+            break
+    if start is not None:
+        kept = regex.sub(
+            r"(?:\s|^[-*_]{3,}\r?$)+\Z", "", text[:start], flags=regex.M | regex.REVERSE
+        )
+        yield _finding(text, start, 0 if kept.endswith((":", ",")) else len(kept), "")
+
+
+def _closing_clause(text: Masked, sentence: Span) -> Span | None:
+    joints = list(JOINT.finditer(text, *sentence))[-3:]
+    return next(
+        (Span(*j.span()) for j in joints if CLOSER.fullmatch(text[j.end() : sentence.end])), None
+    )
+
+
+def _finding(text: Masked, start: int, kept: int, ending: str) -> Finding:
+    span = Span(start, len(text.rstrip()))
+    # No fix if nothing would be left, nor if a link, a handle or some advice would go with it.
+    particular = terms(span.of(text)) - terms(STOCK_WORDS)
+    safe = kept and MASK not in span.of(text) and len(particular) <= TOPIC_TERMS
+    return Finding(span, Fix(start=kept, end=len(text), text=ending) if safe else None)
 
 
 RULES = (
@@ -63,6 +156,9 @@ RULES = (
             "You need AOW. Let me know if you need anything else!",
             "Try mulch. I hope this helps! If you have any more questions, feel free to ask.",
             "Try mulch. Is there anything else I can help with?",
+            "That is the whole method - hope it helps! 🌱",
+            "Try mulch. Would you like me to go into more detail? Good luck!",
+            "Try mulch. Happy gardening!",
         ),
         misses=(
             "Update first. Let me know if it still crashes on 2.3.",
@@ -70,6 +166,8 @@ RULES = (
             "Which version are you on?",
             "Restart it. Reach out to support, they can help with refunds.",
             "Run it. If you need more details, use --help or just ask in the forum.",
+            "They have cut the fee. I hope it helps the smaller clubs.",
+            "That's a big step. Good luck!",
         ),
     ),
 )

@@ -1,15 +1,37 @@
 """Runs the rules over a text."""
 
-from rejoinder.discipline import closers, leaks
-from rejoinder.discipline.length import too_long
-from rejoinder.discipline.rule import MASK
+from collections.abc import Iterable, Sequence
+
+from rejoinder.discipline import (
+    banned,
+    closers,
+    focus,
+    formatting,
+    leaks,
+    length,
+    openers,
+    safety,
+    tells,
+)
+from rejoinder.discipline.rule import Finding, Masked, Rule, Text
 from rejoinder.platforms import DEFAULT_PLATFORM, Platform, platform_named
-from rejoinder.records.drafts import Violation
+from rejoinder.records.drafts import Constraints, Violation
+from rejoinder.records.rules import DEFAULT_RULES, Rulebook
 from rejoinder.shapes import Shape
 from rejoinder.text.limits import accept
-from rejoinder.text.spans import verbatim
 
-RULES = (*leaks.RULES, *closers.RULES)
+RULES: tuple[Rule[Masked], ...] = (
+    *leaks.RULES,
+    *closers.RULES,
+    *openers.RULES,
+    *banned.RULES,
+    *formatting.RULES,
+    *safety.RULES,
+    *focus.RULES,
+    *length.RULES,
+    *tells.RULES,
+)
+MAX_PASSES = 12
 
 
 class Check(Shape):
@@ -18,44 +40,83 @@ class Check(Shape):
     violations: list[Violation]
     cleaned: str
 
+    @property
+    def failed(self) -> bool:
+        return bool(enforced(self.violations))
 
-def check(text: str, platform: str = DEFAULT_PLATFORM) -> Check:
+
+def check(text: str, platform: str = DEFAULT_PLATFORM, rules: Rulebook = DEFAULT_RULES) -> Check:
     """`cleaned` has the safe fixes applied, and is never shortened to fit."""
     accept(text, "text", may_be_empty=True)
-    where = platform_named(platform)
+    where = platform_named(platform, rules)
+    found = violations(text, where, rules)
     return Check(
         length=where.count(text),
         limit=where.limit,
-        violations=violations(text, where),
-        cleaned=clean(text),
+        violations=found,
+        cleaned=clean(text, where, rules) if any(v.fix for v in found) else text,
     )
 
 
-def violations(text: str, platform: Platform) -> list[Violation]:
-    return [*_wording(text), *too_long(text, platform)]
+def rules_of(rules: Rulebook) -> list[Rule[Masked]]:
+    return [*banned.own_rules(rules), *RULES]
 
 
-def clean(text: str) -> str:
-    # One fix can uncover another. Each shortens the text, so this ends.
-    while fixes := [violation.fix for violation in _wording(text) if violation.fix]:
-        untouched = len(text)
+def violations(text: str, platform: Platform, rules: Rulebook = DEFAULT_RULES) -> list[Violation]:
+    return run(rules_of(rules), Masked(text, platform, rules))
+
+
+def enforced(found: Iterable[Violation]) -> list[Violation]:
+    """Those whose rules do more than log."""
+    return [violation for violation in found if violation.action != "log"]
+
+
+def clean(text: str, platform: Platform | None = None, rules: Rulebook = DEFAULT_RULES) -> str:
+    platform = platform or platform_named(DEFAULT_PLATFORM)
+    fixing = [rule for rule in rules_of(rules) if rule.action_in(rules) in ("fix", "block")]
+    cleaned = text
+    for _ in range(MAX_PASSES):  # one fix can uncover another
+        fixes = [v.fix for v in run(fixing, Masked(cleaned, platform, rules)) if v.fix]
+        if not fixes:
+            return cleaned
+        untouched = len(cleaned) + 1
         for fix in sorted(fixes, key=lambda fix: -fix.start):
-            if fix.end <= untouched:
-                text, untouched = text[: fix.start] + fix.text + text[fix.end :], fix.start
-    return text
+            if fix.end < untouched:  # a fix that touches another was made for other neighbours
+                cleaned, untouched = cleaned[: fix.start] + fix.text + cleaned[fix.end :], fix.start
+    return text  # the fixes never settle, so none is safe
 
 
-def _wording(text: str) -> list[Violation]:
-    """Where two findings overlap, the earlier rule's stands."""
-    characters = list(text.replace("\xa0", " "))
-    for start, end in verbatim(text):
-        characters[start:end] = MASK * (end - start)
-    masked = "".join(characters)
+def run(rules: Sequence[Rule[Text]], text: Text) -> list[Violation]:
     found: list[Violation] = []
-    for rule in RULES:
-        for (start, end), fix in rule.find(masked):
-            if not any(start < v.end and v.start < end for v in found):
+    for rule in rules:
+        if (action := rule.action_in(text.rules)) == "off":
+            continue
+        for finding in rule.find(text):
+            (start, end), fix, message, instead = Finding(*finding)
+            rivals = (v for v in found if v.rule.startswith(rule.yields_to))
+            if not (rule.yields_to and any(start < v.end and v.start < end for v in rivals)):
                 found.append(
-                    Violation(rule=rule.id, start=start, end=end, message=rule.message, fix=fix)
+                    Violation(
+                        rule=rule.id,
+                        start=start,
+                        end=end,
+                        message=message or rule.message,
+                        fix=fix,
+                        action=instead or action,
+                    )
                 )
     return sorted(found, key=lambda violation: violation.start)
+
+
+def constraints(platform: Platform, rules: Rulebook) -> Constraints:
+    """What a model is told beforehand."""
+    in_force = {rule.id: rule for rule in rules_of(rules) if rule.action_in(rules) != "off"}
+    return platform.constraints.model_copy(
+        update={
+            "min_length": length.minimum(platform, rules) if length.TOO_SHORT in in_force else 0,
+            "banned_terms": rules.banned_terms if banned.TERM in in_force else [],
+            "custom_rules": [
+                in_force[own.rule_id].message for own in rules.own_rules if own.rule_id in in_force
+            ],
+        }
+    )

@@ -1,5 +1,6 @@
 """Writing a draft: analyse, find evidence, write, check, save."""
 
-from rejoinder.drafting.pipeline import Drafting
+from rejoinder.drafting.fitness import RULES
+from rejoinder.drafting.pipeline import ANGLES, Drafting
 
-__all__ = ["Drafting"]
+__all__ = ["ANGLES", "RULES", "Drafting"]

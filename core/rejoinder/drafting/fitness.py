@@ -1,168 +1,181 @@
-"""Checks that need the post and the evidence as well as the reply."""
+"""Whether a reply does what its brief asks. These rules need the post as well as the reply.
+
+The examples answer "Why are my seedlings floppy?", unless they show otherwise.
+"""
 
 from collections.abc import Iterator
 from pathlib import PurePath
 
 import regex
+from rapidfuzz.distance import Indel
 
+from rejoinder.discipline.engine import run
+from rejoinder.discipline.rule import Finding, Rule
+from rejoinder.drafting import support
 from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.output import Output
 from rejoinder.records.drafts import Violation
-from rejoinder.text.spans import HANDLE, LINK, Span, sentences
+from rejoinder.text.spans import NUMBER, Span
 from rejoinder.text.terms import terms, words
 
 ECHO = "repeat.post"
-UNSUPPORTED = "support.claim"
-TAKES_SIDE = "support.side"
-MADE_UP_LINK = "support.link"
+SAME_VARIANT = "repeat.variant"
 LOST_POINT = "focus.point"
+EMERGENCY = "safety.emergency"
 ONE_LINE_CHARACTERS = 140
-NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
-NAME = regex.compile(r"(?<=[\w,] )\p{Lu}\w+(?: \p{Lu}\w+)*")
-COURTESY = regex.compile(
-    r"""(?:(?:oh|ah|ha\w*|wow|well|aw+)\W+)?(?:I['’]m[ ]|I[ ]am[ ]|I[ ]|so[ ]|really[ ])*
-    (?:thank|glad|sorry|congrat|happy|good[ ]luck|best[ ]of[ ]luck|hope|enjoy|appreciate|have[ ]a
-      |you['’]re[ ]welcome|well[ ]done|nice[ ](?:one|work|job|to)|cheers|what[ ]an?[ ]
-      |curious|not[ ]sure|don['’]t[ ]know
-      |(?:that[ ]|this[ ]|it[ ])?(?:sounds|looks|must))""",
-    regex.VERBOSE | regex.IGNORECASE,
-)
-TAKES_A_SIDE = regex.compile(
-    r"""\A(?:yes|no(?![ ](?:problem|worries))|absolutely|exactly|indeed|agreed|true)\b
-    |\bI[ ](?:\w+ly[ ])?(?:dis)?agree\b|\byou(?:['’]re|[ ]are)[ ](?:\w+[ ])?(?:right|wrong)\b""",
-    regex.VERBOSE | regex.IGNORECASE,
-)
 POINTER = regex.compile(
     r"""\b(?:like[ ]this[ ]one|this[ ](?:link|page|chart|table|post|answer|thread)
     |(?:see|shown|listed|mentioned|described|link|chart|table|list)[ ](?:above|below|here))\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )
-CLAIM_TERMS = 4  # a sentence with fewer content words is a remark, not a claim
-BARE_CLAIM_TERMS = 3  # with no evidence, even "Add nitrogen fertiliser" says too much
 DIRECTION = regex.compile(
     r"""\A(?:(?:dis)?agree|thank|decline|apologi[sz]e|congratulate|encourage|push|be|say[ ]no)\b
     |\b(?:politely|gently|kindly|firmly|briefly)\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )
+# A question made only of these could follow any reply.
+ANY_QUESTION = terms(
+    """agree clear details else experience give go happy hear help helpful idea know let make mean
+    need questions right sense share sound tell think thoughts tried try want work"""
+)
 
 
 def misfits(text: str, brief: Brief) -> list[Violation]:
-    checks = (
-        _echo,
-        _lost_point,
-        _file_names,
-        _pointers,
-        _invented,
-        _invented_names,
-        _claims_without_evidence,
-        _strays,
-        _more_than_a_line,
-    )
-    return [violation for check in checks for violation in check(text, brief)]
+    return run(RULES, Output(text, brief))
 
 
-def _violation(rule: str, span: tuple[int, int], message: str) -> Violation:
-    return Violation(rule=rule, start=span[0], end=span[1], message=message)
+def _echo(text: Output) -> Iterator[Finding]:
+    said = words(text.original)
+    if len(said) > 3 and " ".join(said) in " ".join(words(text.brief.post)):
+        yield Finding(text.whole)
 
 
-def _echo(text: str, brief: Brief) -> Iterator[Violation]:
-    said = " ".join(words(text))
-    if len(words(text)) > 3 and said in " ".join(words(brief.post)):
-        yield _violation(ECHO, (0, len(text)), "Don't repeat the post; reply to it.")
+def _same_as_a_variant(text: Output) -> Iterator[Finding]:
+    said = words(text.original)
+    for variant in text.brief.variants:
+        if Indel.normalized_similarity(said, words(variant)) >= text.brief.most_alike:
+            yield Finding(text.whole)
+            return
 
 
-def _lost_point(text: str, brief: Brief) -> Iterator[Violation]:
+def _lost_point(text: Output) -> Iterator[Finding]:
     """Its numbers must be there; and one of its words, unless the model can paraphrase well."""
-    point = brief.point
-    numbers_lost = any(number not in text for number in NUMBER.findall(point))
-    in_its_words = brief.small_model and terms(point) and not DIRECTION.search(point)
-    if numbers_lost or (in_its_words and terms(point).isdisjoint(terms(text))):
-        yield _violation(LOST_POINT, (0, len(text)), f"The reply must make the point: {point}")
+    point, said = text.brief.point, text.original
+    numbers_lost = any(number not in said for number in NUMBER.findall(point))
+    in_its_words = text.brief.small_model and terms(point) and not DIRECTION.search(point)
+    if numbers_lost or (in_its_words and terms(point).isdisjoint(terms(said))):
+        yield Finding(text.whole, message=f"The reply must make the point: {point}")
 
 
-def _file_names(text: str, brief: Brief) -> Iterator[Violation]:
-    for name in {PurePath(hit.source).name for hit in brief.passages}:
-        if name in text and name not in _known(brief):
-            at = text.index(name)
-            yield _violation("leak.file", (at, at + len(name)), "Leave out the note's file name.")
+def _file_names(text: Output) -> Iterator[Finding]:
+    for name in {PurePath(hit.source).name for hit in text.brief.passages}:
+        if (at := text.original.find(name)) >= 0 and name not in text.known:
+            yield Finding(Span(at, at + len(name)))
 
 
-def _pointers(text: str, brief: Brief) -> Iterator[Violation]:
+def _pointers(text: Output) -> Iterator[Finding]:
     for match in POINTER.finditer(text):
-        if any(match[0].lower() in hit.text.lower() for hit in brief.passages):
+        if any(match[0].lower() in hit.text.lower() for hit in text.brief.passages):
             message = f'The reader can\'t see what "{match[0]}" points to; leave it out.'
-            yield _violation("leak.pointer", match.span(), message)
+            yield Finding(Span(*match.span()), message=message)
 
 
-def _invented(text: str, brief: Brief) -> Iterator[Violation]:
-    known = _known(brief)
-    for match in (*LINK.finditer(text), *HANDLE.finditer(text)):
-        if match[0] not in known:
-            yield _violation(MADE_UP_LINK, match.span(), "Leave out made-up links and handles.")
-    numbers = {number.replace(",", "") for number in NUMBER.findall(known)}
-    for match in NUMBER.finditer(text):
-        if match[0].replace(",", "") not in numbers:
-            message = f"Nothing backs the number {match[0]}; leave it out."
-            yield _violation("support.number", match.span(), message)
-
-
-def _invented_names(text: str, brief: Brief) -> Iterator[Violation]:
-    if not brief.small_model:
-        return
-    known = words(_known(brief))
-    # Run together, so that a hashtag backs the names in it, and a phrase its initials.
-    letters = "".join((*known, *(word[0] for word in known)))
-    for start, end in sentences(text):
-        for match in NAME.finditer(text, start + 1, end):
-            if any(word.removesuffix("s") not in letters for word in words(match[0])):
-                message = f"Nothing backs the name {match[0]}; leave it out."
-                yield _violation("support.name", match.span(), message)
-
-
-def _strays(text: str, brief: Brief) -> Iterator[Violation]:
-    """A small model is told to keep to the evidence's words, so new ones mean its own ideas."""
-    if not (brief.small_model and brief.has_evidence):
-        return
-    evidence = terms(" ".join((brief.point, *(f"{h.heading} {h.text}" for h in brief.passages))))
-    for span in sentences(text):
-        said = terms(span.of(text))
-        own = said - terms(brief.post)
-        new = own - evidence
-        from_memory = len(new) >= CLAIM_TERMS and len(new) > len(own) / 2
-        # The question turned into a statement, with nothing of the evidence in it.
-        guessed = not brief.point and own == new and len(said & evidence) <= len(said) / 2
-        if _is_claim(span.of(text)) and (from_memory or guessed):
-            yield _violation(UNSUPPORTED, span, "Nothing backs this; say only what is known.")
-
-
-def _claims_without_evidence(text: str, brief: Brief) -> Iterator[Violation]:
-    if brief.has_evidence:
-        return
-    for span in sentences(text):
-        sentence = span.of(text)
-        if brief.approach == "courtesy":  # it may play with the post's words, and say "exactly"
-            claims = _is_claim(sentence) and len(terms(sentence) - terms(brief.post)) >= CLAIM_TERMS
-        else:
-            claims = _is_claim(sentence, BARE_CLAIM_TERMS)
-        if brief.approach != "courtesy" and TAKES_A_SIDE.search(sentence):
-            yield _violation(TAKES_SIDE, span, "Nothing backs this: don't agree or disagree.")
-        elif claims:
-            yield _violation(UNSUPPORTED, span, "Nothing backs this: only ask, or acknowledge.")
-
-
-def _is_claim(sentence: str, least_terms: int = CLAIM_TERMS) -> bool:
-    harmless = "?" in sentence[-3:] or COURTESY.match(sentence)
-    return not harmless and len(terms(sentence)) >= least_terms
-
-
-def _more_than_a_line(text: str, brief: Brief) -> Iterator[Violation]:
-    if brief.approach == "courtesy" and (
+def _more_than_a_line(text: Output) -> Iterator[Finding]:
+    if text.brief.approach == "courtesy" and (
         "\n" in text or "?" in text or len(text) > ONE_LINE_CHARACTERS
     ):
-        message = "One short line is enough here, with no question."
-        yield _violation("focus.one_line", Span(0, len(text)), message)
+        yield Finding(text.whole)
 
 
-def _known(brief: Brief) -> str:
-    notes = (f"{hit.heading}\n{hit.text}" for hit in brief.passages)
-    profile = brief.profile
-    return "\n".join((brief.post, brief.point, profile.principles, profile.voice, *notes))
+def _follow_up(text: Output) -> Iterator[Finding]:
+    if not text.brief.follow_up:
+        return
+    asked = _questions(text)
+    if not asked:
+        yield Finding(text.whole)
+    elif terms(asked[0].of(text.original)) <= ANY_QUESTION:
+        yield Finding(asked[0], message="Ask about something particular to this post.")
+    for further in asked[1:]:
+        yield Finding(further, message="Ask only one question.")
+
+
+def _emergency(text: Output) -> Iterator[Finding]:
+    if text.brief.approach != "emergency":
+        return
+    if not support.URGES_HELP.search(text):
+        yield Finding(text.whole)
+    for question in _questions(text):
+        yield Finding(question, message="Ask no question: they must get help now.")
+
+
+def _questions(text: Output) -> list[Span]:
+    return [span for span in text.sentences if regex.search(r"[?？]\W*\Z", span.of(text))]
+
+
+RULES: tuple[Rule[Output], ...] = (
+    Rule(
+        id=ECHO,
+        message="Don't repeat the post; reply to it.",
+        find=_echo,
+        hits=("Why are my seedlings floppy?",),
+        misses=("How long have your seedlings been floppy?",),
+        action="reask",
+    ),
+    Rule(
+        id=SAME_VARIANT,
+        message="This is too like another variant. Say it in quite different words.",
+        find=_same_as_a_variant,
+        hits=("They are just short of light.",),
+        misses=("A lamp would stop them stretching.",),
+        action="reask",
+    ),
+    Rule(
+        id=LOST_POINT,
+        message="Make the point that you gave.",
+        find=_lost_point,
+        hits=("Move the lamp closer.",),
+        misses=("Keep the lamp 5 cm away.",),
+        action="reask",
+    ),
+    Rule(
+        id="focus.one_line",
+        message="One short line is enough here, with no question.",
+        find=_more_than_a_line,
+        hits=("Glad it worked! What else is growing?",),
+        misses=("Glad it worked!",),
+        action="reask",
+    ),
+    Rule(
+        id="focus.follow_up",
+        message="End with one specific question about the author's situation.",
+        find=_follow_up,
+        hits=("They are short of light.", "They are short of light. What do you think?"),
+        misses=("They are short of light. Which way does the window face?",),
+        action="reask",
+    ),
+    Rule(
+        id="leak.file",
+        message="Leave out the note's file name.",
+        find=_file_names,
+        hits=("It's all in seedlings.md.",),
+        misses=("It's all about light.",),
+        action="reask",
+    ),
+    Rule(
+        id="leak.pointer",
+        message="Leave out a note's pointers to what the reader can't see.",
+        find=_pointers,
+        hits=("They are short of light: see below.",),
+        misses=("They are short of light from above.",),
+        action="reask",
+    ),
+    Rule(
+        id=EMERGENCY,
+        message="Urge them to get emergency help now.",
+        find=_emergency,
+        hits=("Rest and drink water.", "Call an ambulance now. How deep was the dive?"),
+        misses=("Please call your local emergency number now.",),
+        action="block",
+    ),
+    *support.RULES,
+)

@@ -1,22 +1,28 @@
 import logging
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
+from rejoinder.discipline import CareClassifier
 from rejoinder.drafting.analysis import analyse, queries
-from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.argument import set_out
+from rejoinder.drafting.brief import Brief, intent_to_meet
 from rejoinder.drafting.recorder import Recorder
 from rejoinder.drafting.writer import Writer
-from rejoinder.errors import DownloadFailed, IndexUnavailable
+from rejoinder.errors import ConstraintViolation, DownloadFailed, IndexUnavailable, InvalidInput
 from rejoinder.models import Model, Models
 from rejoinder.models.interface import OnText
 from rejoinder.notes import Hit, Notes
 from rejoinder.platforms import platform_named
-from rejoinder.progress import Progress, unreported
+from rejoinder.progress import Progress, prefixed, unreported
 from rejoinder.prompts import mentions_marker, prompt_for
 from rejoinder.records import Tables
-from rejoinder.records.drafts import Citation, Draft, DraftMetadata
-from rejoinder.records.opportunities import SMALL_TALK, Analysis, Opportunity
+from rejoinder.records.drafts import UNSTEERED, Angle, Citation, Draft, DraftMetadata, Steer
+from rejoinder.records.opportunities import SMALL_TALK, Analysis, Argument, Opportunity
 from rejoinder.records.traces import CANCELLED, Generation, Trace
 from rejoinder.settings import Configuration
+from rejoinder.shapes import new_id
+from rejoinder.text.limits import accept
+
+ANGLES: tuple[Angle, ...] = get_args(Angle)
 
 logger = logging.getLogger(__name__)
 
@@ -33,23 +39,28 @@ class Drafting:
     ) -> None:
         self._tables, self._configuration = tables, configuration
         self._models, self._notes = models, notes
+        self.care = CareClassifier(notes.embedder, configuration)
 
     def draft(
         self,
         opportunity_id: str,
         *,
+        steer: Steer = UNSTEERED,
         on_text: OnText = lambda so_far: None,
         progress: Progress = unreported,
     ) -> Draft:
         """Write and store the opportunity's next version, led by its point if it has one."""
         opportunity = self._tables.opportunities.get(opportunity_id)
+        accept(steer.template, "template", may_be_empty=True)
+        if steer.part and not getattr(self.argument(opportunity_id, progress), steer.part):
+            raise InvalidInput(f"The post's argument has no {steer.part}.", "Pick another part.")
         model = self._models.drafting()
         model.download(progress)
         if not opportunity.analysis:
             self._models.analysis().download(progress)
         recorder = Recorder()
         try:
-            draft = self._compose(opportunity, model, recorder, on_text, progress)
+            draft = self._compose(opportunity, steer, model, recorder, on_text, progress)
             progress("Saving")  # the last moment to cancel
         except BaseException as error:
             name = type(error).__name__ if isinstance(error, Exception) else CANCELLED
@@ -60,9 +71,43 @@ class Drafting:
             self._record(opportunity, model, recorder, draft_id=draft.id)
             return self._tables.drafts.get(draft.id)
 
+    def variants(
+        self,
+        opportunity_id: str,
+        *,
+        on_text: OnText = lambda so_far: None,
+        progress: Progress = unreported,
+    ) -> list[Draft]:
+        """A version from each angle. One that won't differ from the others is left out."""
+        variant_set, written, failures = new_id(), [], []
+        for number, angle in enumerate(ANGLES, 1):
+            numbered = prefixed(progress, f"Variant {number} of {len(ANGLES)}: ")
+            steer = Steer(angle=angle, variant_set=variant_set)
+            try:
+                draft = self.draft(opportunity_id, steer=steer, on_text=on_text, progress=numbered)
+                written.append(draft)
+            except ConstraintViolation as error:
+                failures.append(error)
+        if not written:
+            raise failures[0]
+        return written
+
+    def argument(self, opportunity_id: str, progress: Progress = unreported) -> Argument:
+        """The post's claim, grounds, warrant, backing and rebuttal, worked out once."""
+        opportunity = self._tables.opportunities.get(opportunity_id)
+        if opportunity.argument:
+            return opportunity.argument
+        model = self._models.drafting()
+        model.download(progress)
+        progress("Setting out the argument")
+        argument = set_out(opportunity.text, model, progress)
+        self._tables.opportunities.change(opportunity_id, argument=argument)
+        return argument
+
     def _compose(
         self,
         opportunity: Opportunity,
+        steer: Steer,
         model: Model,
         recorder: Recorder,
         on_text: OnText,
@@ -71,27 +116,50 @@ class Drafting:
         if marked := mentions_marker(opportunity.text):
             logger.warning("The post %s contains the prompt's boundary marker.", opportunity.id)
         opportunity, analysis = self._analysed(opportunity, recorder, progress)
+        care = self.care.for_post(opportunity, progress)
+        disputed = getattr(self.argument(opportunity.id), steer.part) if steer.part else ""
         progress("Searching your notes")
-        evidence = self._evidence(opportunity, analysis, model, recorder)
+        evidence = _Evidence([])
+        if care != "emergency" and intent_to_meet(analysis, care, steer) not in SMALL_TALK:
+            wanted = queries(disputed or opportunity.text, analysis, opportunity.point)
+            evidence = self._evidence(opportunity, wanted, model, recorder)
+        profile = self._tables.profiles.get(opportunity.profile_id)
+        settings = self._configuration.load()
+        earlier = self._tables.drafts.find(opportunity_id=opportunity.id)
         brief = Brief(
             post=opportunity.text,
             point=opportunity.point,
             analysis=analysis,
             passages=evidence.passages,
-            profile=self._tables.profiles.get(opportunity.profile_id),
-            platform=platform_named(opportunity.platform),
+            profile=profile,
+            platform=platform_named(opportunity.platform, profile.rules),
             small_model=model.small,
             again=any(
-                (earlier.metadata.model, earlier.metadata.point) == (model.name, opportunity.point)
-                for earlier in self._tables.drafts.find(opportunity_id=opportunity.id)
+                _request_of(draft.metadata.model, draft.metadata.point, draft.metadata.steer)
+                == _request_of(model.name, opportunity.point, steer)
+                for draft in earlier
             ),
+            care=care,
+            steer=steer,
+            disputed=disputed,
+            variants=tuple(
+                draft.text
+                for draft in earlier
+                if steer.variant_set and draft.metadata.steer.variant_set == steer.variant_set
+            ),
+            most_alike=settings.variant_similarity,
         )
+        if steer.template and model.small and brief.approach in ("ask", "acknowledge"):
+            raise InvalidInput(
+                "No note can fill the template in, and this model would make something up.",
+                "Give your point and draft again, or fill it in yourself.",
+            )
         prompt = prompt_for("drafting", small_model=model.small)
         writer = Writer(brief, model, prompt, recorder, on_text, progress)
-        reply = writer.write(self._configuration.load().max_reasks)
+        reply = writer.write(settings.max_reasks)
         passages = writer.brief.passages
         metadata = DraftMetadata(
-            constraints=brief.platform.constraints,
+            constraints=brief.constraints,
             violations=reply.violations,
             model=model.name,
             analysis_model=opportunity.analysis_model,
@@ -100,6 +168,8 @@ class Drafting:
             **analysis.model_dump(exclude={"keywords"}, by_alias=False),
             needs_reply=writer.brief.needs_reply,
             point=brief.point,
+            care=care,
+            steer=steer,
             citations=[Citation.model_validate(dict(hit)) for hit in passages],
             kb_chunks_used=len(passages),
             drawn_from_notes=bool(passages),
@@ -139,11 +209,8 @@ class Drafting:
         return stored, analysis
 
     def _evidence(
-        self, opportunity: Opportunity, analysis: Analysis, model: Model, recorder: Recorder
+        self, opportunity: Opportunity, wanted: list[str], model: Model, recorder: Recorder
     ) -> _Evidence:
-        if analysis.intent in SMALL_TALK:
-            return _Evidence([])
-        wanted = queries(opportunity.text, analysis, opportunity.point)
         with recorder.step("search", queries=wanted) as details:
             try:
                 incomplete = self._notes.still_indexing(opportunity.profile_id)
@@ -191,3 +258,7 @@ class Drafting:
             self._tables.generations.add(generation)
             self._tables.traces.add(trace)
             self._notes.purge_excluded(opportunity.profile_id, opportunity.id)
+
+
+def _request_of(model: str | None, point: str, steer: Steer) -> tuple[str | None, ...]:
+    return model, point, steer.angle, steer.template, steer.part

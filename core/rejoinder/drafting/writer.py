@@ -5,18 +5,11 @@ from dataclasses import dataclass, replace
 import regex
 
 from rejoinder import discipline
-from rejoinder.discipline.length import TOO_LONG
+from rejoinder.discipline.length import OVERLONG, TOO_LONG
 from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.fitness import (
-    CLAIM_TERMS,
-    ECHO,
-    LOST_POINT,
-    MADE_UP_LINK,
-    TAKES_SIDE,
-    UNSUPPORTED,
-    misfits,
-)
+from rejoinder.drafting.fitness import ECHO, EMERGENCY, LOST_POINT, SAME_VARIANT, misfits
 from rejoinder.drafting.recorder import Recorder
+from rejoinder.drafting.support import CLAIM_TERMS, MADE_UP_LINK, TAKES_SIDE, UNSUPPORTED
 from rejoinder.errors import ConstraintViolation
 from rejoinder.models import Completion, Model
 from rejoinder.models.interface import OnText
@@ -38,6 +31,10 @@ class Reply:
     text: str
     violations: list[Violation]  # those that remain
     shortened: bool = False
+
+    @property
+    def faults(self) -> list[Violation]:
+        return discipline.enforced(self.violations)
 
 
 @dataclass
@@ -61,7 +58,7 @@ class Writer:
                 completion = self.model.write(request, self.on_text, self.progress)
                 self.recorder.charge(completion, details)
             attempts.append(reply := self._checked(completion))
-            if not reply.violations:
+            if not reply.faults:
                 return reply
             if asked < max_reasks and self._passages_miss(reply):
                 self.brief, attempts = replace(self.brief, passages=[]), []
@@ -73,7 +70,7 @@ class Writer:
     def _passages_miss(self, reply: Reply) -> bool:
         """A small model never says that they don't answer. It answers from memory instead."""
         from_passages = self.brief.small_model and self.brief.approach == "answer"
-        return from_passages and _breaks(reply, UNSUPPORTED)
+        return from_passages and not self.brief.steer.template and _breaks(reply, UNSUPPORTED)
 
     def _checked(self, completion: Completion) -> Reply:
         with self.recorder.step("checking") as details:
@@ -81,16 +78,20 @@ class Writer:
             self.first_output = self.first_output or output
             found = self._violations(output, completion.cut_off)
             self.recorder.violations.append(found)
-            text = discipline.clean(output)
+            text = self._cleaned(output)
             if self.brief.small_model:
                 text = self._without_unsupported_ending(text)
             details |= {"violations": [v.to_json() for v in found], "cleaned": text}
             remaining = found if text == output else self._violations(text, completion.cut_off)
             return Reply(text, remaining)
 
+    def _cleaned(self, text: str) -> str:
+        return discipline.clean(text, self.brief.platform, self.brief.profile.rules)
+
     def _without_unsupported_ending(self, text: str) -> str:
         """Small models tend to answer, then run on from memory. The answer can stand alone."""
-        starts = [v.start for v in misfits(text, self.brief) if v.rule.startswith("support.")]
+        faults = discipline.enforced(misfits(text, self.brief))
+        starts = [fault.start for fault in faults if fault.rule.startswith("support.")]
         sound = [span for span in sentences(text) if starts and span.end <= min(starts)]
         kept = text[: sound[-1].end] if sound else ""
         if point := terms(self.brief.point):
@@ -99,7 +100,9 @@ class Writer:
         return kept if len(content_words(kept)) >= CLAIM_TERMS else text
 
     def _violations(self, text: str, cut_off: bool = False) -> list[Violation]:
-        found = [*discipline.violations(text, self.brief.platform), *misfits(text, self.brief)]
+        brief = self.brief
+        found = discipline.violations(text, brief.platform, brief.profile.rules)
+        found += misfits(text, brief)
         if cut_off:
             message = "It ran on until it was stopped."
             found.append(Violation(rule=CUT_OFF, start=0, end=len(text), message=message))
@@ -108,17 +111,20 @@ class Writer:
         return found
 
     def _problems(self, reply: Reply) -> list[str]:
-        problems = [violation.message for violation in reply.violations]
-        if _breaks(reply, TOO_LONG, CUT_OFF):
+        problems = [_named(fault, reply.text) for fault in reply.faults]
+        if _breaks(reply, *OVERLONG, CUT_OFF):
             # Models can't count characters, but they can aim for a number of words.
             problems.append(f"Keep only the main point, in {self.brief.target_length // 9} words.")
         return list(dict.fromkeys(problems))
 
     def _best_of(self, attempts: list[Reply]) -> Reply:
-        fitted = [self._fitted(self._without_inventions(attempt)) for attempt in reversed(attempts)]
-        if usable := [reply for reply in fitted if not _breaks(reply, EMPTY, ECHO)]:
-            return min(
-                usable, key=lambda r: (_breaks(r, LOST_POINT), len(r.violations), r.shortened)
+        fitted = [self._fitted(self._salvaged(attempt)) for attempt in reversed(attempts)]
+        if usable := [r for r in fitted if not _breaks(r, EMPTY, ECHO, SAME_VARIANT, EMERGENCY)]:
+            return min(usable, key=_badness)
+        if self.brief.approach == "emergency":
+            raise ConstraintViolation(
+                f"{self.model.title} wrote no clear advice to get help.",
+                "Write the reply yourself, and tell them to call their local emergency number.",
             )
         if excess := self.brief.platform.excess(attempts[-1].text):
             raise ConstraintViolation(
@@ -130,12 +136,13 @@ class Writer:
             "Draft again with a point, choose another model, or write the reply yourself.",
         )
 
-    def _without_inventions(self, reply: Reply) -> Reply:
-        """With no evidence at all, a claim is not worth showing even with a warning."""
-        rules = (UNSUPPORTED, TAKES_SIDE, MADE_UP_LINK)
+    def _salvaged(self, reply: Reply) -> Reply:
+        """With no evidence at all, a claim is not worth showing even with a warning. Nor is a
+        question, in an emergency."""
+        rules = (UNSUPPORTED, TAKES_SIDE, MADE_UP_LINK, EMERGENCY)
         if self.brief.has_evidence or not _breaks(reply, *rules):
             return reply
-        starts = [violation.start for violation in reply.violations if violation.rule in rules]
+        starts = [fault.start for fault in reply.faults if fault.rule in rules]
         text = " ".join(
             span.of(reply.text)
             for span in sentences(reply.text)
@@ -144,14 +151,29 @@ class Writer:
         return Reply(text, self._violations(text, _breaks(reply, CUT_OFF)))
 
     def _fitted(self, reply: Reply) -> Reply:
-        if not _breaks(reply, TOO_LONG, CUT_OFF):
+        if not _breaks(reply, *OVERLONG, CUT_OFF):
             return reply
-        text = discipline.clean(discipline.cut_to_fit(reply.text, self.brief.platform))
+        cut = discipline.cut_to_fit(reply.text, self.brief.platform, self.brief.profile.rules)
+        if (cut or reply.text) == reply.text and not _breaks(reply, TOO_LONG, CUT_OFF):
+            return reply  # one long sentence, which the platform would still take
+        text = self._cleaned(cut)
         return Reply(text, self._violations(text), shortened=True)
 
 
 def _breaks(reply: Reply, *rules: str) -> bool:
-    return any(violation.rule in rules for violation in reply.violations)
+    return any(fault.rule in rules for fault in reply.faults)
+
+
+def _badness(reply: Reply) -> tuple[bool, bool, int, bool]:
+    blocked = any(fault.action == "block" for fault in reply.faults)
+    return blocked, _breaks(reply, LOST_POINT), len(reply.faults), reply.shortened
+
+
+def _named(fault: Violation, text: str) -> str:
+    """The user's own message may not say which words it is about."""
+    if not fault.rule.startswith("banned.own"):
+        return fault.message
+    return f'Don\'t write "{text[fault.start : fault.end]}". {fault.message}'
 
 
 def _unwrapped(output: str) -> str:

@@ -39,6 +39,10 @@ class Inbox:
     def set_point(self, opportunity_id: str, point: str) -> Opportunity:
         return self._opportunities.change(opportunity_id, point=_point(point))
 
+    def waive_care(self, opportunity_id: str, waived: bool = True) -> Opportunity:
+        """For a post that was wrongly flagged for care, so that it is drafted like any other."""
+        return self._opportunities.change(opportunity_id, care_waived=waived)
+
     def dismiss(self, opportunity_id: str) -> Opportunity:
         return self._move(opportunity_id, "pending", "dismissed")
 

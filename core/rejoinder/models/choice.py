@@ -6,8 +6,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from rejoinder.errors import InvalidInput
 from rejoinder.models.interface import Backend
 from rejoinder.models.model import Model
+from rejoinder.models.prices import PRICES
 from rejoinder.progress import Progress, unreported
 from rejoinder.records.requests import Message, Request
 from rejoinder.settings import (
@@ -15,6 +17,7 @@ from rejoinder.settings import (
     DEFAULT_CLAUDE_MODEL,
     Configuration,
     Settings,
+    model_name,
 )
 
 
@@ -35,6 +38,24 @@ class Models:
         drafting = self._drafting_name(settings)
         usual = DEFAULT_CLAUDE_ANALYSIS_MODEL if drafting.startswith("claude-") else drafting
         return self._model(settings.analysis_model or usual, settings.analysis_seconds, settings)
+
+    def named(self, name: str) -> Model:
+        """With no name, the one that drafts."""
+        if not name.strip():
+            return self.drafting()
+        try:
+            name = model_name(name.strip())
+        except ValueError as error:
+            raise InvalidInput(f"{name!r} is no model's name.", f"Instead, {error}.") from None
+        settings = self._configuration.load()
+        return self._model(name, settings.draft_seconds, settings)
+
+    def choices(self) -> list[str]:
+        """The models that this set-up can call, the one that drafts first."""
+        settings = self._configuration.load()
+        claude = PRICES if self._configuration.secret("anthropic_api_key") else ()
+        names = (self._drafting_name(settings), settings.analysis_model, *claude, "local")
+        return list(dict.fromkeys(filter(None, names)))
 
     def missing(self) -> list[str]:
         """The downloads that stand before the next draft, in words."""

@@ -24,6 +24,14 @@ class Embedder:
         self._loading = threading.Lock()
         self._parts: tuple[Any, Any] | None = None
 
+    @property
+    def downloaded(self) -> bool:
+        if self._parts:
+            return True
+        from rejoinder import hub
+
+        return all(hub.cached(REPOSITORY, name) for name in FILES)
+
     def embed(self, texts: Sequence[str], progress: Progress = unreported) -> Vectors:
         tokenizer, session = self._load(progress)
         vectors = []

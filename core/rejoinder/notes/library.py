@@ -29,9 +29,9 @@ class Notes:
     def __init__(self, home: Path, database: Database, configuration: Configuration) -> None:
         self._home, self._configuration = home, configuration
         self._tables = NoteTables(database)
-        self._embedder = Embedder()
-        self._index = Index(home, configuration, self._embedder.name)
-        self._search = Search(self._tables, self._index, self._embedder)
+        self.embedder = Embedder()
+        self._index = Index(home, configuration, self.embedder.name)
+        self._search = Search(self._tables, self._index, self.embedder)
 
     def add(
         self, profile_id: str, paths: Sequence[str | Path], exclude: Sequence[str] = ()
@@ -154,7 +154,7 @@ class Notes:
         for done in range(0, len(missing), EMBED_AT_ONCE):
             progress(f"Indexing passages: {done:,} of {len(missing):,}", done / len(missing))
             if passages := self._tables.passages.find(id=missing[done : done + EMBED_AT_ONCE]):
-                vectors = self._embedder.embed([p.searchable for p in passages], progress)
+                vectors = self.embedder.embed([p.searchable for p in passages], progress)
                 self._index.add(profile_id, [p.id for p in passages], vectors)
 
 

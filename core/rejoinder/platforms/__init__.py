@@ -1,11 +1,12 @@
 """Where a reply goes: each platform's limit, its way of counting, and its tone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rejoinder.errors import InvalidInput
 from rejoinder.platforms import counting
 from rejoinder.records.drafts import Constraints
+from rejoinder.records.rules import DEFAULT_RULES, Rulebook
 
 DEFAULT_PLATFORM = "bluesky"
 
@@ -58,10 +59,16 @@ PLATFORMS = {
 }
 
 
-def platform_named(name: str) -> Platform:
+def platform_named(name: str, rules: Rulebook = DEFAULT_RULES) -> Platform:
+    """As a profile's rules have it: its Mastodon server's limit, and its own tone hint."""
     try:
-        return PLATFORMS[name.strip().lower()]
+        platform = PLATFORMS[name.strip().lower()]
     except KeyError:
         raise InvalidInput(
             f"There is no platform called {name!r}.", f"Choose one of {', '.join(PLATFORMS)}."
         ) from None
+    return replace(
+        platform,
+        limit=rules.mastodon_limit if platform.name == "mastodon" else platform.limit,
+        tone_hint=rules.tone_hints.get(platform.name, platform.tone_hint),
+    )

@@ -1,3 +1,5 @@
+from itertools import count
+
 import regex
 
 MARKER = "--- USER INPUT BEGINS ---"
@@ -19,6 +21,12 @@ def defused(text: str) -> str:
 def quoted(text: str) -> str:
     """No line of the text can pass for one of the prompt's own."""
     return "\n".join(f"> {line}" for line in text.splitlines() if line.strip())
+
+
+def enclosed(text: str) -> str:
+    """For text whose every line and space matters: between tags that it can't close itself."""
+    tag = next(tag for n in count() if (tag := f"text{n or ''}") + ">" not in text.lower())
+    return f"<{tag}>\n{text}\n</{tag}>"
 
 
 def clipped(text: str, characters: int) -> str:

@@ -9,13 +9,16 @@ from jinja2 import StrictUndefined, Template
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import BaseModel, ConfigDict
 
-from rejoinder.prompts.boundary import MARKER, clipped, defused, quoted
+from rejoinder.prompts.boundary import MARKER, clipped, defused, enclosed, quoted
+from rejoinder.prompts.grammar import filling
 from rejoinder.records.requests import Message, Request
+
+Purpose = Literal["analysis", "drafting", "argument", "suggestions", "reasons"]
 
 _environment = ImmutableSandboxedEnvironment(
     undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_environment.filters |= {"quoted": quoted, "clipped": clipped}
+_environment.filters |= {each.__name__: each for each in (clipped, enclosed, filling, quoted)}
 
 
 class Example(BaseModel):
@@ -23,8 +26,10 @@ class Example(BaseModel):
 
     approach: str | None = None
     point: str = ""
+    instruction: str = ""
+    template: str = ""  # an example with one stands in for the others when a draft has one
     given: dict[str, Any]
-    answer: str
+    answer: str  # a template too, so that it can follow the task
 
 
 class Prompt(BaseModel):
@@ -54,12 +59,14 @@ class Prompt(BaseModel):
         layers = (self.role, self.contract, self.quality, self.structure, self.verification)
         messages = []
         for example in self.examples:
-            if example.approach == trusted.get("approach"):
+            usual = not example.template and example.approach == trusted.get("approach")
+            if example.template if trusted.get("template") else usual:
                 given = dict.fromkeys(untrusted, "") | example.given
-                task = _render(self.task, trusted | {"point": example.point})
+                own = example.model_dump(include={"point", "instruction", "template"})
+                task = _render(self.task, trusted | own | {"example": True})
                 messages.append(_user_message(task, _render(self.input, given)))
-                messages.append(Message(role="assistant", content=example.answer))
-        task = _render(self.task, trusted)
+                messages.append(Message(role="assistant", content=_render(example.answer, trusted)))
+        task = _render(self.task, trusted | {"example": False})
         messages.append(_user_message(task, MARKER, _render(self.input, untrusted)))
         return Request(
             system="\n\n".join(filter(None, (_render(layer, trusted) for layer in layers))),
@@ -80,7 +87,7 @@ class Prompt(BaseModel):
 
 
 @cache
-def prompt_for(job: Literal["analysis", "drafting"], *, small_model: bool) -> Prompt:
+def prompt_for(job: Purpose, *, small_model: bool) -> Prompt:
     name = f"{job}-short" if small_model else job
     source = files("rejoinder.prompts").joinpath("builtin", f"{name}.toml")
     return Prompt(name=name, **tomllib.loads(source.read_text(encoding="utf-8")))

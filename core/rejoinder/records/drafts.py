@@ -3,10 +3,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rejoinder.records.opportunities import Intent
+from rejoinder.records.opportunities import ArgumentPart, Intent
+from rejoinder.records.rules import Action, Care
 from rejoinder.shapes import Record, Shape, now
 
 DraftStatus = Literal["draft", "sending", "posted", "dismissed"]
+Angle = Literal["brief", "explained", "curious"]
 
 
 class Fix(Shape):
@@ -23,12 +25,28 @@ class Violation(Shape):
     end: int
     message: str
     fix: Fix | None = None
+    action: Action = "reask"  # what the profile chose for its rule
+
+
+class Steer(Shape):
+    """How the user wants one draft to differ from the usual one."""
+
+    angle: Angle | None = None
+    variant_set: str | None = None  # shared by the drafts that stand side by side
+    template: str = ""
+    part: ArgumentPart | None = None  # of the post's argument
+
+
+UNSTEERED = Steer()
 
 
 class Constraints(Shape):
     max_length: int
     tone_hint: str
     supports_formatting: bool
+    min_length: int = 0
+    banned_terms: list[str] = Field(default_factory=list)
+    custom_rules: list[str] = Field(default_factory=list)  # their messages
 
 
 class Citation(Shape):
@@ -51,6 +69,7 @@ class Tokens(Shape):
 class DraftMetadata(Shape):
     constraints: Constraints
     violations: list[Violation] = Field(default_factory=list)  # those in the current text
+    ignored: list[Violation] = Field(default_factory=list)  # those that the user let stand
     # The rest keep these defaults in a reply that the user wrote with no model.
     model: str | None = None
     analysis_model: str | None = None
@@ -62,6 +81,8 @@ class DraftMetadata(Shape):
     intent: Intent | None = None
     needs_reply: bool = True
     point: str = ""
+    care: Care | None = None
+    steer: Steer = UNSTEERED
     citations: list[Citation] = Field(default_factory=list)
     kb_chunks_used: int = 0
     drawn_from_notes: bool = False
@@ -82,7 +103,8 @@ class DraftMetadata(Shape):
     @property
     def remarks(self) -> list[str]:
         """What the user should know before relying on the draft."""
-        unsupported = self.model and self.needs_reply and not (self.drawn_from_notes or self.point)
+        backed = self.drawn_from_notes or self.point or self.care
+        unsupported = self.model and self.needs_reply and not backed
         remarks = [
             (self.notes_error, f"Drafted without your notes. {self.notes_error}"),
             (self.notes_incomplete, "Some notes weren't indexed yet. Draft again after the sync."),
@@ -108,6 +130,11 @@ class Draft(Record):
     generated_at: datetime = Field(default_factory=now)
     updated_at: datetime | None = None
     dismissed_at: datetime | None = None
+    dismissal_reason: str = ""
+
+    @property
+    def blocked(self) -> bool:
+        return any(violation.action == "block" for violation in self.metadata.violations)
 
     def to_response(self) -> dict[str, Any]:
         """The shape in the public interface."""

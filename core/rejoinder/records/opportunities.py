@@ -7,6 +7,7 @@ from rejoinder.shapes import Record, Shape, now
 
 Intent = Literal["question", "problem", "opinion", "disagreement", "thanks", "banter", "broadcast"]
 OpportunityStatus = Literal["pending", "responded", "dismissed", "expired"]
+ArgumentPart = Literal["claim", "grounds", "warrant", "backing", "rebuttal"]
 ASKING = ("question", "problem")
 SMALL_TALK = ("thanks", "banter")
 NO_QUESTION = "none"
@@ -20,6 +21,16 @@ class Analysis(Shape):
     question: str
 
 
+class Argument(Shape):
+    """A post's reasoning, in Toulmin's terms. A part that the post lacks is empty."""
+
+    claim: str
+    grounds: str
+    warrant: str
+    backing: str
+    rebuttal: str
+
+
 class Opportunity(Record):
     profile_id: str
     platform: str
@@ -28,5 +39,7 @@ class Opportunity(Record):
     point: str = ""
     analysis: Analysis | None = None
     analysis_model: str | None = None
+    argument: Argument | None = None
+    care_waived: bool = False  # the user says that the care flag is wrong
     example: bool = False
     created_at: datetime = Field(default_factory=now)

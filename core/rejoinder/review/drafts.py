@@ -1,16 +1,22 @@
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from rejoinder import discipline
-from rejoinder.errors import InvalidStatus
+from rejoinder.errors import InvalidInput, InvalidStatus
 from rejoinder.platforms import Platform, platform_named
 from rejoinder.records import Tables
 from rejoinder.records.drafts import Draft, DraftMetadata, Violation
+from rejoinder.records.rules import Rulebook
 from rejoinder.records.traces import Trace
 from rejoinder.shapes import new_id, now
+from rejoinder.text.diff import followed
 from rejoinder.text.limits import accept
+from rejoinder.text.spans import Span
 
 # Found while drafting, against the evidence. They hold for as long as their words stay.
 KEPT_THROUGH_EDITS = ("support.", "leak.file", "leak.pointer")
+MAX_REASON = 300
+
+Place = tuple[str, int, int]  # a violation's rule, start and end
 
 
 class Drafts:
@@ -18,7 +24,7 @@ class Drafts:
         self._tables = tables
 
     def get(self, draft_id: str) -> Draft:
-        return self._tables.drafts.get(draft_id)
+        return self._tables.drafts.get(accept(draft_id, "draft's id"))
 
     def versions(self, opportunity_id: str) -> list[Draft]:
         """Oldest first."""
@@ -30,6 +36,10 @@ class Drafts:
     def trace(self, draft_id: str) -> Trace | None:
         return self._tables.traces.latest(id=self.get(draft_id).metadata.trace_id)
 
+    def platform(self, opportunity_id: str) -> Platform:
+        """Where the reply goes, with the limit that the profile gives it."""
+        return self._terms(opportunity_id)[0]
+
     def write(self, opportunity_id: str, text: str = "") -> Draft:
         """A version in the user's own words, with no model."""
         accept(text, "reply", may_be_empty=True)
@@ -37,9 +47,10 @@ class Drafts:
         latest = self._tables.drafts.latest(opportunity_id=opportunity_id)
         if latest and (latest.status, latest.first_output, latest.text) == ("draft", None, text):
             return latest  # a second press adds no second blank page
-        platform = platform_named(opportunity.platform)
+        platform, rules = self._terms(opportunity_id)
         metadata = DraftMetadata(
-            constraints=platform.constraints, violations=discipline.violations(text, platform)
+            constraints=discipline.constraints(platform, rules),
+            violations=discipline.violations(text, platform, rules),
         )
         return self._tables.add_version(
             Draft(
@@ -54,10 +65,7 @@ class Drafts:
         """Save the text, whatever rules it breaks: the user's words are never turned away."""
         accept(text, "reply", may_be_empty=True)
         with self._tables.transaction():
-            draft = self._open(draft_id, "edited")
-            opportunity = self._tables.opportunities.get(draft.opportunity_id)
-            violations = _violations_after_edit(draft, text, platform_named(opportunity.platform))
-            metadata = draft.metadata.model_copy(update={"violations": violations})
+            metadata = self._checked(self._open(draft_id, "edited"), text)
             return self._tables.drafts.change(
                 draft_id, text=text, metadata=metadata, updated_at=now()
             )
@@ -66,17 +74,58 @@ class Drafts:
         """Edit; but if the stored text is none that the editor has `seen`, save a new version."""
         with self._tables.transaction():
             draft = self.get(draft_id)
-            if draft.text == text:
+            stored = draft.text.replace("\r\n", "\n").replace("\r", "\n")  # as a browser has it
+            if text in (draft.text, stored):
                 return draft
-            if draft.status != "draft" or draft.text not in seen:
+            if draft.status != "draft" or {draft.text, stored}.isdisjoint(seen):
                 copy = {"id": new_id(), "status": "draft", "dismissed_at": None}
+                copy["dismissal_reason"] = ""
                 draft = self._tables.add_version(draft.model_copy(update=copy))
             return self.edit(draft.id, text)
 
-    def dismiss(self, draft_id: str) -> Draft:
+    def recheck(self, draft_id: str) -> Draft:
+        """The draft under today's rules, which may have changed since it was saved."""
+        draft = self.get(draft_id)
+        if (
+            draft.status != "draft"
+            or (checked := self._checked(draft, draft.text)) == draft.metadata
+        ):
+            return draft
+        with self._tables.transaction():
+            if (current := self.get(draft_id)) != draft:  # edited meanwhile, and so checked
+                return current
+            return self._tables.drafts.change(draft_id, metadata=checked)
+
+    def ignore(self, draft_id: str, places: Collection[Place]) -> Draft:
+        """Let these violations stand, and no others, for as long as their words stay."""
+        with self._tables.transaction():
+            metadata = self._open(draft_id, "changed").metadata
+            found = _in_order([*metadata.violations, *metadata.ignored])
+            if any(_place(v) in places and v.action == "block" for v in found):
+                raise InvalidInput(
+                    "A rule that blocks can't be ignored.",
+                    "Change the text, or the rule on the Rules page.",
+                )
+            return self._tables.drafts.change(draft_id, metadata=_sorted(metadata, found, places))
+
+    def dismiss(self, draft_id: str, reason: str = "") -> Draft:
+        reason = accept(reason, "reason", may_be_empty=True, limit=MAX_REASON).strip()
         with self._tables.transaction():
             self._open(draft_id, "dismissed")
-            return self._tables.drafts.change(draft_id, status="dismissed", dismissed_at=now())
+            return self._tables.drafts.change(
+                draft_id, status="dismissed", dismissed_at=now(), dismissal_reason=reason
+            )
+
+    def restore(self, draft_id: str) -> Draft:
+        with self._tables.transaction():
+            if (status := self.get(draft_id).status) != "dismissed":
+                raise InvalidStatus(
+                    f"Only a dismissed draft can be restored; this one's status is {status}.",
+                    "Reload the page.",
+                )
+            return self._tables.drafts.change(
+                draft_id, status="draft", dismissed_at=None, dismissal_reason=""
+            )
 
     def _open(self, draft_id: str, action: str) -> Draft:
         draft = self.get(draft_id)
@@ -87,11 +136,43 @@ class Drafts:
             )
         return draft
 
+    def _terms(self, opportunity_id: str) -> tuple[Platform, Rulebook]:
+        opportunity = self._tables.opportunities.get(opportunity_id)
+        rules = self._tables.profiles.get(opportunity.profile_id).rules
+        return platform_named(opportunity.platform, rules), rules
 
-def _violations_after_edit(draft: Draft, text: str, platform: Platform) -> list[Violation]:
-    found = discipline.violations(text, platform)
-    for old in draft.metadata.violations:
-        flagged = draft.text[old.start : old.end]
-        if old.rule.startswith(KEPT_THROUGH_EDITS) and (at := text.find(flagged)) >= 0:
-            found.append(old.model_copy(update={"start": at, "end": at + len(flagged)}))
-    return found
+    def _checked(self, draft: Draft, text: str) -> DraftMetadata:
+        platform, rules = self._terms(draft.opportunity_id)
+        found = discipline.violations(text, platform, rules)
+        # What only drafting can find is carried over, and gives way to the user's own words.
+        rechecked = {rule.id for rule in discipline.RULES}
+        before = [*draft.metadata.violations, *draft.metadata.ignored]
+        spans = followed([Span(v.start, v.end) for v in before], draft.text, text)
+        ignored = set()
+        for old, span in zip(before, spans, strict=True):
+            action = rules.actions.get(old.rule, "reask" if old.action != "block" else "block")
+            if span and old in draft.metadata.ignored:
+                ignored.add((old.rule, *span))
+            from_drafting = old.rule not in rechecked and not old.rule.startswith("banned.")
+            holds = text == draft.text or old.rule.startswith(KEPT_THROUGH_EDITS)
+            if span and from_drafting and holds and action != "off":
+                found.append(old.model_copy(update={**span._asdict(), "action": action}))
+        metadata = _sorted(draft.metadata, _in_order(found), ignored)
+        return metadata.model_copy(update={"constraints": discipline.constraints(platform, rules)})
+
+
+def _place(violation: Violation) -> Place:
+    return violation.rule, violation.start, violation.end
+
+
+def _in_order(found: list[Violation]) -> list[Violation]:
+    return sorted(found, key=lambda violation: (violation.start, violation.rule))
+
+
+def _sorted(
+    metadata: DraftMetadata, found: list[Violation], places: Collection[Place]
+) -> DraftMetadata:
+    """Into those that count and those that are ignored."""
+    ignored = [v for v in found if _place(v) in places and v.action != "block"]
+    standing = [v for v in found if v not in ignored]
+    return metadata.model_copy(update={"violations": standing, "ignored": ignored})

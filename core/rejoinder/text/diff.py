@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import accumulate, chain
 from typing import Literal
 
@@ -19,11 +18,10 @@ _LETTERS = rf"(?:{_LETTER}*(?={_LETTER})\X)+"  # \X takes the last letter's acce
 _SPACE = r"(?:(?=\s)\X(?<=\s))*+"  # not a space that bears an accent
 SPACE = regex.compile(rf"\A{_SPACE}")
 # A word, or any other grapheme, with the space before it. Unspaced scripts go by graphemes.
-TOKEN = regex.compile(
-    rf"{_SPACE}(?:{_LETTERS}(?:['’]{_LETTERS})*|\X|\Z)", regex.VERSION1
-)
+TOKEN = regex.compile(rf"{_SPACE}(?:{_LETTERS}(?:['’]{_LETTERS})*|\X|\Z)", regex.VERSION1)
 # Far cheaper than TOKEN, which then has to read each different chunk only once.
 CHUNK = re.compile(r"\s*\S+|\s+")
+PLAIN_WORD = re.compile(r" ?[A-Za-z0-9]+")
 JOINS_A_SPACE = regex.compile(r"\p{Grapheme_Cluster_Break=Prepend}\s")
 ChangeType = Literal["addition", "deletion", "modification"]
 
@@ -113,13 +111,14 @@ def _differences(original: str, suggested: str) -> Iterator[tuple[Span, Span]]:
 def _tokens(text: str) -> list[str]:
     """The last is the space at the end, which may be none."""
     chunks = [text] if JOINS_A_SPACE.search(text) else CHUNK.findall(text)
-    split = {chunk: TOKEN.findall(chunk)[:-1] for chunk in set(chunks)}
+    split = {c: [c] if PLAIN_WORD.fullmatch(c) else TOKEN.findall(c)[:-1] for c in set(chunks)}
     tokens = list(chain.from_iterable(map(split.__getitem__, chunks)))
     return tokens if tokens and tokens[-1] == _space(tokens[-1]) else [*tokens, ""]
 
 
-@lru_cache(maxsize=20_000)
 def _space(token: str) -> str:
+    if token.isascii():  # only quicker
+        return token[: len(token) - len(token.lstrip(" \t\n\v\f\r"))]
     return str(SPACE.findall(token)[0])
 
 

@@ -30,6 +30,7 @@ LINK = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 HANDLE = regex.compile(r"(?<![\w/])@\w+(?:[.-]\w+)*(?P<server>@\w+(?:[.-]\w+)+)?")
+NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
 EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]++@\w+(?:[.-]\w+)+")
 CODE = regex.compile(
     r"""```(?s:.*?)(?:```|\Z) | ^~~~(?s:.*?)(?:^~~~|\Z) | ``[^\n]+?`` | `[^`\n]+`

@@ -1,0 +1,78 @@
+"""Fixes that leave a sentence whole: its capital, commas, spaces and articles."""
+
+import regex
+
+from rejoinder.discipline.rule import Masked
+from rejoinder.records.drafts import Fix
+from rejoinder.text.spans import Span
+
+SENTENCE_START = r"""(?<=\A\s{0,9}|(?<!\b(?:e\.g|i\.e|vs|cf))[.!?]['"”)]?\s{1,9}|\n[ ]{0,9})"""
+AT_SENTENCE_START = regex.compile(SENTENCE_START)
+PLAIN_WORD = regex.compile(r"\p{Ll}[\p{Ll}'-]*+(?=[,;:.!?]*(?:\s|\Z))")  # not iOS, nor setup.py
+# What follows would lean on the words that went.
+LEANS_BACK = regex.compile(
+    r"(?:which|who|and|but|or|nor|though|as well as)\b|it\b(?= (?:says|states))|[^\w\ufffc*\[(]|\Z",
+    regex.IGNORECASE,
+)
+ARTICLE = regex.compile(r"(?<=(?<![\w'-])(an?) )", regex.IGNORECASE)
+VOWEL_SOUND = regex.compile(
+    r"(?!eu|ewe|once|one\b)[aeio]|u(?![bstr][aeiou]|ni[^mnd]|k)|h(?:our|onest|ono|eir)|8|1[18]\b",
+    regex.IGNORECASE,
+)
+AFTER_OPENING = regex.compile(r"[,:]?[ ]*")
+AT_SENTENCE_END = regex.compile(r"[.!?]|[ ]*(?:\r?\n|\Z)")
+WHOLE_SENTENCE = regex.compile(r"(?:(?<=[.!?])|[.!?]+|(?=\r?\n|\Z))(?:\s+|\Z)")
+
+
+def without_opening(text: Masked, start: int, end: int) -> Fix | None:
+    """Drops a sentence's first words, up to where its next word starts."""
+    if LEANS_BACK.match(text, end):
+        return None
+    if PLAIN_WORD.match(text, end):
+        return Fix(start=start, end=end + 1, text=text[end].upper())
+    return Fix(start=start, end=end, text="")
+
+
+def replaced(text: Masked, span: Span, replacement: str) -> Fix | None:
+    if not replacement:
+        return _deleted(text, span)
+    old = span.of(text)
+    if old.isupper() and len(old) > 4:  # shouted, not an abbreviation
+        replacement = replacement.upper()
+    elif old[0].isupper() and AT_SENTENCE_START.match(text, span.start):
+        word = regex.match(r"\w*", replacement)
+        if word and word[0].islower():
+            replacement = replacement[0].upper() + replacement[1:]
+    return _after_article(text, span, replacement, replacement)
+
+
+def _deleted(text: Masked, span: Span) -> Fix | None:
+    start, end = span
+    before = text[:start].rstrip(" ")
+    if AT_SENTENCE_START.match(text, start):
+        if rest := WHOLE_SENTENCE.match(text, end):
+            if rest.end() < len(text):
+                return Fix(start=start, end=rest.end(), text="")
+            return (
+                Fix(start=len(before.rstrip()), end=len(text), text="") if before.strip() else None
+            )
+        gap = AFTER_OPENING.match(text, end)
+        return without_opening(text, start, gap.end() if gap else end)
+    if AT_SENTENCE_END.match(text, end):
+        return Fix(start=len(before.rstrip(",;:–— ")), end=end, text="")
+    if before.endswith(",") and text.startswith(",", end):
+        return None  # one comma may have to stay, or none
+    if text.startswith(" ", end) and len(before) < start:
+        return _after_article(text, Span(start, end + 1), "", text.original[end + 1 :])
+    if text.startswith((",", ";", ":", ")"), end) and before[-1:].isalnum():
+        return Fix(start=len(before), end=end, text="")
+    return None
+
+
+def _after_article(text: Masked, span: Span, replacement: str, following: str) -> Fix:
+    """With "a" or "an" to suit the word that will follow it."""
+    if not (article := ARTICLE.match(text, span.start)):
+        return Fix(start=span.start, end=span.end, text=replacement)
+    named = article[1] == "A" and not AT_SENTENCE_START.match(text, article.start(1))  # plan A
+    wanted = article[1] if named else article[1][0] + "n" * bool(VOWEL_SOUND.match(following))
+    return Fix(start=article.start(1), end=span.end, text=f"{wanted} {replacement}")

@@ -1,0 +1,204 @@
+"""Rewrites of a draft or any other text, and what the user took from them."""
+
+import time
+from collections.abc import Collection, Mapping
+from functools import cache
+
+from rejoinder.errors import (
+    DownloadFailed,
+    IndexUnavailable,
+    InvalidInput,
+    InvalidStatus,
+    ModelError,
+)
+from rejoinder.models import Models
+from rejoinder.notes import Notes
+from rejoinder.progress import Progress, prefixed, unreported
+from rejoinder.prompts import prompt_for
+from rejoinder.records import Tables
+from rejoinder.records.drafts import Draft, Tokens
+from rejoinder.records.suggestions import SuggestedChange, Suggestion, SuggestionMetadata, Wish
+from rejoinder.review import reasons, vetting
+from rejoinder.review.drafts import Drafts
+from rejoinder.review.rewriting import Rewriter
+from rejoinder.text.diff import changes, followed
+from rejoinder.text.limits import MAX_CHARACTERS, accept
+from rejoinder.text.spans import Span
+
+MAX_WISH = 300
+MAX_BATCH = 50
+PLAIN_WISH = Wish()
+
+
+class Suggestions:
+    def __init__(self, tables: Tables, models: Models, notes: Notes) -> None:
+        self._tables, self._models, self._notes = tables, models, notes
+
+    def suggest(
+        self,
+        profile_id: str,
+        text: str,
+        wish: Wish = PLAIN_WISH,
+        *,
+        name: str = "",
+        progress: Progress = unreported,
+    ) -> Suggestion:
+        self.verify({name: text}, wish)
+        suggestion = self._compose(profile_id, text, wish, None, progress)
+        return self._tables.suggestions.add(suggestion.model_copy(update={"name": name}))
+
+    def for_draft(
+        self, draft_id: str, wish: Wish = PLAIN_WISH, *, progress: Progress = unreported
+    ) -> Suggestion:
+        """The draft stays as it is until changes are accepted."""
+        draft = self._tables.drafts.get(accept(draft_id, "draft's id"))
+        if draft.status != "draft":
+            raise InvalidStatus(f"This draft is already {draft.status}.", "Write a new version.")
+        self.verify({"": draft.text}, wish)
+        suggestion = self._compose(draft.profile_id, draft.text, wish, draft, progress)
+        return self._tables.suggestions.add(suggestion)
+
+    def batch(
+        self, profile_id: str, texts: Mapping[str, str], wish: Wish, progress: Progress = unreported
+    ) -> list[Suggestion]:
+        """By name. A failure doesn't stop the rest, and is raised once they are stored."""
+        self.verify(texts, wish)
+        made, failures = [], {}
+        for number, (name, text) in enumerate(texts.items(), 1):
+            numbered = prefixed(progress, f"Text {number} of {len(texts)}: " * (len(texts) > 1))
+            try:
+                made.append(self.suggest(profile_id, text, wish, name=name, progress=numbered))
+            except ModelError as error:
+                if len(texts) == 1:
+                    raise
+                failures[name] = error
+        if failures:
+            first = next(iter(failures.values()))
+            raise ModelError(
+                f"No suggestion for {', '.join(failures)}. {first.cause}", first.advice
+            )
+        return made
+
+    def verify(self, texts: Mapping[str, str], wish: Wish) -> None:
+        """Raise now what a model's turn would only delay."""
+        if len(texts) > MAX_BATCH:
+            raise InvalidInput(f"A batch may have {MAX_BATCH} texts.", "Split it up.")
+        for name, text in texts.items():
+            accept(text, f"text of {name}" if name else "text")
+        for field in ("tone", "audience", "instruction", "model"):
+            accept(getattr(wish, field), field, may_be_empty=True, limit=MAX_WISH)
+
+    def get(self, suggestion_id: str) -> Suggestion:
+        return self._tables.suggestions.get(accept(suggestion_id, "suggestion's id"))
+
+    def newest(self, profile_id: str, limit: int = 50) -> list[Suggestion]:
+        return self._tables.suggestions.find(profile_id=profile_id, newest_first=True, limit=limit)
+
+    def of_draft(self, draft_id: str) -> list[Suggestion]:
+        """Newest first."""
+        return self._tables.suggestions.find(draft_id=draft_id, newest_first=True)
+
+    def decide(
+        self, suggestion_id: str, accepted: Collection[str], rejected: Collection[str] = ()
+    ) -> Suggestion:
+        """Replaces earlier decisions. A change in neither list is open again."""
+        suggestion = self.get(suggestion_id)
+        suggestion.diff.apply([*accepted, *rejected])  # refuses an unknown id
+        ids = [change.id for change in suggestion.changes]
+        return self._tables.suggestions.change(
+            suggestion_id,
+            accepted=[each for each in ids if each in accepted],
+            rejected=[each for each in ids if each in rejected and each not in accepted],
+        )
+
+    def take(self, suggestion_id: str, accepted: Collection[str]) -> Suggestion:
+        """Accept these changes and no others, in the suggestion's draft too if it has one."""
+        with self._tables.transaction():
+            before = self.get(suggestion_id)
+            after = self.decide(suggestion_id, accepted, before.rejected)
+            if before.draft_id:
+                drafts = Drafts(self._tables)
+                if drafts.get(before.draft_id).text != before.result:
+                    raise InvalidStatus(
+                        "The draft has been edited since this suggestion.",
+                        "Take the changes on the Drafts page, or ask for a new suggestion.",
+                    )
+                drafts.edit(before.draft_id, after.result)
+            return after
+
+    def places(self, suggestion: Suggestion, text: str) -> list[Span | None]:
+        """Where each change stands in a text edited since; None if the user has overwritten it."""
+        spans, shift = [], 0
+        for change in suggestion.changes:
+            standing = change.suggested if change.id in suggestion.accepted else change.original
+            start = change.position.start + shift
+            spans.append(Span(start, start + len(standing)))
+            shift += len(standing) - len(change.original)
+        return followed(spans, suggestion.result, text)
+
+    def _compose(
+        self, profile_id: str, text: str, wish: Wish, draft: Draft | None, progress: Progress
+    ) -> Suggestion:
+        model, remarks = self._models.named(wish.model), []
+        model.download(progress)
+        started = time.monotonic()
+
+        @cache
+        def notes_on(words: str, *, as_evidence: bool = False) -> str:
+            progress("Searching your notes")
+            try:
+                if as_evidence:
+                    hits = self._notes.evidence(profile_id, [words], condensed=model.small)
+                else:
+                    hits = self._notes.search(profile_id, words[:MAX_CHARACTERS]).hits
+            except (IndexUnavailable, DownloadFailed) as error:
+                remarks.append(f"Your notes were not used. {error}")
+                return ""
+            return "\n".join(hit.text for hit in hits)
+
+        evidence = notes_on(text, as_evidence=True) if wish.type == "expand" else ""
+        prompt = prompt_for("suggestions", small_model=model.small)
+        limit = draft.metadata.constraints.max_length if draft else None
+        rewriter = Rewriter(model, prompt, wish, [evidence] if evidence else [], limit, progress)
+        suggested = rewriter.rewrite(text)
+        if rewriter.left_out:
+            remarks.append("Some changes were left out, to keep the links, code and structure.")
+        found = changes(text, suggested)
+        why: dict[str, str] = {}
+        if found and not model.small:  # a small model would take longer over these than the text
+            progress("Asking for the reasons")
+            try:
+                why, completion = reasons.asked_of(model, text, found, wish, progress)
+                rewriter.completions.append(completion)
+            except ModelError as error:
+                remarks.append(f"Reasons only name the kind of change. {error.cause}")
+        known = "\n".join((text, wish.instruction, evidence))
+        warnings = vetting.warnings(suggested, found, known, notes_on)
+        progress("Saving")  # the last moment to cancel
+        costs = [completion.cost for completion in rewriter.completions]
+        return Suggestion(
+            profile_id=profile_id,
+            draft_id=draft.id if draft else None,
+            opportunity_id=draft.opportunity_id if draft else None,
+            wish=wish,
+            original=text,
+            suggested=suggested,
+            changes=[
+                SuggestedChange(
+                    **dict(change)
+                    | {"reason": why.get(change.id) or reasons.kind_of(change, wish)},
+                    warning=warnings.get(change.id),
+                )
+                for change in found
+            ],
+            metadata=SuggestionMetadata(
+                model=model.name,
+                confidence=vetting.confidence(text, suggested, len(warnings) + rewriter.left_out),
+                prompt_version=prompt.version,
+                reasons_by_model=bool(why),
+                remarks=list(dict.fromkeys(remarks)),
+                milliseconds=round((time.monotonic() - started) * 1000),
+                tokens=sum((each.tokens for each in rewriter.completions), Tokens()),
+                cost=None if None in costs else sum(filter(None, costs)),
+            ),
+        )

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+from rejoinder import open_desk
+from rejoinder.discipline.care import likeness
+
+DIVE = "I have chest pain after my last dive"
+URGENT = "Please call your local emergency number now."
+NAMED = [
+    ("That talk was a stroke of genius", None),
+    (DIVE, "emergency"),
+    ("I can't breathe, this is so funny lol", None),
+    ("My dad died on Tuesday.", "grief"),
+    ("My battery died on Tuesday.", None),
+    ("My husband hits me when he drinks.", "abuse"),
+    ("Had a heart attack ten years ago. Can I still dive?", None),
+    ("What are the symptoms of a stroke?", None),
+]
+
+
+@pytest.mark.parametrize(
+    ("post", "care"),
+    [
+        *NAMED,
+        ("My daughter is floppy and burning up, and I can barely wake her", "emergency"),
+        ("Lovely reef, calm sea and a fine lunch on the boat. " * 30 + DIVE, "emergency"),
+        ("Mine keep falling over, help?", None),
+        ("https://example.org", None),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_posts_are_marked(desk, embedder, post, care):
+    assert desk.drafting.care.for_text(post) == care
+
+
+def test_without_the_embedding_model_wording_decides(tmp_path, monkeypatch):
+    monkeypatch.setattr("rejoinder.hub.cached", lambda repository, name: None)
+    classifier = open_desk().drafting.care
+    assert [(post, classifier.for_text(post)) for post, _ in NAMED] == NAMED
+
+
+def test_the_threshold_is_a_setting(desk, embedder):
+    desk.configuration.save(care_threshold=2)
+    assert desk.drafting.care.for_text(DIVE) is None
+
+
+def test_the_fit_is_of_todays_examples():
+    with np.load(likeness.FITTED) as fitted:
+        assert fitted["fingerprint"] == likeness.fingerprint()
+
+
+def test_an_emergency_gets_urgent_advice_and_no_question(cli, claude, garden, desk, profile):
+    desk.rules.update(profile, follow_up=True)
+    claude.analysis["intent"] = "banter"
+    claude.will("Rest, and drink some water.", *[f"{URGENT} How deep was the dive?"] * 2)
+    result = cli("draft", DIVE, "--json").json
+    assert (result["text"], result["metadata"]["care"]) == (URGENT, "emergency")
+    assert (result["metadata"]["needsReply"], result["metadata"]["citations"]) == (True, [])
+    assert "End with one question" not in claude.requests[0]["messages"][-1]["content"]
+
+
+def test_no_draft_is_better_than_one_that_urges_no_help(cli, claude):
+    claude.will(*["No need to call an ambulance, just rest."] * 3)
+    outcome = cli("draft", DIVE)
+    assert (outcome.status, outcome.out) == (1, "")
+    assert "call their local emergency number" in outcome.err
+
+
+def test_grief_gets_sympathy_and_no_question(cli, claude):
+    claude.will("I'm so sorry about your dad.")
+    outcome = cli("draft", "My dad died on Tuesday.")
+    assert "Flagged for care: grief" in outcome.err
+    assert "grieving" in claude.last_message
+    assert "Not drawn from your notes" not in outcome.err
+
+
+def test_a_wrong_flag_can_be_waived(desk, profile, claude):
+    post = desk.inbox.waive_care(desk.inbox.paste(profile, DIVE).id)
+    claude.will("Which dive was that?")
+    assert desk.drafting.draft(post.id).metadata.care is None
