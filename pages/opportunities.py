@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from pages.widgets import jobs, session
+from pages.widgets.care import care_flag
 from pages.widgets.download import offer_download
 from pages.widgets.editor import Edit, editor
 from pages.widgets.guide import first_steps
@@ -104,6 +105,7 @@ def _list(profile_id: str) -> None:
 def _card(post: Opportunity) -> None:
     desk = session.desk()
     show_post(post)
+    care_flag(post)
     if post.status == "dismissed":
         if st.button("Restore", key=f"restore-{post.id}"):
             desk.inbox.restore(post.id)

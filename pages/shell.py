@@ -2,15 +2,17 @@
 
 import streamlit as st
 
-from pages import drafts, notes, opportunities, settings, telemetry, voice
+from pages import drafts, notes, opportunities, rules, settings, suggestions, telemetry, voice
 from pages.widgets import session
 from pages.widgets.plain import reported
 
 PAGES = {
     "opportunities": (opportunities.show, "inbox"),
     "drafts": (drafts.show, "edit_note"),
+    "suggestions": (suggestions.show, "difference"),
     "notes": (notes.show, "library_books"),
     "voice": (voice.show, "record_voice_over"),
+    "rules": (rules.show, "rule"),
     "telemetry": (telemetry.show, "monitoring"),
     "settings": (settings.show, "settings"),
 }

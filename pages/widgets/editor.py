@@ -1,18 +1,14 @@
 """A text box that saves as the user types. Streamlit's own waits until they leave it."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import streamlit as st
 
 from pages.widgets.plain import notice
 from rejoinder import RejoinderError
-
-_SOURCES = {
-    kind: Path(__file__).with_suffix(f".{kind}").read_text(encoding="utf-8")
-    for kind in ("html", "css", "js")
-}
 
 
 class Edit(NamedTuple):
@@ -29,35 +25,39 @@ def editor(
     document: str,
     save: Callable[[Edit], object],
     placeholder: str = "",
-    counter: str = "",
-    copy_button: bool = False,
-    read_only: bool = False,
 ) -> None:
     """`document` names what is being edited; one box may show several in turn."""
+    data = {"label": label, "text": text, "document": document, "placeholder": placeholder}
+    mount(
+        "editor", ("editor.html", "editor.css", "editor.js"), key, data, lambda e: save(Edit(**e))
+    )
+
+
+def mount(
+    name: str,
+    files: tuple[str, ...],
+    key: str,
+    data: dict[str, Any],
+    save: Callable[[dict[str, Any]], object],
+) -> None:
+    """A component that is built on autosave.js."""
     error_key = f"{key}-error"
 
     def on_edit() -> None:
         try:
-            save(Edit(**st.session_state[key]["edit"]))
+            save(st.session_state[key]["edit"])
             st.session_state.pop(error_key, None)
         except RejoinderError as error:
             st.session_state[error_key] = str(error)
 
-    mount = st.components.v2.component(
-        "editor", html=_SOURCES["html"], css=_SOURCES["css"], js=_SOURCES["js"]
-    )
-    mount(
-        key=key,
-        data={
-            "label": label,
-            "text": text,
-            "document": document,
-            "placeholder": placeholder,
-            "counter": counter,
-            "copyButton": copy_button,
-            "readOnly": read_only,
-        },
-        on_edit_change=on_edit,
-    )
+    html, css, js = (_joined(kind, "autosave.js", *files) for kind in (".html", ".css", ".js"))
+    component = st.components.v2.component(name, html=html, css=css, js=js)
+    component(key=key, data=data, on_edit_change=on_edit)
     if error := st.session_state.get(error_key):
         notice(f"Not saved. {error}", "error")
+
+
+@cache
+def _joined(kind: str, *files: str) -> str:
+    paths = (Path(__file__).with_name(name) for name in files if name.endswith(kind))
+    return "\n".join(path.read_text(encoding="utf-8") for path in paths)

@@ -41,9 +41,16 @@ def show_diff(diff: Diff) -> None:
         ):
             if text:
                 style = f"background: rgb({TINTS[kind]} / .22)"
+                style += "; margin-right: .15rem" * (tag == "del" and bool(change.suggested))
                 pieces.append(f'<{tag} style="{style}">{escape(text)}</{tag}>')
         done = change.position.end
     st.html(f'<div style="{PROSE}">{"".join(pieces)}{escape(diff.original[done:])}</div>')
+
+
+def price(cost: float | None) -> str:
+    if cost is None:
+        return "cost unknown"
+    return f"${cost:.4f}" if cost else "no cost"
 
 
 def as_label(text: str) -> str:

@@ -20,6 +20,15 @@ def press(page, name):
     button(page, name).click()
 
 
+def choose(page, label, option):
+    settle(page)
+    box = page.get_by_role("combobox", name=label)
+    box.scroll_into_view_if_needed()
+    page.wait_for_timeout(300)  # a scroll would close the list
+    box.click()
+    page.get_by_role("option", name=option).click()
+
+
 def sees(page, text):
     expect(page.get_by_text(text).first).to_be_visible()
 

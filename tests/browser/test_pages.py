@@ -29,7 +29,12 @@ def test_a_reply_streams_and_is_regenerated_copied_and_dismissed(page, claude, g
     sees(page, "Copied")
     assert page.evaluate("navigator.clipboard.readText()") == "A closer lamp."
     press(page, "Dismiss")
-    sees(page, "This version is dismissed.")
+    page.get_by_text("Not my voice").click()
+    press(page, "Dismiss the draft")
+    sees(page, "This version is dismissed. Not my voice")
+    expect(reply_box(page)).not_to_be_editable()
+    press(page, "Restore")
+    expect(reply_box(page)).to_be_editable()
 
     open_page(page, "Telemetry")
     expect(page.get_by_test_id("stVegaLiteChart").first).to_contain_text("closer.generic")
@@ -75,7 +80,7 @@ def test_other_peoples_text_stays_text(page, claude, folder, desk, profile, url)
     desk.notes.add(profile, [folder])
     desk.notes.sync(profile)
     claude.analysis["mainTopic"] = HOSTILE
-    claude.will(f"More light {HOSTILE}")
+    claude.will(*[f"More light {HOSTILE}"] * 3)
     page.goto(url)
     paste(page, f"{POST} {HOSTILE}")
     expect(reply_box(page)).to_have_value(f"More light {HOSTILE}")
