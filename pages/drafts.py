@@ -28,7 +28,9 @@ def show() -> None:
         return
     left, right = st.columns([1, 2], gap="medium")
     with right:
-        draft = None if jobs.follow("draft", post.id) else _reply(post)
+        with st.container():  # the editor below stays where it is, whatever this shows
+            drafting = jobs.follow("draft", post.id)
+        draft = _reply(post, drafting)
         offer_download()
     with left:
         with st.container(border=True):
@@ -41,14 +43,15 @@ def show() -> None:
             _evidence(draft)
 
 
-def _reply(post: Opportunity) -> Draft | None:
+def _reply(post: Opportunity, drafting: bool) -> Draft | None:
     drafts = session.desk().drafts
     versions = drafts.versions(post.id)
     if draft := choose_version(versions):
         draft = drafts.recheck(draft.id)
         _review(draft)
-    with reported():
-        _actions(post, draft)
+    with st.container(), reported():
+        if not drafting:
+            _actions(post, draft)
     if draft:
         if draft.status == "draft":
             _suggest(draft)
@@ -70,6 +73,7 @@ def _review(draft: Draft) -> None:
         suggestion=_open_suggestion(draft),
         placeholder="Write your reply",
         locked=draft.status != "draft",
+        focus=st.session_state.get("to_write") == draft.id and not draft.text,
     )
     with st.container():
         if draft.status != "draft":
@@ -84,11 +88,13 @@ def _review(draft: Draft) -> None:
 def _save(edit: Edit, decisions: Decisions | None) -> None:
     desk = session.desk()
     saved = desk.drafts.edit_or_branch(edit.document, edit.text, seen=edit.seen)
+    if saved.text.splitlines() != edit.text.splitlines():
+        return  # decisions about a text that another tab has replaced
     if saved.id != edit.document:
         st.session_state["branched_draft"] = saved.id
     elif decisions and decisions.suggestion:
-        desk.suggestions.decide(decisions.suggestion, decisions.accepted, decisions.rejected)
-    if decisions:
+        desk.suggestions.mark(decisions.suggestion, decisions.statuses)
+    if decisions and saved.status == "draft":
         desk.drafts.ignore(saved.id, decisions.places)
 
 
@@ -103,7 +109,7 @@ def _actions(post: Opportunity, draft: Draft | None) -> None:
             desk.background.variants(post.id)
             st.rerun()
         if st.button("Write it myself", shortcut="W"):
-            desk.drafts.write(post.id)
+            st.session_state["to_write"] = desk.drafts.write(post.id).id
             desk.background.forget("draft", post.id)
             st.rerun()
         if draft and draft.status == "draft" and st.button("Dismiss", shortcut="D"):

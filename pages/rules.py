@@ -158,14 +158,17 @@ def _word_list(profile_id: str, field: str, label: str, phrases: list[str]) -> N
     key = f"{field}-{profile_id}"
 
     def save(edit: Edit) -> None:
-        saved = session.desk().rules.update(profile_id, **{field: edit.text.splitlines()})
-        st.session_state[f"{key}-typed"] = edit.text, getattr(saved, field)
+        rulebooks = session.desk().rules
+        unseen = rulebooks.edit_list(profile_id, field, edit.text, edit.seen)
+        stored = getattr(rulebooks.get(profile_id), field)
+        st.session_state[f"{key}-typed"] = edit.text, stored, unseen
 
     # As it was typed, blank lines and all, for as long as that is what is stored.
-    typed, meaning = st.session_state.get(f"{key}-typed", ("", None))
-    editor(
-        label, typed if meaning == phrases else "\n".join(phrases), key=key, document=key, save=save
-    )
+    typed, meaning, unseen = st.session_state.get(f"{key}-typed", ("", None, []))
+    text = typed if meaning == phrases else "\n".join(phrases)
+    editor(label, text, key=key, document=key, save=save)
+    if unseen and meaning == phrases:
+        aside(f"Another tab added these, which are kept: {', '.join(unseen)}. Reload to edit them.")
 
 
 def _try(rules: Rulebook) -> None:

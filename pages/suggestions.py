@@ -91,4 +91,4 @@ def _past(profile_id: str) -> None:
 
 def _save(edit: Edit, decisions: Decisions | None) -> None:
     if decisions:
-        session.desk().suggestions.decide(edit.document, decisions.accepted, decisions.rejected)
+        session.desk().suggestions.mark(edit.document, decisions.statuses)

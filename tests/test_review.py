@@ -24,6 +24,12 @@ def test_edits_from_two_tabs_both_survive(desk, draft):
     assert [(v.version, v.text) for v in versions] == [(1, "On Friday."), (2, "On Monday.")]
 
 
+def test_a_stale_tab_that_typed_nothing_brings_nothing_back(desk, draft):
+    desk.drafts.edit(draft.id, "On Friday.")
+    desk.drafts.edit_or_branch(draft.id, "On Tuesday.", seen=["On Tuesday."])
+    assert [v.text for v in desk.drafts.versions(draft.opportunity_id)] == ["On Friday."]
+
+
 def test_a_dismissed_draft_is_closed(desk, draft):
     assert desk.drafts.dismiss(draft.id).dismissed_at
     with pytest.raises(RejoinderError, match="already dismissed"):

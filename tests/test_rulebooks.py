@@ -192,6 +192,9 @@ def test_an_own_rule_leaves_the_link_alone(cli):
         ("of course", "", "Yes. Of course. It works.", "Yes. It works."),
         ("frankly", "", "It is, frankly, old.", "It is, frankly, old."),
         ("lamp", "lamp post", "A lamp.", "A lamp."),
+        ("etc.", "and so on", "Bark, straw etc. They work.", "Bark, straw and so on. They work."),
+        ("—", ", ", "It works — mostly.", "It works, mostly."),
+        ("utilize", "use", "- Utilize it", "- Use it"),
         ("c++", "Rust", "Try C++ now.", "Try Rust now."),
         ("土", "葉", "今日は土が乾く", "今日は葉が乾く"),
     ],
@@ -230,6 +233,13 @@ def test_a_wrong_rule_is_refused(cli, desk, profile, arguments, cause):
     outcome = cli("rules", *arguments)
     assert (outcome.status, desk.rules.get(profile)) == (1, Rulebook())
     assert cause in outcome.err
+
+
+def test_a_list_edited_in_two_tabs_keeps_both(desk, profile):
+    desk.rules.edit_list(profile, "banned_terms", "cheap\nfree", [""])
+    assert desk.rules.edit_list(profile, "banned_terms", "spam", [""]) == ["cheap", "free"]
+    desk.rules.edit_list(profile, "banned_terms", "free", ["cheap\nfree"])
+    assert desk.rules.get(profile).banned_terms == ["free", "spam"]
 
 
 def test_a_wrong_bound_is_refused(desk, profile):

@@ -49,7 +49,7 @@ def test_each_rule_holds_to_its_examples(rule):
         ("It takes a week, according to my notes.", "It takes a week."),
         ("However, based on the passages, it is late.", "However, it is late."),
         ("Great question, according to my notes, it is late.", "It is late."),
-        ("Rinse it [1], then dry it [2].\r\nHope this helps!", "Rinse it, then dry it."),
+        ("Rinse it [1] [3], then dry it.[2]\r\nHope this helps!", "Rinse it, then dry it."),
         ("It works. [Source: a.md]. Try it.", "It works. Try it."),
         ("It works.\n\n---\n\nLet me know if you need more details.", "It works."),
         ("She said “mulch it.” Hope this helps!", "She said “mulch it.”"),
@@ -69,6 +69,11 @@ def test_safe_fixes(text, cleaned):
         "Based on the passages, my tests and the manual, it is late.",
         "According to the documents, which are old, it is late.",
         "You will find it in [Source: a.md].",
+        "Use mulch. Hope this helps! I'd avoid bark.",
+        "Use mulch (see my blog - hope this helps).",
+        "According to my notes, not the manual, it takes a week.",
+        "Good question, one I can't answer.",
+        "The array ends up as plain [3].",
         "Great question, Sam! Use mulch.",
         "If that fails - let me know if you need more help.",
         "It’s worth noting that mulch helps.",
@@ -82,6 +87,11 @@ def test_a_fix_that_would_leave_no_sentence_is_not_made(text):
 def test_a_closer_that_holds_advice_is_not_deleted():
     text = "Run it. If you have any questions, try the verbose flag, read the log, and let me know."
     assert (rules_broken(text), check(text).cleaned) == (["closer.generic"], text)
+
+
+def test_a_step_that_comes_twice_is_not_deleted():
+    (violation,) = check("Press the button. Wait ten seconds. Press the button.").violations
+    assert violation.fix is None
 
 
 def test_ordinary_words_are_left_alone():

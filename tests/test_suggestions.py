@@ -117,6 +117,17 @@ def test_a_number_or_link_from_nowhere_is_flagged(suggest, claude, garden):
     assert "1220" not in claude.requests[0]["messages"][-1]["content"]
 
 
+@pytest.mark.parametrize("link", ["[docs](/a/page)", "bit.ly/abc", "help@example.org"])
+def test_any_kind_of_new_link_is_flagged(suggest, claude, link):
+    claude.will(f"Ask around, or try {link}")
+    assert "in neither your text" in suggest("Ask around")["changes"][0]["warning"]
+
+
+def test_links_keep_their_own_targets(suggest, claude):
+    claude.will(*["See [docs](/b) and [faq](/a)."] * 2)
+    assert suggest("see [docs](/a) and [faq](/b).")["suggested"] == "See [docs](/a) and [faq](/b)."
+
+
 def test_expanding_draws_on_the_notes(suggest, claude, garden):
     claude.will("A compost heap that smells is too wet.")
     suggest("My compost heap smells.", "--type", "expand")

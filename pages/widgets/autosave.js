@@ -33,6 +33,7 @@ function autosave(box, data, send, showState) {
   if (state.document !== data.document) {
     const branched = state.seen.indexOf(stored) > 0; // our edit became a new version
     if (branched) sessionStorage.removeItem(backupKey());
+    else if (state.document && state.seen.at(-1) !== box.value) save(); // the last keystrokes
     state.document = data.document;
     if (!branched) {
       // Text typed just before a reload, or while the server was away.

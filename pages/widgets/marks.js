@@ -12,13 +12,12 @@ function marksFrom(data) {
   };
 }
 
-function decisionsIn(marks, text) {
+function decisionsIn(marks, text, touched) {
   const at = (offset) => Array.from(text.slice(0, offset)).length;
-  const ids = (status) => marks.changes.filter((c) => c.status === status).map((c) => c.id);
+  const decided = marks.changes.filter((change) => touched.has(change.id));
   return {
     suggestion: marks.suggestion,
-    accepted: ids("accepted"),
-    rejected: ids("rejected"),
+    statuses: Object.fromEntries(decided.map((change) => [change.id, change.status])),
     ignored: marks.violations.filter((v) => v.ignored).map((v) => [v.rule, at(v.start), at(v.end)]),
   };
 }

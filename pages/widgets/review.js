@@ -28,9 +28,11 @@ export default function ({ data, parentElement, setStateValue }) {
   // Every action works here at once. The server is then told the outcome, not the steps.
   function send(edit) {
     view.awaited = String(Math.random());
-    const decisions = view.decided ? decisionsIn(view.marks, box.value) : null;
+    const decisions = view.decided ? decisionsIn(view.marks, box.value, view.touched) : null;
     setStateValue("edit", { ...edit, decisions, token: view.awaited });
   }
+  // A text that only takes changes has nothing typed to protect from what another tab decided.
+  if (!data.editable && view.awaited && view.awaited === data.token) box.saving.seen = [box.value];
   const saving = autosave(box, data, send, showState);
   if (saving.replaced) Object.assign(view, { past: [], future: [], awaited: null, typedAt: 0 });
   if (saving.replaced || (box.value === saving.stored && [null, data.token].includes(view.awaited))) {
@@ -41,10 +43,11 @@ export default function ({ data, parentElement, setStateValue }) {
         requestAnimationFrame(() => part(".suggestion").scrollIntoView({ block: "center" }));
       }
     }
-    Object.assign(view, { marks: marksFrom(data), awaited: null, decided: false });
+    Object.assign(view, { marks: marksFrom(data), awaited: null, decided: false, touched: new Set() });
     if (box.value !== saving.stored) followTyping(view.marks, saving.stored, box.value);
   }
   view.text = box.value;
+  if (saving.replaced && data.focus) box.focus();
 
   const changes = () => view.marks.changes.filter((change) => change.span);
   const pending = () => changes().filter((change) => change.status === "pending");
@@ -77,7 +80,9 @@ export default function ({ data, parentElement, setStateValue }) {
   function travel(from, to) {
     if (data.locked || !from.length) return;
     to.push(snapshot());
+    const before = view.marks.changes;
     ({ text: box.value, marks: view.marks } = from.pop());
+    view.marks.changes.forEach((c, n) => c.status !== before[n]?.status && view.touched.add(c.id));
     view.current = null;
     commit();
   }
@@ -93,6 +98,7 @@ export default function ({ data, parentElement, setStateValue }) {
       change.span = replace(change.span, status === "accepted" ? change.suggested : change.original);
     }
     change.status = status;
+    view.touched.add(change.id);
   }
 
   function decide(status) {
@@ -114,6 +120,12 @@ export default function ({ data, parentElement, setStateValue }) {
     accept: () => decide("accepted"),
     reject: () => decide("rejected"),
     acceptAll: () => pending().length && step(() => pending().forEach((c) => setStatus(c, "accepted"))),
+    toggle(id) {
+      view.current = id;
+      const change = current();
+      if (data.locked) return draw();
+      step(() => setStatus(change, change.status === "accepted" ? "rejected" : "accepted"));
+    },
     next: () => move(1),
     previous: () => move(-1),
     fix: (v = fixable()) => v && step(() => replace(v.fix, v.fix.text)),
@@ -135,7 +147,15 @@ export default function ({ data, parentElement, setStateValue }) {
     },
   };
 
-  function violationRow(violation) {
+  view.actions = actions; // an element that outlives this call must not act on its data
+
+  // Elements that are replaced between a press and its release would lose the click.
+  function fill(selector, children) {
+    const markup = element("div", "", ...children);
+    if (markup.innerHTML !== part(selector).innerHTML) part(selector).replaceChildren(...markup.childNodes);
+  }
+
+  function violationRow(violation, index) {
     const words = box.value.slice(violation.start, violation.end);
     const quoted = words.length < box.value.length && !violation.message.includes(`“${words}”`);
     const shortened = Array.from(words).slice(0, 60).join("").replace(/(?<=.{60})$/su, "…");
@@ -147,7 +167,7 @@ export default function ({ data, parentElement, setStateValue }) {
     const offer = (label, action, key) => {
       const made = element("button", "", element("span", "", label));
       if (key) made.append(" ", element("kbd", "", key));
-      made.onclick = () => actions[action](violation);
+      made.onclick = () => view.actions[action](view.marks.violations[index]);
       if (!data.locked) row.append(made);
     };
     if (violation.fix && !violation.ignored) offer("Fix", "fix", violation === fixable() && "F");
@@ -165,11 +185,8 @@ export default function ({ data, parentElement, setStateValue }) {
     made.append(element("sup", "", (change.warning ? "⚠" : "") + (SIGNS[change.status] ?? "")));
     made.classList.toggle("current", change === current());
     made.title = change.reason;
-    made.onclick = () => {
-      view.current = change.id;
-      if (data.locked) return draw();
-      step(() => setStatus(change, change.status === "accepted" ? "rejected" : "accepted"));
-    };
+    made.dataset.id = change.id;
+    made.onclick = () => view.actions.toggle(change.id);
     return made;
   }
 
@@ -182,7 +199,7 @@ export default function ({ data, parentElement, setStateValue }) {
     part(".suggestion").classList.toggle("first", !data.editable);
     part(".about").textContent = data.about;
     for (const piece of [".changes", ".suggestion .footer"]) part(piece).hidden = !all.length;
-    part(".changes").replaceChildren(...withChanges(box.value, changes(), changeElement));
+    fill(".changes", withChanges(box.value, changes(), changeElement));
     const place = part(".current");
     if (place && view.shown !== change.id) part(".changes").scrollTop = place.offsetTop - 80;
     view.shown = change?.id;
@@ -210,11 +227,7 @@ export default function ({ data, parentElement, setStateValue }) {
     part(".counter").classList.toggle("over", Boolean(over));
     // The last space keeps a final empty line from collapsing.
     part(".underlines").replaceChildren(...underlined(box.value, view.marks.violations), " ");
-    const rows = view.marks.violations.slice(0, MAX_ROWS).map(violationRow);
-    // Rows that are replaced between a press and its release would lose the click.
-    const drawn = JSON.stringify([view.marks.violations, rows.map((row) => row.textContent)]);
-    if (view.drawn !== drawn) part(".violations").replaceChildren(...rows);
-    view.drawn = drawn;
+    fill(".violations", view.marks.violations.slice(0, MAX_ROWS).map(violationRow));
     button("edit").hidden = box.readOnly;
     button("undo").disabled = data.locked || !view.past.length;
     button("redo").hidden = !view.future.length;

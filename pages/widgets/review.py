@@ -18,8 +18,7 @@ FILES = ("review.html", "editor.css", "review.css", "marks.js", "review.js")
 
 class Decisions(NamedTuple):
     suggestion: str | None
-    accepted: list[str]
-    rejected: list[str]
+    statuses: dict[str, str]  # of the changes that were just decided
     ignored: list[list[Any]]  # each a rule, a start and an end
 
     @property
@@ -41,6 +40,7 @@ def review(
     placeholder: str = "",
     editable: bool = True,
     locked: bool = False,
+    focus: bool = False,
 ) -> None:
     """A text that isn't `editable` still takes changes; a `locked` one takes nothing."""
 
@@ -55,6 +55,7 @@ def review(
         "placeholder": placeholder,
         "editable": editable,
         "locked": locked,
+        "focus": focus,
         "length": platform.count(text) if platform else len(graphemes(text)),
         "limit": platform.limit if platform else 0,
         "violations": [v.to_json() | {"ignored": v in ignored} for v in (*violations, *ignored)],
@@ -68,8 +69,7 @@ def review(
 
 
 def _changes(suggestion: Suggestion, text: str) -> list[dict[str, Any]]:
-    statuses = dict.fromkeys(suggestion.rejected, "rejected")
-    statuses |= dict.fromkeys(suggestion.accepted, "accepted")
+    statuses = suggestion.statuses
     places = session.desk().suggestions.places(suggestion, text)
     return [
         change.to_json()

@@ -1,5 +1,7 @@
 """Choosing among a post's drafts, and comparing them."""
 
+from datetime import datetime, timedelta
+
 import streamlit as st
 
 from pages.widgets import session
@@ -15,9 +17,8 @@ def choose_version(versions: list[Draft]) -> Draft | None:
     with st.container():
         if len(versions) < 2:
             return next(iter(versions), None)
-        key = f"version-{versions[0].opportunity_id}-{len(versions)}"  # a new one is shown at once
-        last_touched = max(versions, key=lambda draft: draft.updated_at or draft.generated_at)
-        st.session_state.setdefault(key, last_touched.version)
+        key = f"version-{versions[0].opportunity_id}-{len(versions)}"  # a new one gets a new choice
+        st.session_state.setdefault(key, max(versions, key=_last_wanted).version)
         numbers = [draft.version for draft in versions]
         number = st.segmented_control(
             "Version", numbers, required=True, key=key, persist_state="session"
@@ -25,6 +26,12 @@ def choose_version(versions: list[Draft]) -> Draft | None:
         chosen = versions[(number or len(versions)) - 1]
         _variants(chosen, versions, key)
     return chosen
+
+
+def _last_wanted(draft: Draft) -> datetime:
+    """By when a model began it, so that it doesn't push aside what the user has typed since."""
+    writing = timedelta(milliseconds=draft.metadata.generation_time_ms)
+    return draft.updated_at or draft.generated_at - writing
 
 
 def _variants(chosen: Draft, versions: list[Draft], key: str) -> None:

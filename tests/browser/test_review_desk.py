@@ -1,9 +1,12 @@
 """Reviewing, in Chromium."""
 
+import threading
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.actions import button, choose, open_page, press, reply_box, sees, settle
+from tests.support.claude import Say
 from tests.support.loopback import wait_until
 
 HOSTILE = "![x](http://elsewhere.example/a.png) <img src=http://elsewhere.example/b.png>"
@@ -42,6 +45,34 @@ def test_one_violation_is_fixed_and_one_ignored(page, opened, desk):
     expect(page.locator(".underlines u")).to_have_count(2)
 
 
+def test_a_row_still_works_after_a_save(page, opened, desk):
+    draft = opened("I utilize mulch.")
+    reply_box(page).fill("I utilize mulch. It works.")
+    sees(page, "Saved")
+    for label, ignored in (("Ignore", 1), ("Show again", 0)):
+        press(page, label)
+        wait_until(lambda n=ignored: len(desk.drafts.get(draft.id).metadata.ignored) == n)
+        settle(page)
+
+
+def test_typing_goes_on_while_a_model_writes(page, opened, claude, desk):
+    draft, pause = opened("Soon"), threading.Event()
+    claude.will(Say("Which day suits you?", pause=pause))
+    desk.background.draft(draft.opportunity_id)
+    wait_until(lambda: claude.requests)
+    keys(page, "e", "End")
+    page.keyboard.type(", or")
+    sees(page, "Which ▍")
+    pause.set()
+    expect(page.get_by_role("radiogroup", name="Version")).to_be_visible()
+    page.keyboard.type(" later.")
+    wait_until(lambda: desk.drafts.get(draft.id).text == "Soon, or later.")
+
+    keys(page, "Escape", "w")
+    expect(reply_box(page)).to_have_value("")
+    expect(reply_box(page)).to_be_focused()
+
+
 def test_the_page_counts_as_the_command_does_and_one_press_copies_what_was_typed(
     page, opened, cli, desk
 ):
@@ -72,8 +103,7 @@ def test_changes_are_taken_by_key_and_click_around_typing(page, opened, claude, 
     sees(page, "The number 7 is in neither your text nor your notes.")
     keys(page, "e", "Control+Home")
     page.keyboard.type("Argh, fair 1. ")
-    keys(page, "Escape")
-    page.locator(".change.rejected").click()
+    page.locator(".change.rejected").click(delay=400)  # the box saves in mid-click
     keys(page, "Shift+A")
     everything = "Argh, fair 1. 🌱 The lamp is too far and the soil is 7 times too wet."
     expect(reply_box(page)).to_have_value(everything)
@@ -200,6 +230,9 @@ def test_pasted_markdown_and_a_batch_of_files(page, claude, url, desk, profile):
     page.reload()
     result = page.get_by_label("With the accepted changes")
     expect(result).to_have_value(f"# The title\n\nteh end {HOSTILE}")
+    desk.suggestions.mark(desk.suggestions.newest(profile)[0].id, {"1": "rejected"})  # another tab
+    press(page, "Accept")
+    expect(result).to_have_value(f"# Teh title\n\nThe end {HOSTILE}")
 
     page.get_by_text("Files", exact=True).click()
     files = [

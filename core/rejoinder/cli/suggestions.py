@@ -55,7 +55,7 @@ def suggestions(call: Call) -> None:
 
 
 @suggestions.command("list")
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
+@click.option("--limit", type=click.IntRange(1, 100_000), default=50, show_default=True)
 @shared_options
 def list_suggestions(call: Call, limit: int) -> None:
     """List them, newest first."""

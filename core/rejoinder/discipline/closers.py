@@ -32,6 +32,9 @@ _ANY_NEED = r"""(?:anything[ ](?:else|more|is[ ]unclear|(?:you|I)\b)|something[ 
       |me[ ]to|to[ ](?:know|learn|hear|explore|discuss))
     |have[ ]questions|(?:that|this)[ ](?:helps|was[ ]helpful|makes[ ]sense|answers)
     |can[ ](?:help|assist|be[ ]of))\b"""
+_STOCK_OFFER = r"""(?:any|more|other|another|further|additional|different|alternatives?|version
+    |variations?|adjust\w*|changes|tips|examples?|suggestions|recommendations|explanation
+    |breakdown|summary|details?|detailed|specific|help|deeper)"""
 _HOPES = rf"""(?:I[ ]|we[ ])?(?:really[ ]|do[ ]|sincerely[ ])?(?:hop(?:e|efully|ing)|trust),?[ ]
     (?:that[ ])?
     (?: (?:this|that|it|these|those|the[ ]above|my[ ](?:answer|response|explanation)|I(?:'ve)?)
@@ -53,7 +56,7 @@ CLOSER = regex.compile(
       {_HOPES} | hth
     | (?:please[ ]|just[ ]|do[ ])*{_INVITES}.{{0,60}}?{_ANY_NEED}.*
     | (?:please[ ]|just[ ])*(?:let[ ]me[ ]know|lmk)[ ](?:if|whether)[ ]you
-      (?:'d[ ]like|[ ]would[ ]like|[ ]need|[ ]want|'re[ ]interested)\b.*
+      (?:'d[ ]like|[ ]would[ ]like|[ ]need|[ ]want|'re[ ]interested)\b.*?\b{_STOCK_OFFER}\b.*
     | (?:if|should|in[ ]case|for)\b.{{0,40}}?{_ANY_NEED}.{{0,140}}?{_INVITES}.*
     | if[ ]you(?:'d[ ]like|[ ]want|[ ]need|[ ](?:can[ ]|could[ ])?(?:provide|share|give|tell))\b
       .{{0,140}}?(?:{_GLADLY}|just[ ]let[ ]me[ ]know).*
@@ -61,14 +64,14 @@ CLOSER = regex.compile(
         |(?:do[ ]you[ ])?need[ ])?
       (?:any|some)thing[ ](?:else|more|specific|in[ ]particular)
       (?:[ ](?:that[ ])?(?:I[ ]can|you(?:'d|'re|[ ]would|[ ]need|[ ]want)).*
-        |(?:[ ]\w+){{0,2}}(?=\?))
+        |(?:[ ](?:today|for[ ]you))?(?=\?))
     | (?:how|what)(?:[ ]else)?[ ](?:can|may)[ ]I[ ](?:help|assist|do[ ]for).*
     | what[ ]else[ ](?:would|do)[ ]you[ ](?:like|want)[ ]to[ ]know.*
-    | (?:would[ ]you[ ]like|(?:do[ ]you[ ])?(?:want|need)|shall[ ]I|should[ ]I)[ ](?:me[ ]to[ ])?
+    | (?:would[ ]you[ ]like|(?:do[ ]you[ ])?(?:want|need)|shall[ ]I)[ ](?:me[ ]to[ ])?
       (?: to[ ](?:know|learn|hear)[ ]more | (?:any[ ]|some[ ])?(?:more|further|additional)[ ]
           (?:details?|information|info|help|tips|examples|suggestions)
         | (?:share|give|suggest|list|add|offer)(?:[ ]\w+){{0,3}}[ ](?:more|other|further)
-        | elaborate | explain | expand | clarify | provide | continue | walk[ ]you
+        | elaborate | explain | expand | clarify | provide | continue(?=\?) | walk[ ]you
         | break[ ](?:it|this|that|down) | (?:go|dive|dig)[ ](?:deeper|into) )\b.*\?
     | (?:do[ ]you[ ]have[ ])?any[ ](?:other|more|further)[ ]questions(?:.{{0,60}}\?|,.*)?
     | (?:does|did)[ ](?:that|this)[ ](?:help|answer[ ]your[ ]question|clear[ ](?:it|things)[ ]up)
@@ -109,7 +112,7 @@ TOPIC_TERMS = 3  # "…any more questions about sourdough starters" is still onl
 
 
 def _closers(text: Masked) -> Iterator[Finding]:
-    start = None
+    start, afterword = None, False
     # Split further: a closer also follows "…in drop D." or "…and so on etc."
     pieces = [Span(*m.span()) for each in text.sentences for m in PIECE.finditer(text, *each)]
     for from_end, span in enumerate(reversed(pieces)):
@@ -121,15 +124,22 @@ def _closers(text: Masked) -> Iterator[Finding]:
             whole = regex.match(
                 r"(?i)(?!if|when|once|should)(?:\S+ ){2}", text[span.start : joint[0]]
             )
-            yield _finding(text, joint.end, joint.start if whole else 0, ".")
+            yield _finding(
+                text,
+                joint.end,
+                joint.start if whole and not (afterword or ")" in text[joint.end :]) else 0,
+                ".",
+            )
             return
-        elif not (TRAILER.fullmatch(sentence) or (not from_end and AFTERWORD.match(sentence))):
+        elif not from_end and AFTERWORD.match(sentence):
+            afterword = bool(terms(sentence) - terms(STOCK_WORDS))  # which a fix would lose
+        elif not TRAILER.fullmatch(sentence):
             break
     if start is not None:
         kept = regex.sub(
             r"(?:\s|^[-*_]{3,}\r?$)+\Z", "", text[:start], flags=regex.M | regex.REVERSE
         )
-        yield _finding(text, start, 0 if kept.endswith((":", ",")) else len(kept), "")
+        yield _finding(text, start, 0 if afterword or kept.endswith((":", ",")) else len(kept), "")
 
 
 def _closing_clause(text: Masked, sentence: Span) -> Span | None:
@@ -168,6 +178,9 @@ RULES = (
             "Run it. If you need more details, use --help or just ask in the forum.",
             "They have cut the fee. I hope it helps the smaller clubs.",
             "That's a big step. Good luck!",
+            "The meetup is Friday. Let me know if you need a ride.",
+            "The test failed at step 3. Should I continue the rollout?",
+            "Check the logs. Is there anything else running?",
         ),
     ),
 )

@@ -25,7 +25,7 @@ ONE_MORE = regex.compile(
 )
 LIST_ITEM = regex.compile(r"^[ ]{0,3}(?:[-*•]|\d{1,2}[.)])[ ]\S", _FLAGS)
 STUTTER = regex.compile(
-    r"""(?<![\w'-])(?: (the|an?|to|of|and|it's|for|with)(?P<again>[ ]\1)
+    r"""(?<![\w'-])(?: (the|an|(?-i:a)|and|it's)(?P<again>[ ]\1)
     | ((?:\p{L}++[ ]){2,6}?\p{L}++)(?P<again>,?[ ]\3) )(?![\w'-])""",
     _FLAGS,
 )
@@ -59,7 +59,9 @@ def _repetitions(text: Masked) -> Iterator[Finding]:
         its_words, meaning = tuple(words(sentence)), terms(sentence)
         denies = bool(DENIAL.search(sentence))
         if len(its_words) > 2 and its_words in verbatim:
-            yield Finding(span, Fix(start=before.end, end=span.end, text=""))
+            # Further apart, it may be a step that really comes twice.
+            adjacent = tuple(words(before.of(text))) == its_words
+            yield Finding(span, Fix(start=before.end, end=span.end, text="") if adjacent else None)
         elif len(meaning) >= REPEATED_TERMS and any(
             denies == denied and meaning <= earlier and len(meaning) > len(earlier) / 2
             for earlier, denied in said
@@ -94,6 +96,7 @@ RULES = (
         ),
         misses=(
             "Water at 8 am in June. Water at 6 am in July.",
+            "The person I spoke to to get it said to use vitamin A a lot.",
             "I had had enough, and it was very very dry.",
             "Frost kills tomato plants. It doesn't kill kale plants.",
         ),

@@ -75,8 +75,8 @@ _MENTIONED = r"""(?:stated|mentioned|noted|described|explained|specified|indicat
 _CITING = rf"""(?: according[ ]to | based[ ](?:\w+ly[ ])?(?:up)?on | (?:as[ ])?per | going[ ]by
     | as[ ](?:{_MENTIONED}|shown|seen)[ ](?:in|by) | drawing[ ](?:on|from)
     | (?:answering|working|going)[ ](?:\w+ly[ ])?from | with[ ]only | judging[ ](?:by|from) )"""
-_LOOKING = r"""(?: from | looking[ ]at | (?:after|having)[ ](?:review|read|check)\w* | given | using
-    | from[ ]what[ ]I[ ](?:can[ ])?(?:see|tell|gather|found|read)[ ](?:in|from) )"""
+_LOOKING = r"""(?: in | from | looking[ ]at | (?:after|having)[ ](?:review|read|check)\w* | given
+    | using | from[ ]what[ ]I[ ](?:can[ ])?(?:see|tell|gather|found|read|have)[ ](?:in|from) )"""
 _SAYS = r"""(?:say|state|mention|suggest|indicate|note|explain|describe|specif(?:y|ie)|discuss
     |emphasi[sz]e|highlight|recommend|confirm|outline|advise|agree|disagree|points?[ ](?:out|to))"""
 _HOLDS = r"""(?:provide|contain|cover|include|address|offer|give|list|show|focus(?:e)?|talk|refer
@@ -87,13 +87,14 @@ _REPORTS = rf"""[ *]+{_ADVERB}(?:{_SAYS}[sd]?|said|cuts?[ ]off|(?:is|are)(?:n't|
     |{_DOES_NOT}(?:{_SAYS}|{_HOLDS})
     |(?:is|are)[ ](?:silent|unclear)|makes?[ ]no[ ]mention|(?<=only[ ]){_HOLDS}s?)\b"""
 _FINDS = rf"""(?:{_MENTIONED}|information|mention|nothing|anything|anywhere|details?|answer|evidence
-    |indication|reference|(?:not|n't)[ ](?:\w+ly[ ])?(?:find|found|see|provided|given|included
-    |available|clear))\b"""
+    |indication|reference|(?:not|\w+n't)[ ](?:\w+ly[ ])?(?:find|found|see|have|provided|given
+    |included|available|clear))\b"""
 
 LEAD_IN = regex.compile(
     rf"""(?:{SENTENCE_START}|(?<=\b(?:however|so|yes|no|unfortunately|therefore|but|well),?[ ]))
-    (?P<leak> {_CITING}[ ]{_ANY} | {_LOOKING}[ ](?!(?:the|this)[ ](?:context|text),)(?:{_ANY})
-      | in[ ](?:{_ALWAYS}|(?!the[ ]given[ ]context){_LIKELY}|my[ ]notes) )
+    (?P<leak> {_CITING}[ ]{_ANY}
+      | {_LOOKING}[ ](?: {_ALWAYS} | my[ ]notes | (?:the|these)[ ](?:passages|excerpts)
+        | the[ ](?:given|retrieved|available)[ ](?:information|documents) ) )
     (?:[ ](?:above|alone))?(?P<comma>,\s+|(?=:))""",
     _FLAGS,
 )
@@ -112,6 +113,9 @@ MENTION = regex.compile(
       |(?<=,[ ]|\b(?:but|and|as|since|because|though|while|\w+ly|seems|appears)[ ]))
       {_EVERYDAY}(?={_REPORTS})
     | (?:none|neither|one|any|each)[ ]of[ ](?:{_LIKELY}|{_EVERYDAY})(?={_REPORTS}|[ ]{_HOLDS}s?\b)
+    | {SENTENCE_START}(?:from|looking[ ]at|given)[ ](?!{_NOTE_FILE})
+      (?:{_LIKELY}|the[ ](?:passage|documents))(?=,)
+    | (?:reviewing|checking|reading)[ ](?={_THE}[ ]{_SUPPLIED}){_LIKELY}(?=,[ ]I\b)
     | I[ ]searched[ ](?:for|the[ ]web)[^.\n]{{1,120}}?relevant[ ]results )""",
     _FLAGS,
 )
@@ -137,7 +141,8 @@ _BRACKETED = rf"""(?:
     | \((?:(?:retrieved[ ]|taken[ ])?from[ ]|per[ ]|{_LABEL}:[ ]?)(?:{_FILE}|my[ ]notes)\)
     | \((?:see[ ]){_NOTE_FILE}\) )"""
 # A bare [1] is a citation after prose, but not as an index, or when the text has its footnote.
-_BARE = r"""(?: (?:(?<=[\p{L}%)][ ]|\p{L}{2}[.,][ ]?)\[[1-9]\d?\](?:,?[ ]?\[[1-9]\d?\])*
+_BARE = r"""(?: (?:(?<!\b(?:be|is|was|are|becomes?|returns?|equals?|gives?|prints?|gets?)[ ])
+        (?<=[\p{L}%)][ ]|\p{L}{2}[.,][ ]?)\[[1-9]\d?\](?:,?[ ]?\[[1-9]\d?\])*
       | (?<=\p{L}{3})\[[1-9]\d?\](?:[ ]\[[1-9]\d?\])+ )
     (?=[.,;](?:\s|\Z)|[ ]*(?:\n|\Z)|(?<=\.[ ]?\[\d+\][][\d ]*)[ ])(?!(?s:.*)\n\W{0,2}\[\d+\]) )"""
 BRACKETS = regex.compile(
@@ -182,9 +187,9 @@ def _brackets(text: Masked) -> Iterator[Finding]:
         before = text[: match.start()].rstrip()
         after_sentence = before.endswith((".", "!", "?"))
         stands_apart = match["ends_clause"] is not None or after_sentence
-        # A wiki link is a word of its sentence.
+        # A wiki link is a word of its sentence, and a lone [1] may be.
         is_a_word = CITES_AS_A_WORD.search(before[-10:]) or (
-            match["leak"].startswith("[[") and not after_sentence
+            regex.match(r"\[\[|\[\d+\]\Z", match["leak"]) and not after_sentence
         )
         # "It works. [1]." would otherwise keep both full stops.
         doubled = before.endswith((".", "!", "?", ",")) and text.startswith((".", ","), match.end())
@@ -216,7 +221,7 @@ RULES: tuple[Rule[Masked], ...] = (
         misses=(
             "Use items[1] for the second, or grid[1][2].",
             "Put [SOLVED] in the title.",
-            "Scale it to [0, 1].",
+            "Scale it to [0, 1]. The output should be [1].",
             "He said it was definately [sic] fine. [Edit: it wasn't.]",
             "It was shown in 1998 [1].\n\n[1] LeCun and others",
             "The steps are in the repository (see README.md).",
@@ -234,6 +239,8 @@ RULES: tuple[Rule[Masked], ...] = (
             "It takes a week, according to my notes.",
             "I can't find anything on depth in my notes.",
             "My notes say a week.",
+            "I don't have that in my notes.",
+            "From what I have in my notes, use mulch.",
             "The retrieved documents indicate a week.",
             "None of the sources mention depth.",
             "As noted in certs/aow.md, you need five dives.",
@@ -249,6 +256,9 @@ RULES: tuple[Rule[Masked], ...] = (
             "The passages between the caves are narrow.",
             "I retrieved the anchor, and the retrieved rows were stale.",
             "I keep every recipe in my notes, and I lost my notes once.",
+            "In config.txt, set gpu_mem to 128.",
+            "After checking the documents, the officer waved us through.",
+            "Using the search results, build a list of links.",
             "Pin it in requirements.txt, as CONTRIBUTING.md says.",
         ),
         yields_to=("leak.",),

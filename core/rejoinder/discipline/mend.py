@@ -11,14 +11,19 @@ AT_SENTENCE_START = regex.compile(SENTENCE_START)
 PLAIN_WORD = regex.compile(r"\p{Ll}[\p{Ll}'-]*+(?=[,;:.!?]*(?:\s|\Z))")  # not iOS, nor setup.py
 # What follows would lean on the words that went.
 LEANS_BACK = regex.compile(
-    r"(?:which|who|and|but|or|nor|though|as well as)\b|it\b(?= (?:says|states))|[^\w\ufffc*\[(]|\Z",
-    regex.IGNORECASE,
+    r"""(?:which|who|and|but|or|nor|not(?![ ](?:all|every|really))|though|as[ ]well[ ]as|plus|namely
+      |specifically|especially|particularly|mainly|including|such[ ]as|rather|at[ ]least
+      |(?:one|something)[ ](?:I|that|we|which|worth))\b
+    | it\b(?=[ ](?:says|states)) | [^\w\ufffc*\[(] | \Z""",
+    regex.VERBOSE | regex.IGNORECASE,
 )
+LINE_START = regex.compile(r"(?<=^[^\p{L}\n]{0,80})", regex.MULTILINE)  # after a bullet or a handle
 ARTICLE = regex.compile(r"(?<=(?<![\w'-])(an?) )", regex.IGNORECASE)
 VOWEL_SOUND = regex.compile(
     r"(?!eu|ewe|once|one\b)[aeio]|u(?![bstr][aeiou]|ni[^mnd]|k)|h(?:our|onest|ono|eir)|8|1[18]\b",
     regex.IGNORECASE,
 )
+NEXT_SENTENCE = regex.compile(r"\s+\p{Lu}|\s*\Z")
 AFTER_OPENING = regex.compile(r"[,:]?[ ]*")
 AT_SENTENCE_END = regex.compile(r"[.!?]|[ ]*(?:\r?\n|\Z)")
 WHOLE_SENTENCE = regex.compile(r"(?:(?<=[.!?])|[.!?]+|(?=\r?\n|\Z))(?:\s+|\Z)")
@@ -37,9 +42,17 @@ def replaced(text: Masked, span: Span, replacement: str) -> Fix | None:
     if not replacement:
         return _deleted(text, span)
     old = span.of(text)
+    if old.endswith(".") and replacement[-1].isalnum() and NEXT_SENTENCE.match(text, span.end):
+        replacement += "."  # "etc." also ended the sentence
+    if replacement[0] in ",.;:!? ":
+        span = Span(len(text[: span.start].rstrip(" ")), span.end)
+    if replacement.endswith(" ") and text.startswith(" ", span.end):
+        replacement = replacement[:-1]
     if old.isupper() and len(old) > 4:  # shouted, not an abbreviation
         replacement = replacement.upper()
-    elif old[0].isupper() and AT_SENTENCE_START.match(text, span.start):
+    elif old[0].isupper() and any(
+        p.match(text, span.start) for p in (AT_SENTENCE_START, LINE_START)
+    ):
         word = regex.match(r"\w*", replacement)
         if word and word[0].islower():
             replacement = replacement[0].upper() + replacement[1:]

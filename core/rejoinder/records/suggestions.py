@@ -66,6 +66,10 @@ class Suggestion(Record):
         return Diff(original=self.original, suggested=self.suggested, changes=list(self.changes))
 
     @property
+    def statuses(self) -> dict[str, str]:
+        return dict.fromkeys(self.rejected, "rejected") | dict.fromkeys(self.accepted, "accepted")
+
+    @property
     def result(self) -> str:
         return self.diff.apply(self.accepted)
 

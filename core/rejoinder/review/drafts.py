@@ -75,7 +75,7 @@ class Drafts:
         with self._tables.transaction():
             draft = self.get(draft_id)
             stored = draft.text.replace("\r\n", "\n").replace("\r", "\n")  # as a browser has it
-            if text in (draft.text, stored):
+            if text in (draft.text, stored) or list(seen) == [text]:  # nothing was typed
                 return draft
             if draft.status != "draft" or {draft.text, stored}.isdisjoint(seen):
                 copy = {"id": new_id(), "status": "draft", "dismissed_at": None}

@@ -111,6 +111,16 @@ class Suggestions:
             rejected=[each for each in ids if each in rejected and each not in accepted],
         )
 
+    def mark(self, suggestion_id: str, statuses: Mapping[str, str]) -> Suggestion:
+        """Some changes as accepted, rejected or pending; what another tab decided stays."""
+        with self._tables.transaction():
+            merged = self.get(suggestion_id).statuses | dict(statuses)
+            accepted, rejected = (
+                [each for each in merged if merged[each] == status]
+                for status in ("accepted", "rejected")
+            )
+            return self.decide(suggestion_id, accepted, rejected)
+
     def take(self, suggestion_id: str, accepted: Collection[str]) -> Suggestion:
         """Accept these changes and no others, in the suggestion's draft too if it has one."""
         with self._tables.transaction():

@@ -6,10 +6,11 @@ import regex
 from rapidfuzz import fuzz, process
 
 from rejoinder.text.diff import Change
-from rejoinder.text.spans import HANDLE, LINK, NUMBER, Span, sentences
+from rejoinder.text.spans import EMAIL, HANDLE, LINK, NUMBER, Span, sentences
 from rejoinder.text.terms import terms
 
 SAME_WORD = 80  # out of 100: near enough to be a corrected spelling
+OTHER_LINK = regex.compile(r"(?<=\]\()[^\s()]+|\b(?:[\w-]++\.)+[a-z]{2,}/[\w/-]+")
 LIST_NUMBER = regex.compile(r"(?<=^[ \t>]*)\d+(?=[.)] )", regex.MULTILINE)
 
 
@@ -44,10 +45,9 @@ def confidence(original: str, suggested: str, doubts: int) -> float:
 
 
 def _facts(text: str) -> Iterator[tuple[Span, str, str]]:
-    for kind, pattern in (("link", LINK), ("handle", HANDLE)):
-        for match in pattern.finditer(text):
-            yield Span(*match.span()), kind, match[0]
-    for pattern in (LINK, HANDLE, LIST_NUMBER):
+    kinds = {LINK: "link", OTHER_LINK: "link", EMAIL: "address", HANDLE: "handle", LIST_NUMBER: ""}
+    for pattern, kind in kinds.items():
+        yield from ((Span(*m.span()), kind, m[0]) for m in pattern.finditer(text) if kind)
         text = pattern.sub(lambda match: " " * len(match[0]), text)
     for match in NUMBER.finditer(text):
         yield Span(*match.span()), "number", regex.sub(r",(?=\d{3}\b)", "", match[0])

@@ -25,10 +25,14 @@ class Skeleton(NamedTuple):
     blocks: list[str]
     emphasis: Counter[str]
     verbatim: Counter[str]  # links, handles and code
+    targets: list[str]  # of the links, in order
 
     def lost_in(self, other: "Skeleton") -> list[str]:
         """In words that a model can act on."""
         losses = [f"Keep this exactly: {kept[:200]}" for kept in self.verbatim - other.verbatim]
+        remaining = iter(other.targets)
+        if not losses and not all(target in remaining for target in self.targets):
+            losses.append("Keep the links in their order, each with its own words.")
         if (self.blocks, self.emphasis) != (other.blocks, other.emphasis):
             losses.append("Keep the Markdown as it was: headings, lists, quotations and emphasis.")
         return losses
@@ -38,10 +42,11 @@ def skeleton(text: str) -> Skeleton:
     references: dict[str, dict[str, object]] = {}
     blocks = _parser.parse(text, references)
     tokens = [token for block in blocks for token in (block, *(block.children or ()))]
+    targets = [str(t.attrs[key]) for t in tokens for key in ("href", "src") if key in t.attrs]
     verbatim = [
         *(f"{token.info}{token.content}".strip() for token in tokens if token.type in VERBATIM),
         *(match[0] for pattern in (LINK, HANDLE, EMAIL) for match in pattern.finditer(text)),
-        *(f"]({t.attrs[key]})" for t in tokens for key in ("href", "src") if key in t.attrs),
+        *(f"]({target})" for target in targets),
         *(f"[{label}]:" for label in references.get("references", ())),
         *(match[0] for match in EXTENSIONS.finditer(text)),
     ]
@@ -49,6 +54,7 @@ def skeleton(text: str) -> Skeleton:
         blocks=[f"{t.type} {t.tag}" for t in blocks if t.type != "inline" and t.tag != "p"],
         emphasis=Counter(token.tag for token in tokens if token.type in EMPHASIS),
         verbatim=Counter(verbatim),
+        targets=targets,
     )
 
 

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from rejoinder import discipline, drafting
 from rejoinder.discipline import banned
 from rejoinder.discipline.rule import Rule
+from rejoinder.discipline.tells import machine_phrases
 from rejoinder.errors import InvalidInput, NotFound, describe_invalid
 from rejoinder.platforms import platform_named
 from rejoinder.records import Tables
@@ -99,6 +100,19 @@ class Rulebooks:
                 )
             actions = {rule: action for rule, action in rules.actions.items() if rule != rule_id}
             return self.update(profile_id, own_rules=kept, actions=actions)
+
+    def edit_list(self, profile_id: str, field: str, typed: str, seen: Iterable[str]) -> list[str]:
+        """Store a list as typed, with whatever another tab added since the texts `seen`."""
+        wanted, known = (
+            _phrases(typed.splitlines()),
+            {p for text in seen for p in _phrases(text.splitlines())},
+        )
+        with self._transaction():
+            rules = self.get(profile_id)
+            stored = rules.banned_terms if field == "banned_terms" else machine_phrases(rules)
+            unseen = [phrase for phrase in stored if phrase not in known and phrase not in wanted]
+            self.update(profile_id, **{field: [*wanted, *unseen]})
+        return unseen
 
     def update(self, profile_id: str, **fields: Any) -> Rulebook:
         for name in fields.keys() & {"banned_terms", "machine_phrases"}:
