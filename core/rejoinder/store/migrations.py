@@ -35,4 +35,28 @@ def _suggestions(connection: sqlite3.Connection) -> None:
     _create_table(connection, "suggestions", ("profileId",), ("draftId",), ("opportunityId",))
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_first_tables, _suggestions]
+def _words_gaps_and_replies(connection: sqlite3.Connection) -> None:
+    _create_table(connection, "replies", ("profileId",))
+    unanswered = ", ".join(map(field_sql, ("profileId", "unanswered")))
+    connection.execute(f"CREATE INDEX opportunities_unanswered ON opportunities ({unanswered})")
+    connection.execute(f"CREATE INDEX drafts_profileId ON drafts ({field_sql('profileId')})")
+    # An index of words that keeps no text. Passages are added and removed, never changed.
+    words = "json_extract({0}.doc, '$.heading') || ' ' || json_extract({0}.doc, '$.text')".format
+    add = "INSERT INTO passage_words (rowid, words)"
+    for statement in (
+        "CREATE VIRTUAL TABLE passage_words USING fts5(words, content='', tokenize=porter)",
+        f"{add} SELECT doc_id, {words('passages')} FROM passages",
+        f"""CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN
+            {add} VALUES (new.doc_id, {words("new")}); END""",
+        f"""CREATE TRIGGER passage_removed AFTER DELETE ON passages BEGIN
+            INSERT INTO passage_words (passage_words, rowid, words)
+            VALUES ('delete', old.doc_id, {words("old")}); END""",
+    ):
+        connection.execute(statement)
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
+    _first_tables,
+    _suggestions,
+    _words_gaps_and_replies,
+]
