@@ -7,7 +7,8 @@ from pages.widgets.care import care_flag
 from pages.widgets.dismissal import ask_why
 from pages.widgets.download import offer_download
 from pages.widgets.editor import Edit
-from pages.widgets.plain import aside, notice, price, reported, short_path
+from pages.widgets.evidence import show_evidence, show_support
+from pages.widgets.plain import aside, notice, price, reported
 from pages.widgets.posts import point_box, show_post
 from pages.widgets.review import Decisions, review
 from pages.widgets.starting_points import argument_view, template_picker
@@ -40,7 +41,7 @@ def show() -> None:
         argument_view(post)
         template_picker(post)
         if draft and draft.metadata.model:
-            _evidence(draft)
+            show_evidence(draft)
 
 
 def _reply(post: Opportunity, drafting: bool) -> Draft | None:
@@ -53,6 +54,8 @@ def _reply(post: Opportunity, drafting: bool) -> Draft | None:
         if not drafting:
             _actions(post, draft)
     if draft:
+        with st.container():
+            show_support(draft)
         if draft.status == "draft":
             _suggest(draft)
         compare(draft, versions)
@@ -117,6 +120,10 @@ def _actions(post: Opportunity, draft: Draft | None) -> None:
         if draft and draft.status == "dismissed" and st.button("Restore"):
             desk.drafts.restore(draft.id)
             st.rerun()
+        if draft and draft.in_own_words and st.button("Save as a note"):
+            desk.notebook.keep_reply(draft.id)
+            desk.background.sync(draft.profile_id)
+            st.toast("Saved. It is on the Notes page, under Write.")
 
 
 def _open_suggestion(draft: Draft) -> Suggestion | None:
@@ -150,18 +157,3 @@ def _provenance(draft: Draft) -> None:
         f"Written by {metadata.model} in {metadata.generation_time_ms / 1000:.1f} s, "
         f"{price(metadata.cost)}. Read as: {metadata.intent}, about {metadata.main_topic}."
     )
-
-
-def _evidence(draft: Draft) -> None:
-    st.subheader("Evidence", anchor=False)
-    metadata = draft.metadata
-    if metadata.point:
-        with st.container(border=True):
-            st.text(metadata.point)
-            aside("Your point")
-    for citation in metadata.citations:
-        with st.container(border=True):
-            st.text(citation.text)
-            aside(f"{short_path(citation.source)} · relevance {citation.score:.2f}")
-    if not metadata.point and not metadata.citations:
-        aside("None of your notes was used.")

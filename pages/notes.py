@@ -1,106 +1,70 @@
-"""Where the notes come from, and what a search finds in them."""
+"""Where the notes come from, what a search finds in them, and what they lack."""
 
 from pathlib import Path
 
+import pandas as pd
 import streamlit as st
 
-from pages.widgets import jobs, session
-from pages.widgets.folder_picker import pick_folder
+from pages.widgets import session
+from pages.widgets.notebook import TAB, WRITE, notebook, start_note
 from pages.widgets.plain import aside, notice, reported, short_path
-from rejoinder.notes import Source
-from rejoinder.notes.reading import SUFFIXES
+from pages.widgets.sources import add_notes, list_sources
+from pages.widgets.tabs import show_tabs
+
+POSTS_SHOWN = 5
 
 
 def show() -> None:
     st.title("Notes")
     profile_id = session.profile().id
+    tabs = {"Library": _library, WRITE: notebook, "Worth writing": _gaps, "Used": _usage}
+    show_tabs(TAB, tabs, profile_id)
+
+
+def _library(profile_id: str) -> None:
     sources, search = st.columns(2, gap="large")
     with sources:
-        _add(profile_id)
-        _sources(profile_id)
+        add_notes(profile_id)
+        list_sources(profile_id)
     with search, reported():
         _search(profile_id)
 
 
-def _add(profile_id: str) -> None:
-    desk = session.desk()
-
-    def add(path: str | Path) -> None:
-        desk.notes.add(profile_id, [path])
-        desk.background.sync(profile_id)
-
-    st.header("Add notes", anchor=False)
-    aside("Markdown, text and PDF. Your files are only read, and are indexed on this computer.")
-    if st.button("Choose a folder", icon=":material/folder_open:", type="primary"):
-        pick_folder(add)
-    with st.form("path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        path = st.text_input("Or type the path of a folder or file")
-        typed = st.form_submit_button("Add")
-    if typed:
-        with reported():
-            add(path)
-
-    uploads = st.session_state.get("uploads", 0)  # a new key empties the uploader
-    files = st.file_uploader(
-        "Or upload files (one with the same name is replaced)",
-        type=SUFFIXES,
-        accept_multiple_files=True,
-        key=f"upload-{uploads}",
-    )
-    if files:
-        for file in files:
-            desk.notes.upload(profile_id, file.name, file.getvalue())
-        desk.background.sync(profile_id)
-        st.session_state["uploads"] = uploads + 1
-        st.rerun()
+def _gaps(profile_id: str) -> None:
+    gaps = session.desk().gaps
+    aside("Questions and problems that no note answered. Each leaves the list once one does.")
+    with st.spinner("Looking through your notes"):
+        topics = gaps.topics(profile_id)
+    if not topics:
+        notice("Nothing yet. A post lands here when you draft a reply and no note can answer it.")
+    for gap in topics:
+        key, count = gap.posts[0].opportunity_id, len(gap.posts)
+        with st.container(border=True, width=760):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.text(f"{gap.topic}: {count} post{'s' * (count != 1)}", width="stretch")
+                st.button(
+                    "Write this note", key=f"write-{key}", on_click=start_note, args=(gap.topic,)
+                )
+                st.button("Not for me", key=f"forget-{key}", on_click=gaps.forget, args=(gap,))
+            for post in gap.posts[:POSTS_SHOWN]:
+                aside(" ".join(post.text.split())[:240])
 
 
-def _sources(profile_id: str) -> None:
-    desk = session.desk()
-    st.header("Sources", anchor=False)
-    if not (sources := desk.notes.sources(profile_id)):
-        aside("None yet. Add a folder above.")
-        return
-    if not jobs.follow("sync", profile_id, show_result=True):
-        with st.container(horizontal=True):
-            sync = st.button("Sync now", icon=":material/sync:", help="Read what has changed")
-            rebuild = st.button("Rebuild the index", help="For when the index can't be read")
-        if sync or rebuild:
-            desk.background.sync(profile_id, rebuild=rebuild)
-            st.rerun()
-    for source in sources:
-        with st.container(border=True), reported():
-            _source(source)
-
-
-def _source(source: Source) -> None:
-    desk = session.desk()
-    count = desk.notes.count(source_id=source.id)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(gap=None):
-            st.text(source.path if source.kind == "path" else short_path(source.path))
-            aside(f"{count:,} note{'s' * (count != 1)}" if source.synced_at else "Not read yet")
-        if st.button(
-            "Remove", key=f"remove-{source.id}", help="Your own files stay where they are"
-        ):
-            desk.notes.remove(source.id)
-            desk.background.sync(source.profile_id)
-            st.rerun()
-    if source.skipped:
-        with st.expander(f"Skipped: {len(source.skipped):,}", expanded=len(source.skipped) < 4):
-            for skipped in source.skipped[:100]:
-                aside(f"{short_path(skipped.source)}: {skipped.reason}")
-    if Path(source.path).suffix.lower() not in SUFFIXES:
-        with st.expander("Leave out some folders or files"), st.form(source.id, border=False):
-            patterns = st.text_area(
-                "One name or pattern on each line",
-                "\n".join(source.exclude),
-                placeholder="Diary\n*.pdf",
-            )
-            if st.form_submit_button("Save and sync"):
-                desk.notes.set_exclusions(source.id, patterns.splitlines())
-                desk.background.sync(source.profile_id)
-                st.rerun()
+def _usage(profile_id: str) -> None:
+    notes = session.desk().notes
+    used, total = notes.usage(profile_id), notes.count(profile_id=profile_id)
+    aside(f"Drafts have drawn on {len(used):,} of your {total:,} notes.")
+    rows = [
+        {
+            "Note": Path(usage.source).stem,
+            "Posts": usage.posts,
+            "Last used": usage.last_used.astimezone().date(),
+            "File": short_path(usage.source),
+        }
+        for usage in used
+    ]
+    if rows:
+        st.dataframe(pd.DataFrame(rows), hide_index=True, width=760)
 
 
 def _search(profile_id: str) -> None:

@@ -7,10 +7,17 @@ import streamlit as st
 from pages.widgets import jobs, session
 from pages.widgets.download import offer_download
 from pages.widgets.plain import aside, notice, reported
+from pages.widgets.sources import offer_rebuild
 from rejoinder.errors import InvalidInput
 from rejoinder.models.embedded.catalogue import DEFAULT, LIGHTER
 from rejoinder.models.prices import PRICES
-from rejoinder.settings import DEFAULT_CLAUDE_MODEL, Effort, SecretName, Settings
+from rejoinder.settings import (
+    DEFAULT_CLAUDE_MODEL,
+    DEFAULT_EMBEDDING_MODEL,
+    Effort,
+    SecretName,
+    Settings,
+)
 
 KINDS = {
     "": "Automatic: Claude if there is a key, else the embedded model",
@@ -23,7 +30,15 @@ EMBEDDED = {
     f"local:{LIGHTER.repository}": f"{LIGHTER.title}: {LIGHTER.ready_gb} GB, for slower machines",
     "other": "Another GGUF file, on the hub or on this computer",
 }
+EMBEDDING_MODELS = {
+    DEFAULT_EMBEDDING_MODEL: "English: e5-small with MiniLM-L12",
+    "Xenova/all-MiniLM-L6-v2": "English, four times as fast: MiniLM-L6",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "Fifty languages",
+}
 NUMBERS = {
+    "min_entailment": ("Least confidence that a note backs a sentence (0: words alone)", 0.0, 1.0),
+    "style_examples": ("Past replies in each prompt", 0, 5),
+    "sync_seconds": ("Seconds between looks for changed notes (0: never)", 0.0, 86_400.0),
     "max_passages": ("Passages for each draft", 1, 5),
     "min_relevance": ("Least relevance that counts as evidence", 0.0, 1.0),
     "analysis_seconds": ("Seconds allowed to analyse", 0.0, 3600.0),
@@ -51,6 +66,8 @@ def show() -> None:
                 st.toast("Saved")
                 st.rerun()
         jobs.follow("test", show_result=True)
+        if not jobs.follow("sync", session.profile().id):
+            offer_rebuild(session.profile().id)
         offer_download(with_alternatives=False)
         aside(f"Your data is in {desk.home}.")
 
@@ -132,6 +149,12 @@ def _advanced(saved: Settings) -> dict[str, object]:
             "Which model analyses posts",
             list(dict.fromkeys([saved.analysis_model, "", "local", *PRICES])),
             format_func=lambda name: name or "Automatic: Haiku beside Claude, else the same model",
+            accept_new_options=True,
+        )
+        chosen["embedding_model"] = st.selectbox(
+            "Embedding model, for searching notes",
+            list(dict.fromkeys([saved.embedding_model, *EMBEDDING_MODELS])),
+            format_func=lambda name: EMBEDDING_MODELS.get(name, name),
             accept_new_options=True,
         )
         efforts = get_args(Effort)

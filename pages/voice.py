@@ -1,10 +1,13 @@
-"""Profiles, with their principles and voice."""
+"""Profiles, with their principles and voice, and what Rejoinder learns of it."""
 
 import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.editor import editor
+from pages.widgets.lessons import TAB, lessons, preview
+from pages.widgets.past_replies import past_replies
 from pages.widgets.plain import aside, reported
+from pages.widgets.tabs import show_tabs
 from rejoinder.records.profiles import DEFAULT_VOICE, Profile
 from rejoinder.voice import STARTERS
 
@@ -12,11 +15,17 @@ from rejoinder.voice import STARTERS
 def show() -> None:
     st.title("Voice")
     profile = session.profile()
+    tabs = {"Voice": _voice, "Your replies": past_replies, "Preview": preview}
+    show_tabs(TAB, tabs, profile)
+
+
+def _voice(profile: Profile) -> None:
     own, starters = st.columns([3, 2], gap="large")
     with own:
         _guidance(profile)
         _profiles(profile)
     with starters:
+        lessons(profile)
         _starters(profile)
 
 

@@ -56,7 +56,13 @@ def _download(code, tmp_path_factory, **variables):
 
 @pytest.fixture(scope="session")
 def embedder(tmp_path_factory):
-    code = "from rejoinder.notes.embedder import Embedder; Embedder().embed(['ready'])"
+    code = """
+import rejoinder.notes.embedder
+desk = rejoinder.open_desk()
+desk.notes.embedder.embed(["ready"])
+desk.drafting.download_checker()
+rejoinder.notes.embedder.Embedder().embed(["ready"])
+"""
     _download(code, tmp_path_factory)
 
 

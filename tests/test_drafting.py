@@ -49,9 +49,9 @@ def test_a_draft_carries_its_evidence_and_metadata(draft, claude, garden, desk):
 
 
 def test_a_second_version_costs_one_call(draft, claude, garden):
-    claude.will(REPLY, "More light.")
+    claude.will(REPLY, "They need light.")
     second = draft("--opportunity", draft()["opportunityId"])
-    assert (second["version"], second["text"]) == (2, "More light.")
+    assert (second["version"], second["text"]) == (2, "They need light.")
     assert (len(claude.analysis_requests), len(claude.requests)) == (1, 2)
 
 
@@ -164,6 +164,7 @@ def test_what_cannot_be_fixed_is_asked_again_with_the_reason(draft, claude, gard
 @pytest.mark.parametrize("reasks", [0, 2])
 def test_after_the_last_reask_it_is_cut_at_a_sentences_end(draft, claude, garden, desk, reasks):
     desk.configuration.save(max_reasks=reasks)
+    desk.rules.set_action(desk.profiles.find().id, "support.claim", "off")
     claude.will(*[LONG] * 4)
     result = draft()
     assert len(claude.requests) == reasks + 1
@@ -214,7 +215,7 @@ def test_withholding_a_note_purges_it_from_drafts(cli, claude, garden, desk, pro
             "notes", "add", garden, "--exclude", "Diary" if route in ("moved", "private") else "se*"
         )
 
-    claude.will("Sunshine.", "Which lamp?")
+    claude.will("Keep a lamp above the leaves.", "Which lamp?")
     post = desk.inbox.paste(profile, POST).id
     if route == "in mid-draft":
         written = desk.drafting.draft(post, on_text=withhold)

@@ -123,7 +123,7 @@ def test_bad_files_are_listed_with_their_cause_and_stop_nothing(cli, folder, fou
         "empty.md": "no text",
         "binary.txt": "not readable text",
         "huge.txt": "25 MB",
-        "letter.docx": "not Markdown, text or PDF",
+        "letter.docx": "damaged",
     }
     assert (report["indexed"], reasons.keys()) == (4, causes.keys())
     assert all(cause in reasons[name] for name, cause in causes.items())

@@ -15,6 +15,9 @@ from tests.support.claude import ANALYSIS
 POST = "Why are my seedlings floppy?"
 CLOSING = "They need light. Hope this helps!"
 NOTE = Hit(source="/seedlings.md", chunk_id="1", heading="", text="Light: see below.", score=1)
+SOMEONE_ELSES = NOTE.model_copy(
+    update={"text": "They are short of light. I gave my seedlings a lamp.", "reference": True}
+)
 OCCASIONS = {
     "repeat.variant": {"variants": ("They are short of light.",), "most_alike": 0.7},
     "focus.point": {"point": "lamp at 5 cm"},
@@ -25,6 +28,7 @@ OCCASIONS = {
     },
     "leak.file": {"passages": [NOTE]},
     "leak.pointer": {"passages": [NOTE]},
+    "support.first_person": {"passages": [SOMEONE_ELSES]},
     "safety.emergency": {"care": "emergency"},
 }
 
@@ -85,7 +89,7 @@ def test_each_action_in_a_draft(cli, draft, claude, action, text, calls, counted
 
 def test_a_rule_of_drafting_can_be_switched_off(cli, draft, claude):
     cli("rules", "set", "support.number", "off")
-    claude.will("Give them 14 hours of light.")
+    claude.will("Give them light from 7.")
     assert draft()["metadata"]["violations"] == []
 
 

@@ -9,8 +9,8 @@ from rejoinder.prompts import MARKER
 from rejoinder.records.drafts import Steer
 
 SHORT = "They are short of light."
-EXPLAINED = "A windowsill is dim, so they stretch. Keep a lamp close to the leaves."
-CURIOUS = "Yours sound hungry for sun. Which way does the window face?"
+EXPLAINED = "Floppy seedlings want more light, so that is the thing to try."
+CURIOUS = "Yours sound hungry for light. Which way does the window face?"
 
 
 @pytest.fixture

@@ -11,6 +11,11 @@ from rejoinder.notes import Notes
 from rejoinder.records.drafts import UNSTEERED, Steer
 from rejoinder.records.suggestions import Wish
 from rejoinder.review import Suggestions
+from rejoinder.settings import Configuration
+from rejoinder.voice import Previews, Profiles
+from rejoinder.voice.previews import Trial
+
+WHILE_SYNC_IS_OFF = 5  # seconds between looks at the setting
 
 
 class Background:
@@ -24,7 +29,11 @@ class Background:
         models: Models,
         drafting: Drafting,
         suggestions: Suggestions,
+        previews: Previews,
+        profiles: Profiles,
+        configuration: Configuration,
     ) -> None:
+        self._previews, self._profiles, self._configuration = previews, profiles, configuration
         self._home, self._jobs, self._suggestions = home, jobs, suggestions
         self._notes, self._models, self._drafting = notes, models, drafting
 
@@ -47,6 +56,12 @@ class Background:
         self._suggestions.verify(texts, wish)
         arguments = {"wish": wish.model_dump_json(), "texts": json.dumps(texts)}
         return self._jobs.submit(_job("suggest", self._lane_for(wish), profile_id, **arguments))
+
+    def preview(self, profile_id: str, trial: Trial) -> Job:
+        """When it is done, its message is a Preview in JSON."""
+        self._previews.verify(trial)
+        job = _job("preview", self._model_lane(), profile_id, trial=trial.model_dump_json())
+        return self._jobs.submit(job)
 
     def sync(self, profile_id: str, *, rebuild: bool = False) -> Job:
         job = _job("sync", "notes", profile_id, mode="rebuild" if rebuild else "sync")
@@ -74,11 +89,22 @@ class Background:
             "draft": self._run_draft,
             "argument": self._run_argument,
             "suggest": self._run_suggest,
+            "preview": self._run_preview,
             "sync": self._run_sync,
             "download": self._run_download,
             "test": lambda arguments, reporter: self._models.test(reporter.progress),
         }
-        return Worker(self._jobs, handlers, self._home)
+        return Worker(self._jobs, handlers, self._home, [self._sync_changes])
+
+    def _sync_changes(self) -> float:
+        if not (seconds := self._configuration.load().sync_seconds):
+            return WHILE_SYNC_IS_OFF
+        for profile in self._profiles.all():
+            last = self.current("sync", profile.id)
+            waiting = last and (last.active or last.status == "cancelled")  # until they ask again
+            if not waiting and self._notes.sync_is_due(profile.id):
+                self.sync(profile.id)
+        return seconds
 
     def _model_lane(self) -> Lane:
         # A job that must download first stays out of the way of those that needn't.
@@ -108,12 +134,17 @@ class Background:
             self._suggestions.batch(target, json.loads(arguments["texts"]), wish, reporter.progress)
         return "The suggestions are ready."
 
+    def _run_preview(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
+        trial = Trial.model_validate_json(arguments["trial"])
+        return self._previews.write(arguments["target"], trial, reporter.progress).model_dump_json()
+
     def _run_sync(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
         run = self._notes.rebuild if arguments["mode"] == "rebuild" else self._notes.sync
         return run(arguments["target"], reporter.progress).summary
 
     def _run_download(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
         self._models.download(reporter.progress)
+        self._drafting.download_checker(reporter.progress)
         return "The model is on this computer, and works offline from now on."
 
 

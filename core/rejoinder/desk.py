@@ -5,16 +5,16 @@ from pathlib import Path
 
 from rejoinder.background import Background
 from rejoinder.drafting import Drafting
-from rejoinder.inbox import Examples, Inbox
+from rejoinder.inbox import Examples, Gaps, Inbox
 from rejoinder.jobs import Jobs
 from rejoinder.models import Models
-from rejoinder.notes import Notes
+from rejoinder.notes import Notebook, Notes
 from rejoinder.records import Tables
 from rejoinder.review import Drafts, Suggestions
 from rejoinder.settings import Configuration, data_folder
 from rejoinder.store import Database
 from rejoinder.telemetry import Telemetry
-from rejoinder.voice import Profiles, Rulebooks, Templates
+from rejoinder.voice import Lessons, PastReplies, Previews, Profiles, Rulebooks, Templates
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,26 @@ class Desk:
     def suggestions(self) -> Suggestions:
         return Suggestions(Tables(self.database), self.models, self.notes)
 
+    @property
+    def notebook(self) -> Notebook:
+        return Notebook(Tables(self.database), self.notes)
+
+    @property
+    def gaps(self) -> Gaps:
+        return Gaps(Tables(self.database), self.notes)
+
+    @property
+    def replies(self) -> PastReplies:
+        return PastReplies(Tables(self.database))
+
+    @property
+    def lessons(self) -> Lessons:
+        return Lessons(Tables(self.database), self.configuration)
+
+    @property
+    def previews(self) -> Previews:
+        return Previews(Tables(self.database), self.lessons, self.drafting)
+
 
 def open_desk(home: str | Path | None = None) -> Desk:
     """Open a data folder, creating it if need be. No model is loaded until one is used."""
@@ -56,11 +76,13 @@ def open_desk(home: str | Path | None = None) -> Desk:
     models = Models(folder, configuration)
     drafting = Drafting(tables, configuration, models, notes)
     suggestions = Suggestions(tables, models, notes)
+    profiles = Profiles(tables)
+    previews = Previews(tables, Lessons(tables, configuration), drafting)
     return Desk(
         home=folder,
         configuration=configuration,
         database=database,
-        profiles=Profiles(tables),
+        profiles=profiles,
         notes=notes,
         models=models,
         inbox=Inbox(tables),
@@ -68,5 +90,15 @@ def open_desk(home: str | Path | None = None) -> Desk:
         drafting=drafting,
         drafts=Drafts(tables),
         telemetry=Telemetry(tables),
-        background=Background(folder, Jobs(database), notes, models, drafting, suggestions),
+        background=Background(
+            folder,
+            Jobs(database),
+            notes,
+            models,
+            drafting,
+            suggestions,
+            previews,
+            profiles,
+            configuration,
+        ),
     )

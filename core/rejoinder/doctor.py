@@ -50,7 +50,7 @@ def _notes(desk: Desk, profile_id: str) -> str:
             f"Passages missing from the index: {missing:,}.", "Run `rejoinder notes sync`."
         )
     if count := desk.notes.count(profile_id=profile_id):
-        return f"Notes indexed: {count:,}."
+        return f"Notes indexed: {count:,}. {desk.notes.rebuild_offer or ''}".strip()
     return "None yet. Add some with `rejoinder notes add FOLDER`."
 
 

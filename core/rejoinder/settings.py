@@ -24,6 +24,7 @@ from rejoinder.files import decode, write_atomically
 
 DEFAULT_CLAUDE_MODEL = "claude-sonnet-5-6"
 DEFAULT_CLAUDE_ANALYSIS_MODEL = "claude-haiku-5-5"
+DEFAULT_EMBEDDING_MODEL = "intfloat/e5-small-v2+sentence-transformers/all-MiniLM-L12-v2"
 
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 SecretName = Literal["anthropic_api_key", "server_api_key"]
@@ -81,9 +82,16 @@ class Settings(BaseSettings):
     draft_seconds: float = Field(60, gt=0, le=3600)
     embedded_time_factor: float = Field(5, ge=1, le=100)
     retry_seconds: float = Field(1, ge=0, le=60)
+    embedding_model: str = Field(
+        DEFAULT_EMBEDDING_MODEL, pattern=r"^[\w.-]+/[\w.-]+(\+[\w.-]+/[\w.-]+)?$"
+    )
+    sync_seconds: float = Field(30, ge=0, le=86_400)
+    style_examples: int = Field(2, ge=0, le=5)
+    pattern_repeats: int = Field(3, ge=2, le=100)
+    min_entailment: float = Field(0.5, ge=0, le=1)
     max_passages: int = Field(3, ge=1, le=5)
-    min_relevance: float = Field(0.45, ge=0, le=1)
-    sure_relevance: float = Field(0.6, ge=0, le=1)
+    min_relevance: float = Field(0.5, ge=0, le=1)
+    sure_relevance: float = Field(0.5, ge=0, le=1)
     evidence_characters: int = Field(420, ge=100, le=3000)
     max_reasks: int = Field(2, ge=0, le=2)
     variant_similarity: float = Field(0.7, gt=0, le=1)

@@ -69,4 +69,5 @@ def reported() -> Iterator[None]:
 def short_path(path: str) -> str:
     """A note's folder and name; for our own copy of an upload or an example, what it is."""
     *_, above, folder, name = ("", "", *Path(path).parts)
-    return f"{name} ({above[:-1]})" if above in ("uploads", "examples") else str(Path(folder, name))
+    kind = {"uploads": "upload", "examples": "example", "notebook": "written here"}.get(above)
+    return f"{name} ({kind})" if kind else str(Path(folder, name))

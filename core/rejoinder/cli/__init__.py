@@ -2,7 +2,7 @@
 
 import click
 
-from rejoinder.cli import drafts, notes, rules, status, suggestions, text
+from rejoinder.cli import drafts, notes, rules, status, suggestions, text, voice
 from rejoinder.cli.call import Call, shared_options, use_utf8
 
 
@@ -28,6 +28,7 @@ for command in (
     text.check,
     text.diff,
     rules.rules,
+    voice.voice,
     suggestions.suggest,
     suggestions.suggestions,
     status.stats,

@@ -1,39 +1,22 @@
-"""--batch: JSON Lines in, and one JSON line out for each."""
+"""--batch: rows in, and one JSON line out for each."""
 
-import json
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, BinaryIO
+from collections.abc import Callable
+from typing import BinaryIO
 
 import click
 
 from rejoinder.cli.call import Result, print_json
+from rejoinder.errors import InvalidInput, RejoinderError
+from rejoinder.text.rows import Row as Row
+from rejoinder.text.rows import read_rows
 
 MAX_BYTES = 50 * 2**20
 
 batch_option = click.option(
-    "--batch", type=click.File("rb"), help="A JSON Lines file of inputs, or - for stdin."
+    "--batch",
+    type=click.File("rb"),
+    help="A JSON Lines, JSON or CSV file of inputs, or - for stdin.",
 )
-
-
-@dataclass(frozen=True)
-class Row:
-    number: int
-    fields: dict[str, Any]
-    fault: str = ""  # why the line has no fields
-
-    def text(self, name: str, default: str | None = None) -> str:
-        from rejoinder.errors import InvalidInput
-
-        value = self.fields.get(name)
-        if default is not None and value in (None, ""):
-            return default
-        if not isinstance(value, str):
-            raise InvalidInput(
-                f"Line {self.number} " + (self.fault or f'has no text under "{name}".'),
-                f'Write each line as a JSON object, like {{"{name}": "…"}}.',
-            )
-        return value
 
 
 def require_one(**choices: object) -> None:
@@ -48,8 +31,6 @@ def run_batch(
     failing: Callable[[Result], bool] = lambda _: False,
 ) -> None:
     """A row that fails doesn't stop the rest, but makes the exit status 1."""
-    from rejoinder.errors import RejoinderError
-
     failed = False
     for row in _rows(file):
         try:
@@ -61,8 +42,7 @@ def run_batch(
     click.get_current_context().exit(int(failed))
 
 
-def _rows(file: BinaryIO) -> Iterator[Row]:
-    from rejoinder.errors import InvalidInput
+def _rows(file: BinaryIO) -> list[Row]:
     from rejoinder.files import decode
 
     data = file.read(MAX_BYTES + 1)
@@ -72,17 +52,4 @@ def _rows(file: BinaryIO) -> Iterator[Row]:
         text = decode(data)
     except ValueError as error:
         raise InvalidInput(f"The batch can't be read: {error}.", "Save it as UTF-8.") from None
-    # Not splitlines(), which also breaks at characters that a JSON string may hold.
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield _row(number, line)
-
-
-def _row(number: int, line: str) -> Row:
-    try:
-        value = json.loads(line, strict=False)
-    except (ValueError, RecursionError):
-        return Row(number, {}, "is not whole, valid JSON.")
-    if not isinstance(value, dict):
-        return Row(number, {}, "is JSON, but not one object.")
-    return Row(number, {name.strip().lower(): each for name, each in value.items()})
+    return read_rows(text, ("text", "original"))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from rejoinder.cli.batch import batch_option, require_one, run_batch
-from rejoinder.cli.call import Call, Result, shared_options
+from rejoinder.cli.call import Call, Result, shared_options, tell
 
 if TYPE_CHECKING:
     from rejoinder.notes import SyncReport
@@ -20,10 +20,13 @@ def notes(call: Call) -> None:
 @notes.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave this out. May be repeated.")
+@click.option("--reference/--own", default=None, help="Whether others wrote it. Default: your own.")
 @shared_options
-def add(call: Call, paths: tuple[str, ...], exclude: tuple[str, ...]) -> None:
-    """Add files and folders of Markdown, text and PDF, and index them."""
-    call.desk.notes.add(call.profile_id, paths, exclude)
+def add(
+    call: Call, paths: tuple[str, ...], exclude: tuple[str, ...], reference: bool | None
+) -> None:
+    """Add files and folders of Markdown, text, PDF, DOCX and HTML, and index them."""
+    call.desk.notes.add(call.profile_id, paths, exclude, reference=reference)
     _report(call, call.desk.notes.sync(call.profile_id, call.progress))
 
 
@@ -57,10 +60,14 @@ def list_sources(call: Call) -> None:
             "path": source.path,
             "notes": library.count(source_id=source.id),
             "exclude": source.exclude,
+            "reference": source.reference,
         }
         for source in library.sources(call.profile_id)
     ]
-    lines = [f"{source['notes']:>6}  {source['path']}" for source in sources]
+    lines = [
+        f"{source['notes']:>6}  {source['path']}{' (reference)' if source['reference'] else ''}"
+        for source in sources
+    ]
     call.show({"sources": sources}, lambda _: "\n".join(lines) or "No notes yet.")
 
 
@@ -71,6 +78,7 @@ def list_sources(call: Call) -> None:
 def search(call: Call, text: str | None, batch: BinaryIO | None) -> None:
     """Find the three notes nearest to TEXT, and say whether they can answer it."""
     require_one(TEXT=text, batch=batch)
+    _offer_rebuild(call)
 
     def found(query: str) -> Result:
         return call.desk.notes.search(call.profile_id, query).to_json()
@@ -81,7 +89,31 @@ def search(call: Call, text: str | None, batch: BinaryIO | None) -> None:
         call.show(found(text or ""), _describe_search)
 
 
+@notes.command()
+@shared_options
+def gaps(call: Call) -> None:
+    """List the topics that people asked about and no note answers."""
+    found = call.desk.gaps.topics(call.profile_id)
+    lines = [f"{len(gap.posts):>6}  {gap.topic}" for gap in found]
+    call.show({"gaps": [gap.to_json() for gap in found]}, lambda _: "\n".join(lines) or "None.")
+
+
+@notes.command()
+@shared_options
+def used(call: Call) -> None:
+    """List the notes that drafts drew on, and for how many posts."""
+    found = call.desk.notes.usage(call.profile_id)
+    lines = [f"{usage.posts:>6}  {usage.source}" for usage in found]
+    call.show({"notes": [each.to_json() for each in found]}, lambda _: "\n".join(lines) or "None.")
+
+
+def _offer_rebuild(call: Call) -> None:
+    if offer := call.desk.notes.rebuild_offer:
+        tell(f"{offer} Run `rejoinder notes sync --rebuild`.")
+
+
 def _report(call: Call, report: "SyncReport") -> None:
+    _offer_rebuild(call)
     lines = [report.summary, *(f"Skipped {s.source}: {s.reason}" for s in report.skipped)]
     call.show(report.to_json(), lambda _: "\n".join(lines))
 

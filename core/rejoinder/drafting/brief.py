@@ -37,6 +37,8 @@ class Brief:
     disputed: str = ""  # the words of the steer's part of the argument
     variants: tuple[str, ...] = ()  # written so far, for this one to differ from
     most_alike: float = 1
+    least_entailment: float = 0  # at 0, support is judged by words alone
+    style: tuple[str, ...] = ()  # the user's past replies that are most like the post
 
     @property
     def approach(self) -> Approach:
@@ -98,6 +100,7 @@ class Brief:
             "one_line": self.one_line,
             "personal": not FIRST_PERSON.isdisjoint(words(self.post)),
             "point": self.point,
+            "style": self.style,
             "care": self.care,
             "follow_up": self.follow_up,
             "angle": self.steer.angle,
@@ -112,6 +115,7 @@ class Brief:
         untrusted = {
             "post": self.post,
             "passages": passages,
+            "reference": [hit.reference for hit in self.passages],
             "disputed": self.disputed,
             "variants": self.variants,
         }

@@ -14,14 +14,23 @@ from rejoinder.discipline.rule import Finding, Rule
 from rejoinder.drafting import support
 from rejoinder.drafting.brief import Brief
 from rejoinder.drafting.output import Output
+from rejoinder.drafting.sentence_kinds import URGES_HELP
 from rejoinder.records.drafts import Violation
-from rejoinder.text.spans import NUMBER, Span
+from rejoinder.text.spans import NUMBER, Span, sentences
 from rejoinder.text.terms import terms, words
 
 ECHO = "repeat.post"
 SAME_VARIANT = "repeat.variant"
 LOST_POINT = "focus.point"
 EMERGENCY = "safety.emergency"
+FRAGMENT = "length.fragment"
+ECHO_SIMILARITY = 0.75
+UNFINISHED = regex.compile(
+    r"""(?: [,:;(\[—–] | \b(?:an?|the|and|or|but|because|if|than|such[ ]as|your|their|its|my)
+      | \A\W*(?:reply|response|answer|user[ ]input)\W*(?:begins|ends)?\W* | \A-{3}.*-{3}
+      | \A\W*(?:n/a|none|null)\W* )(?:\.\.\.|…)?\s*\Z(?<!(?-i:\bA)|[:;][(\[])""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
 ONE_LINE_CHARACTERS = 140
 POINTER = regex.compile(
     r"""\b(?:like[ ]this[ ]one|this[ ](?:link|page|chart|table|post|answer|thread)
@@ -46,7 +55,20 @@ def misfits(text: str, brief: Brief) -> list[Violation]:
 
 def _echo(text: Output) -> Iterator[Finding]:
     said = words(text.original)
-    if len(said) > 3 and " ".join(said) in " ".join(words(text.brief.post)):
+    post = text.brief.post
+    copied = " ".join(said) in " ".join(words(post)) and (len(said) > 3 or "?" in text)
+    # "Why are your seedlings floppy?" repeats it too.
+    asked_back = len(_questions(text)) == len(text.sentences) and any(
+        Indel.normalized_similarity(said, words(span.of(post))) >= ECHO_SIMILARITY
+        for span in (*sentences(post), Span(0, len(post)))
+    )
+    if said and (copied or (asked_back and terms(text.original) <= terms(post))):
+        yield Finding(text.whole)
+
+
+def _fragment(text: Output) -> Iterator[Finding]:
+    stub = text.brief.approach != "point" and regex.fullmatch(r"(?:[A-Za-z']+ ?){1,2}", text)
+    if UNFINISHED.search(text) or (stub and text.brief.approach != "courtesy"):
         yield Finding(text.whole)
 
 
@@ -102,7 +124,7 @@ def _follow_up(text: Output) -> Iterator[Finding]:
 def _emergency(text: Output) -> Iterator[Finding]:
     if text.brief.approach != "emergency":
         return
-    if not support.URGES_HELP.search(text):
+    if not URGES_HELP.search(text):
         yield Finding(text.whole)
     for question in _questions(text):
         yield Finding(question, message="Ask no question: they must get help now.")
@@ -117,8 +139,16 @@ RULES: tuple[Rule[Output], ...] = (
         id=ECHO,
         message="Don't repeat the post; reply to it.",
         find=_echo,
-        hits=("Why are my seedlings floppy?",),
+        hits=("Why are my seedlings floppy?", "Why are your seedlings floppy?"),
         misses=("How long have your seedlings been floppy?",),
+        action="reask",
+    ),
+    Rule(
+        id=FRAGMENT,
+        message="That is only a fragment. Write whole sentences.",
+        find=_fragment,
+        hits=("They are short of light and", "The reason is:", "--- RESPONSE BEGINS ---"),
+        misses=("which way does the window face?",),
         action="reask",
     ),
     Rule(

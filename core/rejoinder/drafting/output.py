@@ -1,7 +1,10 @@
+from functools import cached_property
 from typing import Self
 
 from rejoinder.discipline.rule import Masked
 from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.grounding import Grounded, ground
+from rejoinder.drafting.sentence_kinds import statement_in
 
 
 class Output(Masked):
@@ -14,9 +17,21 @@ class Output(Masked):
         output.brief = brief
         return output
 
+    @cached_property
+    def grounded(self) -> list[Grounded]:
+        return ground(self.original, self.brief) if self.brief.has_evidence else []
+
+    def states(self, place: int) -> bool:
+        """Whether the sentence at that place is a statement."""
+        return any(
+            statement_in(span.of(self.original))
+            for span in self.sentences
+            if span.start <= place < span.end
+        )
+
     @property
     def known(self) -> str:
         """All that the reply may take a number, a name or a link from."""
         brief, profile = self.brief, self.brief.profile
-        own = (brief.point, brief.steer.template, profile.principles, profile.voice)
+        own = (brief.point, brief.steer.template, profile.name, profile.principles, profile.voice)
         return "\n".join((brief.post, *own, *(f"{h.heading}\n{h.text}" for h in brief.passages)))

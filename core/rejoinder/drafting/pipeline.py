@@ -1,22 +1,29 @@
 import logging
-from typing import NamedTuple, get_args
+from collections.abc import Sequence
+from functools import partial
+from typing import get_args
 
 from rejoinder.discipline import CareClassifier
 from rejoinder.drafting.analysis import analyse, queries
 from rejoinder.drafting.argument import set_out
 from rejoinder.drafting.brief import Brief, intent_to_meet
+from rejoinder.drafting.evidence import Evidence
+from rejoinder.drafting.grounding import support_for
 from rejoinder.drafting.recorder import Recorder
+from rejoinder.drafting.style import examples_for
 from rejoinder.drafting.writer import Writer
-from rejoinder.errors import ConstraintViolation, DownloadFailed, IndexUnavailable, InvalidInput
+from rejoinder.errors import ConstraintViolation, InvalidInput
 from rejoinder.models import Model, Models
 from rejoinder.models.interface import OnText
-from rejoinder.notes import Hit, Notes
+from rejoinder.notes import Notes
+from rejoinder.notes.embedder import Embedder
 from rejoinder.platforms import platform_named
 from rejoinder.progress import Progress, prefixed, unreported
 from rejoinder.prompts import mentions_marker, prompt_for
 from rejoinder.records import Tables
 from rejoinder.records.drafts import UNSTEERED, Angle, Citation, Draft, DraftMetadata, Steer
-from rejoinder.records.opportunities import SMALL_TALK, Analysis, Argument, Opportunity
+from rejoinder.records.opportunities import ASKING, SMALL_TALK, Analysis, Argument, Opportunity
+from rejoinder.records.profiles import Profile
 from rejoinder.records.traces import CANCELLED, Generation, Trace
 from rejoinder.settings import Configuration
 from rejoinder.shapes import new_id
@@ -27,19 +34,13 @@ ANGLES: tuple[Angle, ...] = get_args(Angle)
 logger = logging.getLogger(__name__)
 
 
-class _Evidence(NamedTuple):
-    passages: list[Hit]
-    error: str | None = None  # why the notes couldn't be searched
-    incomplete: bool = False  # some weren't indexed yet
-
-
 class Drafting:
     def __init__(
         self, tables: Tables, configuration: Configuration, models: Models, notes: Notes
     ) -> None:
         self._tables, self._configuration = tables, configuration
         self._models, self._notes = models, notes
-        self.care = CareClassifier(notes.embedder, configuration)
+        self.care = CareClassifier(Embedder(), configuration)
 
     def draft(
         self,
@@ -58,9 +59,9 @@ class Drafting:
         model.download(progress)
         if not opportunity.analysis:
             self._models.analysis().download(progress)
-        recorder = Recorder()
+        recorder, profile = Recorder(), self._tables.profiles.get(opportunity.profile_id)
         try:
-            draft = self._compose(opportunity, steer, model, recorder, on_text, progress)
+            draft = self._compose(opportunity, profile, steer, model, recorder, on_text, progress)
             progress("Saving")  # the last moment to cancel
         except BaseException as error:
             name = type(error).__name__ if isinstance(error, Exception) else CANCELLED
@@ -92,6 +93,29 @@ class Drafting:
             raise failures[0]
         return written
 
+    def preview(
+        self, opportunity: Opportunity, profiles: Sequence[Profile], progress: Progress = unreported
+    ) -> list[Draft]:
+        """What each form of a profile would write. Only the cost and the trace are stored."""
+        self._models.download(progress)
+        model, written = self._models.drafting(), []
+        trial = opportunity.model_copy(update={"id": new_id(), "example": True})
+        for number, profile in enumerate(profiles, 1):
+            recorder, numbered = Recorder(), prefixed(progress, f"{number} of {len(profiles)}: ")
+            try:
+                trial, _ = self._analysed(trial, recorder, numbered)
+                written.append(
+                    self._compose(trial, profile, UNSTEERED, model, recorder, _unshown, numbered)
+                )
+            finally:
+                self._record(trial, model, recorder)
+        return written
+
+    def download_checker(self, progress: Progress = unreported) -> None:
+        """Ahead of the first draft from notes, which would otherwise do it."""
+        if self._configuration.load().min_entailment:
+            Evidence(self._notes).load_checker(progress)
+
     def argument(self, opportunity_id: str, progress: Progress = unreported) -> Argument:
         """The post's claim, grounds, warrant, backing and rebuttal, worked out once."""
         opportunity = self._tables.opportunities.get(opportunity_id)
@@ -107,6 +131,7 @@ class Drafting:
     def _compose(
         self,
         opportunity: Opportunity,
+        profile: Profile,
         steer: Steer,
         model: Model,
         recorder: Recorder,
@@ -119,12 +144,16 @@ class Drafting:
         care = self.care.for_post(opportunity, progress)
         disputed = getattr(self.argument(opportunity.id), steer.part) if steer.part else ""
         progress("Searching your notes")
-        evidence = _Evidence([])
+        evidence, settings = Evidence(self._notes), self._configuration.load()
         if care != "emergency" and intent_to_meet(analysis, care, steer) not in SMALL_TALK:
             wanted = queries(disputed or opportunity.text, analysis, opportunity.point)
-            evidence = self._evidence(opportunity, wanted, model, recorder)
-        profile = self._tables.profiles.get(opportunity.profile_id)
-        settings = self._configuration.load()
+            evidence.search(profile.id, wanted, recorder, condensed=model.small)
+            if not (care or disputed or evidence.error):
+                unanswered = analysis.intent in ASKING and not evidence.passages
+                self._remember(opportunity, unanswered=unanswered, searched_in="")
+        if evidence.passages and settings.min_entailment:
+            evidence.load_checker(progress)
+        examples = 0 if care else settings.style_examples  # a jaunty one would not suit
         earlier = self._tables.drafts.find(opportunity_id=opportunity.id)
         brief = Brief(
             post=opportunity.text,
@@ -148,6 +177,10 @@ class Drafting:
                 if steer.variant_set and draft.metadata.steer.variant_set == steer.variant_set
             ),
             most_alike=settings.variant_similarity,
+            least_entailment=0 if evidence.checker_missing else settings.min_entailment,
+            style=examples_for(
+                opportunity.text, self._tables, profile.id, examples, small_model=model.small
+            ),
         )
         if steer.template and model.small and brief.approach in ("ask", "acknowledge"):
             raise InvalidInput(
@@ -155,9 +188,9 @@ class Drafting:
                 "Give your point and draft again, or fill it in yourself.",
             )
         prompt = prompt_for("drafting", small_model=model.small)
-        writer = Writer(brief, model, prompt, recorder, on_text, progress)
+        excerpts = partial(evidence.excerpts, brief.target_length)
+        writer = Writer(brief, model, prompt, recorder, on_text, progress, excerpts=excerpts)
         reply = writer.write(settings.max_reasks)
-        passages = writer.brief.passages
         metadata = DraftMetadata(
             constraints=brief.constraints,
             violations=reply.violations,
@@ -166,13 +199,17 @@ class Drafting:
             prompt_version=prompt.version,
             analysis_keywords=analysis.keywords,
             **analysis.model_dump(exclude={"keywords"}, by_alias=False),
-            needs_reply=writer.brief.needs_reply,
+            needs_reply=brief.needs_reply,
             point=brief.point,
             care=care,
             steer=steer,
-            citations=[Citation.model_validate(dict(hit)) for hit in passages],
-            kb_chunks_used=len(passages),
-            drawn_from_notes=bool(passages),
+            citations=[Citation.model_validate(dict(hit)) for hit in brief.passages],
+            support=support_for(reply.text, brief),
+            excerpt=reply.excerpt,
+            checked_by_words_only=evidence.checker_missing,
+            style_examples=len(brief.style),
+            kb_chunks_used=len(brief.passages),
+            drawn_from_notes=bool(brief.passages),
             notes_error=evidence.error,
             notes_incomplete=evidence.incomplete,
             boundary_marker_in_post=marked,
@@ -192,6 +229,7 @@ class Drafting:
             profile_id=opportunity.profile_id,
             text=reply.text,
             first_output=writer.first_output,
+            offered=reply.text,
             metadata=metadata,
         )
 
@@ -203,25 +241,13 @@ class Drafting:
         progress("Reading the post")
         model = self._models.analysis()
         analysis = analyse(opportunity.text, model, recorder, progress)
-        stored = self._tables.opportunities.change(
-            opportunity.id, analysis=analysis, analysis_model=model.name
-        )
-        return stored, analysis
+        return self._remember(opportunity, analysis=analysis, analysis_model=model.name), analysis
 
-    def _evidence(
-        self, opportunity: Opportunity, wanted: list[str], model: Model, recorder: Recorder
-    ) -> _Evidence:
-        with recorder.step("search", queries=wanted) as details:
-            try:
-                incomplete = self._notes.still_indexing(opportunity.profile_id)
-                hits = self._notes.evidence(opportunity.profile_id, wanted, condensed=model.small)
-            except (IndexUnavailable, DownloadFailed) as error:
-                logger.warning("Drafting without notes. %s", error)
-                details["error"] = str(error)
-                return _Evidence([], error=str(error))
-            details["hits"] = [hit.to_json() for hit in hits]
-        recorder.note_paths = [hit.source for hit in hits]
-        return _Evidence(hits, incomplete=incomplete)
+    def _remember(self, opportunity: Opportunity, **fields: object) -> Opportunity:
+        with self._tables.transaction():
+            if self._tables.opportunities.count(id=opportunity.id):  # a preview's is not stored
+                return self._tables.opportunities.change(opportunity.id, **fields)
+        return opportunity.model_copy(update=fields)
 
     def _record(
         self,
@@ -258,6 +284,10 @@ class Drafting:
             self._tables.generations.add(generation)
             self._tables.traces.add(trace)
             self._notes.purge_excluded(opportunity.profile_id, opportunity.id)
+
+
+def _unshown(so_far: str) -> None:
+    pass
 
 
 def _request_of(model: str | None, point: str, steer: Steer) -> tuple[str | None, ...]:

@@ -1,5 +1,6 @@
 """Has the model write, and holds what it wrote to the rules."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import regex
@@ -7,9 +8,9 @@ import regex
 from rejoinder import discipline
 from rejoinder.discipline.length import OVERLONG, TOO_LONG
 from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.fitness import ECHO, EMERGENCY, LOST_POINT, SAME_VARIANT, misfits
+from rejoinder.drafting.fitness import ECHO, EMERGENCY, FRAGMENT, LOST_POINT, SAME_VARIANT, misfits
 from rejoinder.drafting.recorder import Recorder
-from rejoinder.drafting.support import CLAIM_TERMS, MADE_UP_LINK, TAKES_SIDE, UNSUPPORTED
+from rejoinder.drafting.support import CLAIM_TERMS, FAMILY
 from rejoinder.errors import ConstraintViolation
 from rejoinder.models import Completion, Model
 from rejoinder.models.interface import OnText
@@ -21,6 +22,7 @@ from rejoinder.text.terms import content_words, terms
 
 CUT_OFF = "length.cut_off"
 EMPTY = "length.empty"
+NEVER_OFFERED = (EMPTY, ECHO, FRAGMENT, SAME_VARIANT, EMERGENCY)
 LABEL = regex.compile(r"\A(?:(?:my )?(?:reply|response|answer|draft):\s+|> ?)", regex.IGNORECASE)
 IN_QUOTES = regex.compile(r'["“]([^"“”]+)["”]')
 SUBSTANCE = regex.compile(r"[\w\p{Extended_Pictographic}]")
@@ -31,6 +33,7 @@ class Reply:
     text: str
     violations: list[Violation]  # those that remain
     shortened: bool = False
+    excerpt: bool = False
 
     @property
     def faults(self) -> list[Violation]:
@@ -39,13 +42,15 @@ class Reply:
 
 @dataclass
 class Writer:
-    brief: Brief  # loses its passages if they turn out not to answer
+    brief: Brief
     model: Model
     prompt: Prompt
     recorder: Recorder
     on_text: OnText
     progress: Progress
     first_output: str = ""
+    # A note's best sentences, of those that pass the given test.
+    excerpts: Callable[[Callable[[str], bool]], Iterable[str]] = lambda usable: ()
 
     def write(self, max_reasks: int) -> Reply:
         request = self.brief.request(self.prompt)
@@ -60,17 +65,10 @@ class Writer:
             attempts.append(reply := self._checked(completion))
             if not reply.faults:
                 return reply
-            if asked < max_reasks and self._passages_miss(reply):
-                self.brief, attempts = replace(self.brief, passages=[]), []
-                request = self.brief.request(self.prompt)
-            else:
-                request = self.prompt.corrected(request, completion.text, self._problems(reply))
+            if self.brief.small_model and reply in attempts[:-1]:
+                break  # it would only write that once more, slowly
+            request = self.prompt.corrected(request, completion.text, self._problems(reply))
         return self._best_of(attempts)
-
-    def _passages_miss(self, reply: Reply) -> bool:
-        """A small model never says that they don't answer. It answers from memory instead."""
-        from_passages = self.brief.small_model and self.brief.approach == "answer"
-        return from_passages and not self.brief.steer.template and _breaks(reply, UNSUPPORTED)
 
     def _checked(self, completion: Completion) -> Reply:
         with self.recorder.step("checking") as details:
@@ -91,7 +89,7 @@ class Writer:
     def _without_unsupported_ending(self, text: str) -> str:
         """Small models tend to answer, then run on from memory. The answer can stand alone."""
         faults = discipline.enforced(misfits(text, self.brief))
-        starts = [fault.start for fault in faults if fault.rule.startswith("support.")]
+        starts = [fault.start for fault in faults if fault.rule.startswith(FAMILY)]
         sound = [span for span in sentences(text) if starts and span.end <= min(starts)]
         kept = text[: sound[-1].end] if sound else ""
         if point := terms(self.brief.point):
@@ -119,7 +117,13 @@ class Writer:
 
     def _best_of(self, attempts: list[Reply]) -> Reply:
         fitted = [self._fitted(self._salvaged(attempt)) for attempt in reversed(attempts)]
-        if usable := [r for r in fitted if not _breaks(r, EMPTY, ECHO, SAME_VARIANT, EMERGENCY)]:
+        usable = [reply for reply in fitted if not _breaks(reply, *NEVER_OFFERED)]
+        if backed := [reply for reply in usable if not _breaks(reply, FAMILY)]:
+            return min(backed, key=_badness)
+        strayed = any(_breaks(reply, FAMILY, EMPTY, ECHO, FRAGMENT) for reply in attempts)
+        if strayed and self.brief.approach == "answer" and (excerpt := self._excerpt()):
+            return excerpt
+        if usable:
             return min(usable, key=_badness)
         if self.brief.approach == "emergency":
             raise ConstraintViolation(
@@ -136,13 +140,26 @@ class Writer:
             "Draft again with a point, choose another model, or write the reply yourself.",
         )
 
+    def _excerpt(self) -> Reply | None:
+        def stands_alone(sentence: str) -> bool:
+            rules = (TOO_LONG, "leak.", "closer.", "opener.", "banned.", FRAGMENT)
+            found = Reply(sentence, self._violations(sentence))
+            return not sentence.endswith("?") and not _breaks(found, *rules)
+
+        for excerpt in self.excerpts(stands_alone):
+            text = self._cleaned(excerpt)
+            reply = self._fitted(Reply(text, self._violations(text)))
+            if not _breaks(reply, *NEVER_OFFERED):
+                return replace(reply, excerpt=True, shortened=False)
+        return None
+
     def _salvaged(self, reply: Reply) -> Reply:
         """With no evidence at all, a claim is not worth showing even with a warning. Nor is a
         question, in an emergency."""
-        rules = (UNSUPPORTED, TAKES_SIDE, MADE_UP_LINK, EMERGENCY)
+        rules = (FAMILY, EMERGENCY)
         if self.brief.has_evidence or not _breaks(reply, *rules):
             return reply
-        starts = [fault.start for fault in reply.faults if fault.rule in rules]
+        starts = [fault.start for fault in reply.faults if fault.rule.startswith(rules)]
         text = " ".join(
             span.of(reply.text)
             for span in sentences(reply.text)
@@ -161,7 +178,7 @@ class Writer:
 
 
 def _breaks(reply: Reply, *rules: str) -> bool:
-    return any(fault.rule in rules for fault in reply.faults)
+    return any(fault.rule.startswith(rules) for fault in reply.faults)
 
 
 def _badness(reply: Reply) -> tuple[bool, bool, int, bool]:

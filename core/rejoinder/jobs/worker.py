@@ -1,7 +1,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import get_args
@@ -12,6 +12,7 @@ from rejoinder.errors import RejoinderError
 from rejoinder.jobs.queue import Job, Jobs, Lane
 
 POLL_SECONDS = 0.15
+AFTER_A_FAILED_CHORE = 30
 MAX_STARTS = 3  # a job that keeps taking the process down is given up
 
 logger = logging.getLogger(__name__)
@@ -47,10 +48,18 @@ class Reporter:
 
 
 Handler = Callable[[Mapping[str, str], Reporter], str]
+Chore = Callable[[], float]  # it looks for work, and says in how many seconds to look again
 
 
 class Worker:
-    def __init__(self, jobs: Jobs, handlers: Mapping[str, Handler], locks: Path) -> None:
+    def __init__(
+        self,
+        jobs: Jobs,
+        handlers: Mapping[str, Handler],
+        locks: Path,
+        chores: Sequence[Chore] = (),
+    ) -> None:
+        self._chores = chores
         self._jobs, self._handlers, self._locks = jobs, handlers, locks
         self._stopping = threading.Event()
 
@@ -58,9 +67,20 @@ class Worker:
         # Daemons: a job that is cut off by the exit starts again next time.
         for lane in get_args(Lane):
             threading.Thread(target=self._serve, args=[lane], name=lane, daemon=True).start()
+        for chore in self._chores:
+            threading.Thread(target=self._repeat, args=[chore], daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
+
+    def _repeat(self, chore: Chore) -> None:
+        seconds = POLL_SECONDS
+        while not self._stopping.wait(seconds):
+            try:
+                seconds = chore()
+            except (RejoinderError, OSError) as error:
+                logger.error("Background work is waiting: %s", error)
+                seconds = AFTER_A_FAILED_CHORE
 
     def _serve(self, lane: Lane) -> None:
         lock = FileLock(self._locks / f"{lane}.lock", blocking=False)

@@ -75,6 +75,13 @@ class Index:
             for passage_id, vector in zip(ids, vectors, strict=True)
         }
 
+    def vectors(self, profile_id: str, ids: list[str]) -> dict[str, Vectors]:
+        if not ids:
+            return {}
+        with self._collection(profile_id) as collection:
+            found = collection.get(ids, include=["embeddings"])
+        return dict(zip(found["ids"], found["embeddings"], strict=True))
+
     def close(self) -> None:
         with self._client.lock:
             self._client.close()

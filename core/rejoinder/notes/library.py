@@ -1,19 +1,30 @@
 """What the doors can do with a profile's notes."""
 
+import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path, PureWindowsPath
 
 from pathspec import GitIgnoreSpec
 
 from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.files import lock_when_free, write_atomically
-from rejoinder.notes.embedder import Embedder
+from rejoinder.notes.embedder import REPOSITORY, Embedder
 from rejoinder.notes.index import Index
 from rejoinder.notes.privacy import Exclusions, purge
-from rejoinder.notes.reading import Unreadable, check_readable
-from rejoinder.notes.records import Hit, NoteTables, SearchResult, Source, SourceKind, SyncReport
+from rejoinder.notes.reading import check_readable
+from rejoinder.notes.records import (
+    Hit,
+    NoteTables,
+    SearchResult,
+    Source,
+    SourceKind,
+    SyncReport,
+    Unreadable,
+    Usage,
+)
 from rejoinder.notes.search import Search, best_of_each_note, relevant
 from rejoinder.notes.sync import Sync
 from rejoinder.progress import Progress, unreported
@@ -23,30 +34,59 @@ from rejoinder.text.limits import accept
 
 EMBED_AT_ONCE = 64
 NOTES_SHOWN = 3
+FOLDERS = {"upload": "uploads", "example": "examples", "written": "notebook"}
 
 
 class Notes:
     def __init__(self, home: Path, database: Database, configuration: Configuration) -> None:
         self._home, self._configuration = home, configuration
         self._tables = NoteTables(database)
-        self.embedder = Embedder()
-        self._index = Index(home, configuration, self.embedder.name)
-        self._search = Search(self._tables, self._index, self.embedder)
+        self._model_file = home / "index.model"
+        self._searches: dict[str, Search] = {}  # by embedding model
+
+    @property
+    def embedder(self) -> Embedder:
+        return Embedder(self.indexed_with)
+
+    @property
+    def indexed_with(self) -> str:
+        """The embedding model in use. It follows the setting only through a rebuild."""
+        if not self._tables.passages.latest():
+            return self._configuration.load().embedding_model
+        try:
+            return self._model_file.read_text(encoding="utf-8")
+        except FileNotFoundError:
+            return REPOSITORY  # the only one, before there was a setting
+
+    @property
+    def rebuild_offer(self) -> str | None:
+        wanted = self._configuration.load().embedding_model
+        if (used := self.indexed_with) == wanted:
+            return None
+        return f"The index uses {used}. Rebuild it to search with {wanted}."
 
     def add(
-        self, profile_id: str, paths: Sequence[str | Path], exclude: Sequence[str] = ()
+        self,
+        profile_id: str,
+        paths: Sequence[str | Path],
+        exclude: Sequence[str] = (),
+        *,
+        reference: bool | None = None,
     ) -> list[Source]:
         """Register files and folders, all or none; `sync` reads them. Exclusions accumulate."""
         resolved = [_existing(path) for path in paths]
         with self._tables.transaction():
-            return [self._register(profile_id, path, "path", exclude) for path in resolved]
+            sources = [self._register(profile_id, path, "path", exclude) for path in resolved]
+            if reference is None:
+                return sources
+            return [self.set_reference(source.id, reference) for source in sources]
 
     def upload(
         self, profile_id: str, name: str, data: bytes, kind: SourceKind = "upload"
     ) -> Source:
         """Keep a copy in the data folder, replacing an earlier upload of that name."""
         name = PureWindowsPath(name).name  # which knows both separators
-        path = self._home / f"{kind}s" / profile_id / name
+        path = self._home / FOLDERS[kind] / profile_id / name
         try:
             check_readable(name, len(data))
             write_atomically(path, data)
@@ -68,6 +108,9 @@ class Notes:
         source = self._tables.sources.get(source_id)
         self._tables.sources.change(source_id, exclude=_patterns(Path(source.path), patterns))
 
+    def set_reference(self, source_id: str, reference: bool) -> Source:
+        return self._tables.sources.change(source_id, reference=reference)
+
     def remove(self, source_id: str) -> int:
         """Forget a source, and say how many notes it had. The user's own files stay."""
         with self._tables.transaction():
@@ -84,18 +127,35 @@ class Notes:
         """Notes by `profile_id` or `source_id`."""
         return self._tables.notes.count(**where)
 
+    def usage(self, profile_id: str) -> list[Usage]:
+        """The notes that drafts have had as evidence, the most used first."""
+        return self._tables.usage(profile_id)
+
+    def state(self, profile_id: str) -> str | None:
+        """Changes whenever a search might find something else. None while indexing."""
+        if self.still_indexing(profile_id):
+            return None
+        settings = self._configuration.load()
+        sources = [(source.signature, source.exclude) for source in self.sources(profile_id)]
+        state = (sources, self.indexed_with, settings.min_relevance, settings.sure_relevance)
+        return hashlib.sha256(ascii(state).encode()).hexdigest()[:16]
+
     def sync(self, profile_id: str, progress: Progress = unreported) -> SyncReport:
-        lock = self._home / "sync.lock"
-        with lock_when_free(lock, lambda: progress("Waiting for another sync to finish")):
-            report = Sync(self._tables, profile_id, progress).run()
-            self._catch_up(profile_id, progress)
-        return report
+        with self._turn(progress):
+            return self._sync(profile_id, progress)
+
+    def sync_is_due(self, profile_id: str) -> bool:
+        return Sync(self._tables, profile_id, unreported).due()
 
     def rebuild(self, profile_id: str, progress: Progress = unreported) -> SyncReport:
         """Sync into a new index. The profiles share its folder, so all are embedded again."""
-        profile_ids = self._tables.profiles.ids()
-        self._index.discard(profile_ids)
-        return {each: self.sync(each, progress) for each in profile_ids}[profile_id]
+        wanted = self._configuration.load().embedding_model
+        Embedder(wanted).embed([], progress)  # a model that can't be had leaves the index as it is
+        with self._turn(progress):
+            profile_ids = self._tables.profiles.ids()
+            self._index.discard(profile_ids)
+            write_atomically(self._model_file, wanted.encode())
+            return {each: self._sync(each, progress) for each in profile_ids}[profile_id]
 
     def unindexed(self, profile_id: str) -> int:
         """Passages that a search can't find yet."""
@@ -120,6 +180,12 @@ class Notes:
             return self._search.condense(hits, queries, settings.evidence_characters)
         return hits
 
+    def best_sentences(
+        self, hit: Hit, queries: Sequence[str], characters: int, usable: Callable[[str], bool]
+    ) -> str:
+        found = self._search.condense([hit], queries, characters, usable)
+        return "".join(each.text for each in found)
+
     def still_indexing(self, profile_id: str) -> bool:
         if any(source.synced_at is None for source in self.sources(profile_id)):
             return True
@@ -133,7 +199,29 @@ class Notes:
 
     def close(self) -> None:
         """Release the index's files. The next use opens them again."""
-        self._index.close()
+        Index(self._home, self._configuration, REPOSITORY).close()
+
+    @property
+    def _index(self) -> Index:
+        return Index(self._home, self._configuration, self.indexed_with)
+
+    @property
+    def _search(self) -> Search:
+        if (name := self.indexed_with) not in self._searches:
+            index = Index(self._home, self._configuration, name)
+            self._searches[name] = Search(self._tables, index, Embedder(name))
+        return self._searches[name]
+
+    def _turn(self, progress: Progress) -> AbstractContextManager[None]:
+        lock = self._home / "sync.lock"
+        return lock_when_free(lock, lambda: progress("Waiting for another sync to finish"))
+
+    def _sync(self, profile_id: str, progress: Progress) -> SyncReport:
+        embedder = self.embedder
+        write_atomically(self._model_file, embedder.name.encode())
+        report = Sync(self._tables, profile_id, progress).run()
+        self._catch_up(profile_id, embedder, progress)
+        return report
 
     def _register(
         self, profile_id: str, path: Path, kind: SourceKind, exclude: Sequence[str]
@@ -145,17 +233,18 @@ class Notes:
         patterns = dict.fromkeys([*source.exclude, *_patterns(path, exclude)])
         return sources.change(source.id, exclude=list(patterns))
 
-    def _catch_up(self, profile_id: str, progress: Progress) -> None:
+    def _catch_up(self, profile_id: str, embedder: Embedder, progress: Progress) -> None:
         """Make the index match the store. Comparing ids also heals an interrupted sync."""
         stored = self._tables.passages.ids(profile_id=profile_id)
-        indexed = self._index.ids(profile_id)
-        self._index.remove(profile_id, list(indexed.difference(stored)))
+        index = Index(self._home, self._configuration, embedder.name)
+        indexed = index.ids(profile_id)
+        index.remove(profile_id, list(indexed.difference(stored)))
         missing = [passage_id for passage_id in stored if passage_id not in indexed]
         for done in range(0, len(missing), EMBED_AT_ONCE):
             progress(f"Indexing passages: {done:,} of {len(missing):,}", done / len(missing))
             if passages := self._tables.passages.find(id=missing[done : done + EMBED_AT_ONCE]):
-                vectors = self.embedder.embed([p.searchable for p in passages], progress)
-                self._index.add(profile_id, [p.id for p in passages], vectors)
+                vectors = embedder.embed([p.searchable for p in passages], progress)
+                index.add(profile_id, [p.id for p in passages], vectors)
 
 
 def _resolved(path: str | Path) -> Path:

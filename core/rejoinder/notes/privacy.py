@@ -7,13 +7,16 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from rejoinder.notes.records import NoteTables, Source
+from rejoinder.notes.obsidian import Vaults
+from rejoinder.notes.records import Note, NoteTables, Source
 
 
 class Exclusions:
-    """Patterns as in .gitignore, in any letter case. One source's patterns bind them all."""
+    """Patterns as in .gitignore, in any letter case. One source's patterns bind them all.
+    An Obsidian vault's own exclusions count too."""
 
     def __init__(self, sources: list[Source]) -> None:
+        self._vaults, self._roots = Vaults(), [Path(source.path) for source in sources]
         self._specs = [
             (Path(source.path), GitIgnoreSpec.from_lines(map(str.lower, source.exclude)))
             for source in sources
@@ -21,13 +24,14 @@ class Exclusions:
         ]
 
     def __bool__(self) -> bool:
-        return bool(self._specs)
+        return bool(self._specs) or any(map(self._vaults.filters_in, self._roots))
 
     def cover(self, path: Path, *, folder: bool = False) -> bool:
         """A link to an excluded file is excluded too."""
-        if not self._specs:
-            return False
-        places = {path, Path(os.path.realpath(path))}
+        linked = self._specs or os.path.islink(path)  # noqa: PTH114  (this one never raises)
+        places = {path, Path(os.path.realpath(path))} if linked else {path}
+        if any(self._vaults.exclude(place, folder=folder) for place in places):
+            return True
         return any(
             spec.match_file(_name_under(root, place).lower() + "/" * folder)
             for root, spec in self._specs
@@ -36,12 +40,12 @@ class Exclusions:
         )
 
 
-def withhold_excluded(tables: NoteTables, profile_id: str) -> int:
-    """Drop the stored notes that the exclusions now cover, and count them."""
+def withhold_excluded(tables: NoteTables, profile_id: str, notes: list[Note]) -> int:
+    """Drop those of the notes that the exclusions now cover, and count them."""
     exclusions = Exclusions(tables.sources.find(profile_id=profile_id))
-    if not exclusions:
+    notes = [note for note in notes if exclusions.cover(Path(note.path))]
+    if not exclusions and not notes:
         return 0
-    notes = [n for n in tables.notes.find(profile_id=profile_id) if exclusions.cover(Path(n.path))]
     with tables.transaction():
         for note in notes:
             tables.remove_note(note.id)
@@ -60,7 +64,14 @@ def purge(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) ->
             tables.traces.change(trace.id, steps=steps, note_paths=others)
             for draft in tables.drafts.find(opportunity_id=trace.opportunity_id):
                 citations = [c for c in draft.metadata.citations if c.source not in paths]
-                metadata = draft.metadata.model_copy(update={"citations": citations})
+                cited = {None, *(citation.chunk_id for citation in citations)}
+                support = [
+                    link
+                    for link in draft.metadata.support
+                    if all(basis.chunk_id in cited for basis in link.bases)
+                ]
+                kept = {"citations": citations, "support": support}
+                metadata = draft.metadata.model_copy(update=kept)
                 tables.drafts.change(draft.id, metadata=metadata)
 
 

@@ -1,10 +1,8 @@
 """A note's file, as passages that follow its structure."""
 
-import io
-import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,26 +13,22 @@ from markdown_it.token import Token
 from semantic_text_splitter import TextSplitter
 
 from rejoinder.files import decode
+from rejoinder.notes.documents import docx_html, html_markdown, pdf_text
+from rejoinder.notes.obsidian import as_markdown
+from rejoinder.notes.records import Private, Unreadable
 
 MAX_BYTES = 25 * 1024 * 1024
 MARKDOWN = (".md", ".markdown")
-SUFFIXES = (*MARKDOWN, ".txt", ".text", ".pdf")
+SUFFIXES = (*MARKDOWN, ".txt", ".text", ".pdf", ".docx", ".html", ".htm")
 PASSAGE_CHARACTERS = 1000  # about the 256 tokens that the embedder reads
 HEADING_CHARACTERS = 200
+MAX_LABELS = 12
+# Not 2024-01-05, nor scan-0042.
+WORDY_NAME = re.compile(r"(?<![^\W_])[^\W\d_]{4,}(?![^\W_]|-\w?\d)")
 HTML_MARKUP = re.compile(r"<!--.*?(?:-->|\Z)|<[^<>]*>", re.DOTALL)
 LINE_END_SPACE = re.compile(r"(?<![ \t])[ \t]+$", re.MULTILINE)
 # A line that ends no sentence, before one that starts no list item: the width broke it.
 WRAPPED_LINE = re.compile(r"(?<=[^\s.!?:])[ \t]*\n[ \t]*(?![-*•]\s|\d+[.)]\s)(?=\S)")
-
-logging.getLogger("pypdf").setLevel(logging.CRITICAL)
-
-
-class Unreadable(Exception):
-    """Its text is the reason, for the list of skipped files."""
-
-
-class Private(Unreadable):
-    pass
 
 
 @dataclass(frozen=True)
@@ -47,11 +41,13 @@ class Section:
 class Reading:
     title: str
     passages: list[Section]
+    tags: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # the file's, and the note's aliases
 
 
 def check_readable(name: str, size: int) -> None:
     if Path(name).suffix.lower() not in SUFFIXES:
-        raise Unreadable("It is not Markdown, text or PDF. Save it as one of those.")
+        raise Unreadable("It is not Markdown, text, PDF, DOCX or HTML. Save it as one of those.")
     if size > MAX_BYTES:
         raise Unreadable(f"It is over the limit of {MAX_BYTES // 2**20} MB. Split it up.")
 
@@ -59,15 +55,20 @@ def check_readable(name: str, size: int) -> None:
 def read_note(path: Path) -> Reading:
     check_readable(path.name, path.stat().st_size)
     data, suffix = path.read_bytes(), path.suffix.lower()
-    title = ""
-    if suffix == ".pdf":
-        sections = [Section("", WRAPPED_LINE.sub(" ", _pdf_text(data)))]
-    elif suffix in MARKDOWN:
+    title, tags, aliases = "", [], []
+    if suffix in MARKDOWN:
         properties, body = _front_matter(_decoded(data))
         title = str(properties.get("title") or "")
+        body, inline_tags = as_markdown(body)
+        tags = [*_listed(properties.get("tags") or properties.get("tag"), r"[,\s]+"), *inline_tags]
+        aliases = _listed(properties.get("aliases"), ",")
         sections = list(_markdown_sections(body, title))
+    elif suffix in (".docx", ".html", ".htm"):
+        title, body = html_markdown(docx_html(data) if suffix == ".docx" else _decoded(data))
+        sections = list(_markdown_sections(body.replace("\xa0", " "), title))
     else:
-        sections = [Section("", WRAPPED_LINE.sub(" ", _decoded(data)))]
+        text = pdf_text(data) if suffix == ".pdf" else _decoded(data)
+        sections = [Section("", WRAPPED_LINE.sub(" ", text))]
     splitter = TextSplitter(PASSAGE_CHARACTERS)
     passages = [
         Section(section.heading[-HEADING_CHARACTERS:], chunk)
@@ -76,7 +77,25 @@ def read_note(path: Path) -> Reading:
     ]
     if not passages:
         raise Unreadable("It holds no text.")
-    return Reading(title or passages[0].heading.partition(" > ")[0] or path.stem, passages)
+    heading = passages[0].heading.partition(" > ")[0]
+    # In a vault, the file's name is often the note's only title.
+    name = (
+        [path.stem]
+        if WORDY_NAME.search(path.stem) and path.stem.lower() not in heading.lower()
+        else []
+    )
+    tags = list(dict.fromkeys(tag.lstrip("#").lower() for tag in tags))[:MAX_LABELS]
+    return Reading(title or heading or path.stem, passages, tags, [*name, *aliases[:MAX_LABELS]])
+
+
+def _listed(value: object, separator: str) -> list[str]:
+    """A property as a YAML list, or as one line."""
+    items = value if isinstance(value, list) else re.split(separator, str(value or ""))
+    return [
+        item.strip()[:HEADING_CHARACTERS]
+        for item in items
+        if isinstance(item, str) and item.strip()
+    ]
 
 
 def _decoded(data: bytes) -> str:
@@ -84,20 +103,6 @@ def _decoded(data: bytes) -> str:
         return LINE_END_SPACE.sub("", decode(data).replace("\xa0", " "))
     except ValueError:
         raise Unreadable("It is not readable text. Save it again as UTF-8.") from None
-
-
-def _pdf_text(data: bytes) -> str:
-    import pypdf
-
-    try:
-        text = "\n".join(page.extract_text() for page in pypdf.PdfReader(io.BytesIO(data)).pages)
-    except pypdf.errors.FileNotDecryptedError:
-        raise Unreadable("The PDF needs a password. Save a copy without one.") from None
-    except Exception:  # a damaged PDF can make pypdf raise nearly anything
-        raise Unreadable("The PDF is damaged. Export it again.") from None
-    if not text.strip():
-        raise Unreadable("The PDF has no text; it may be a scan. Run it through OCR first.")
-    return text.encode(errors="replace").decode()
 
 
 def _front_matter(text: str) -> tuple[dict[str, Any], str]:

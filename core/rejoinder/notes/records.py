@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -6,8 +7,18 @@ from pydantic import Field
 from rejoinder.records import Tables
 from rejoinder.shapes import Record, Shape
 from rejoinder.store import Database, Records
+from rejoinder.store.migrations import field_sql
 
-SourceKind = Literal["path", "upload", "example"]
+RARE = 8  # passages
+SourceKind = Literal["path", "upload", "example", "written"]
+
+
+class Unreadable(Exception):
+    """Its text is the reason, for the list of skipped files."""
+
+
+class Private(Unreadable):
+    pass
 
 
 class Skipped(Shape):
@@ -26,13 +37,16 @@ class SyncReport(Shape):
 
 
 class Source(Record):
-    """A file or folder that the user added. Uploads and examples are copies of our own."""
+    """A file or folder that the user added. The other kinds are files in the data folder."""
 
     profile_id: str
     path: str
     kind: SourceKind = "path"
     exclude: list[str] = Field(default_factory=list)
+    reference: bool = False  # other people's writing, so its "I" is not the user
     skipped: list[Skipped] = Field(default_factory=list)
+    unreadable: dict[str, str] = Field(default_factory=dict)  # fingerprints, so as not to try again
+    signature: str = ""  # of all its files, as the last sync found them
     synced_at: datetime | None = None
 
 
@@ -42,6 +56,7 @@ class Note(Record):
     path: str
     title: str
     fingerprint: str  # size and times: while it is the same, the file isn't read
+    tags: list[str] = Field(default_factory=list)
 
 
 class Passage(Record):
@@ -52,10 +67,11 @@ class Passage(Record):
     path: str
     heading: str
     text: str
+    labels: list[str] = Field(default_factory=list)  # its note's names and tags
 
     @property
     def searchable(self) -> str:
-        return f"{self.heading}\n{self.text}".strip()
+        return "\n".join(filter(None, (", ".join(self.labels), self.heading, self.text)))
 
 
 class Hit(Shape):
@@ -64,6 +80,7 @@ class Hit(Shape):
     heading: str
     text: str
     score: float
+    reference: bool = False
 
 
 class SearchResult(Shape):
@@ -72,12 +89,41 @@ class SearchResult(Shape):
     hits: list[Hit]
 
 
+class Usage(Shape):
+    source: str
+    posts: int  # whose drafts had it as evidence
+    last_used: datetime
+
+
 class NoteTables(Tables):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
+        self._database = database
         self.sources = Records(database, "sources", Source)
         self.notes = Records(database, "notes", Note)
         self.passages = Records(database, "passages", Passage)
+
+    def with_rare_words(self, profile_id: str, words: Iterable[str]) -> list[str]:
+        """Ids of the passages that hold one of the words, if few do. Common ones cost little."""
+        rows: list[int] = []
+        for word in words:
+            sql = "SELECT rowid FROM passage_words WHERE passage_words MATCH ? LIMIT ?"
+            found = self._database.execute(sql, [f'"{word}"', RARE + 1])
+            rows += [row for (row,) in found if len(found) <= RARE]
+        sql = f"SELECT {field_sql('id')}, {field_sql('profileId')} FROM passages WHERE doc_id = ?"
+        found = [each for row in set(rows) for each in self._database.execute(sql, [row])]
+        return [passage_id for passage_id, owner in found if owner == profile_id]
+
+    def usage(self, profile_id: str) -> list[Usage]:
+        sql = f"""
+            SELECT json_extract(citation.value, '$.source') AS source,
+                count(DISTINCT {field_sql("opportunityId")}), max({field_sql("generatedAt")})
+            FROM drafts, json_each(doc, '$.metadata.citations') AS citation
+            WHERE {field_sql("profileId")} = ? AND source IN
+                (SELECT {field_sql("path")} FROM notes WHERE {field_sql("profileId")} = ?)
+            GROUP BY source ORDER BY 2 DESC, 3 DESC"""
+        rows = self._database.execute(sql, [profile_id, profile_id])
+        return [Usage(source=source, posts=posts, last_used=last) for source, posts, last in rows]
 
     def remove_note(self, note_id: str) -> None:
         with self.transaction():

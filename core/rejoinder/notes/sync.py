@@ -2,17 +2,28 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from rejoinder.notes.privacy import Exclusions, purge, withhold_excluded
-from rejoinder.notes.reading import SUFFIXES, Private, Reading, Unreadable, read_note
-from rejoinder.notes.records import Note, NoteTables, Passage, Skipped, Source, SyncReport
+from rejoinder.notes.reading import SUFFIXES, Reading, read_note
+from rejoinder.notes.records import (
+    Note,
+    NoteTables,
+    Passage,
+    Private,
+    Skipped,
+    Source,
+    SyncReport,
+    Unreadable,
+)
 from rejoinder.progress import Progress
 from rejoinder.shapes import now
 
 # Worth a line in the report, unlike the pictures and attachments that folders are full of.
-OTHER_DOCUMENTS = (".doc", ".docx", ".odt", ".rtf", ".html", ".htm", ".epub", ".rst", ".org")
+OTHER_DOCUMENTS = (".doc", ".odt", ".rtf", ".epub", ".rst", ".org")
+READER = 2  # raise it when the same file would give other passages
 
 
 class Sync:
@@ -22,19 +33,18 @@ class Sync:
         self._tables, self._profile_id, self._progress = tables, profile_id, progress
         self._sources = tables.sources.find(profile_id=profile_id)
         self._exclusions = Exclusions(self._sources)
-        self._stored = {note.path: note for note in tables.notes.find(profile_id=profile_id)}
+        self._stored: dict[str, Note] = {}
         self._seen: set[str] = set()
         self._withheld: set[Path] = set()
         self._indexed = self._removed = 0
 
+    def due(self) -> bool:
+        """Whether any file has changed since the last sync. It reads none of them."""
+        return any(self._listed(source, [])[1] != source.signature for source in self._sources)
+
     def run(self) -> SyncReport:
-        skipped: list[Skipped] = []
-        for source in self._sources:
-            problems = self._sync_source(source)
-            skipped += problems
-            with self._tables.transaction():
-                if self._tables.sources.count(id=source.id):
-                    self._tables.sources.change(source.id, skipped=problems, synced_at=now())
+        self._stored = {n.path: n for n in self._tables.notes.find(profile_id=self._profile_id)}
+        skipped = [problem for source in self._sources for problem in self._sync_source(source)]
         out_of_reach = [Path(problem.source) for problem in skipped]
         for path in self._stored.keys() - self._seen:
             excluded = self._exclusions.cover(Path(path))  # the next step purges those
@@ -44,25 +54,46 @@ class Sync:
                     self._withheld.add(Path(path))
         if self._withheld:
             purge(self._tables, self._withheld.__contains__, profile_id=self._profile_id)
-        self._removed += withhold_excluded(self._tables, self._profile_id)
+        self._removed += withhold_excluded(
+            self._tables, self._profile_id, list(self._stored.values())
+        )
         return SyncReport(indexed=self._indexed, removed=self._removed, skipped=skipped)
 
     def _sync_source(self, source: Source) -> list[Skipped]:
         problems: list[Skipped] = []
-        paths = [p for p in self._files(Path(source.path), problems) if str(p) not in self._seen]
-        for done, path in enumerate(paths):
-            self._progress(f"Reading notes: {done:,} of {len(paths):,}", done / len(paths))
-            self._seen.add(str(path))
+        files, signature = self._listed(source, problems)
+        reasons, unreadable = {each.source: each.reason for each in source.skipped}, {}
+        for done, (path, fingerprint) in enumerate(files.items()):
+            if (name := str(path)) in self._seen:
+                continue
+            self._seen.add(name)
+            stored = self._stored.get(name)
+            if stored and (stored.fingerprint, stored.source_id) == (fingerprint, source.id):
+                continue
+            self._progress(f"Reading notes: {done:,} of {len(files):,}", done / len(files))
             try:
-                self._sync_file(source, path)
+                if source.unreadable.get(name) == fingerprint and name in reasons:
+                    raise Unreadable(reasons[name])
+                self._sync_file(source, path, fingerprint)
             except Unreadable as reason:
                 if isinstance(reason, Private):
                     self._withheld.add(path)
-                self._remove(str(path))
+                else:  # a private note is purged at every sync, in case one was interrupted
+                    unreadable[_printable(path)] = fingerprint
+                self._remove(name)
                 problems.append(_skipped(path, str(reason)))
             except OSError as error:  # perhaps only locked for now, so what we had is kept
                 problems.append(_skipped(path, f"It can't be opened: {error.strerror}."))
+        found = {"skipped": problems, "unreadable": unreadable, "signature": signature}
+        with self._tables.transaction():
+            if self._tables.sources.count(id=source.id):
+                self._tables.sources.change(source.id, synced_at=now(), **found)
         return problems
+
+    def _listed(self, source: Source, problems: list[Skipped]) -> tuple[dict[Path, str], str]:
+        """Each file's fingerprint, and a signature of them all."""
+        files = {path: _fingerprint(path) for path in self._files(Path(source.path), problems)}
+        return files, hashlib.sha256(ascii((files, problems)).encode()).hexdigest()[:16]
 
     def _files(self, root: Path, problems: list[Skipped]) -> Iterator[Path]:
         def out_of_reach(error: OSError) -> None:
@@ -95,23 +126,19 @@ class Sync:
                 ):
                     yield path
 
-    def _sync_file(self, source: Source, path: Path) -> None:
-        status = path.stat()
-        if not path.is_file():
+    def _sync_file(self, source: Source, path: Path, fingerprint: str) -> None:
+        if not stat.S_ISREG(path.stat().st_mode):
             raise Unreadable("It is not an ordinary file.")
         if _printable(path) != str(path):
             raise Unreadable("Its name is not valid Unicode. Rename it.")
-        fingerprint = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-        stored = self._stored.get(str(path))
-        if stored and (stored.fingerprint, stored.source_id) == (fingerprint, source.id):
-            return
-        reading = read_note(path)
+        stored, reading = self._stored.get(str(path)), read_note(path)
         note = Note(
             profile_id=self._profile_id,
             source_id=source.id,
             path=str(path),
             title=reading.title,
             fingerprint=fingerprint,
+            tags=reading.tags,
         )
         passages = _passages(note, reading)
         with self._tables.transaction():
@@ -133,9 +160,9 @@ class Sync:
 
 
 def _passages(note: Note, reading: Reading) -> dict[str, Passage]:
-    passages = {}
+    passages, labels = {}, [*reading.names, *reading.tags]
     for section in reading.passages:
-        content = "\0".join((note.profile_id, note.path, section.heading, section.text))
+        content = "\0".join((note.profile_id, note.path, section.heading, section.text, *labels))
         passage_id = hashlib.sha256(content.encode()).hexdigest()[:20]
         passages[passage_id] = Passage(
             id=passage_id,
@@ -144,8 +171,17 @@ def _passages(note: Note, reading: Reading) -> dict[str, Passage]:
             path=note.path,
             heading=section.heading,
             text=section.text,
+            labels=labels,
         )
     return passages
+
+
+def _fingerprint(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return ""  # reading it will name the cause
+    return f"{READER}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def _printable(path: Path) -> str:

@@ -3,6 +3,7 @@
 from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.profiles import Profile
+from rejoinder.records.replies import PastReply
 from rejoinder.records.suggestions import Suggestion
 from rejoinder.records.traces import Generation, Trace
 from rejoinder.store import Database, Records
@@ -17,6 +18,7 @@ class Tables:
         self.generations = Records(database, "generations", Generation)
         self.traces = Records(database, "traces", Trace)
         self.suggestions = Records(database, "suggestions", Suggestion)
+        self.replies = Records(database, "replies", PastReply)
 
     def add_version(self, draft: Draft) -> Draft:
         """Store the draft as its opportunity's next version."""

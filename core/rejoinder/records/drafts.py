@@ -56,6 +56,20 @@ class Citation(Shape):
     score: float
 
 
+class Basis(Shape):
+    chunk_id: str | None  # a citation's; None stands for the user's point, template or profile
+    start: int = 0  # in the citation's text
+    end: int = 0
+
+
+class Support(Shape):
+    """A sentence of the draft, and what bears it out."""
+
+    start: int
+    end: int
+    bases: list[Basis]
+
+
 class Tokens(Shape):
     input: int = 0  # not counting the two cache figures
     output: int = 0
@@ -84,6 +98,10 @@ class DraftMetadata(Shape):
     care: Care | None = None
     steer: Steer = UNSTEERED
     citations: list[Citation] = Field(default_factory=list)
+    support: list[Support] = Field(default_factory=list)
+    excerpt: bool = False  # the text is a note's own, as the model couldn't keep to it
+    checked_by_words_only: bool = False
+    style_examples: int = 0
     kb_chunks_used: int = 0
     drawn_from_notes: bool = False
     notes_error: str | None = None
@@ -110,6 +128,11 @@ class DraftMetadata(Shape):
             (self.notes_incomplete, "Some notes weren't indexed yet. Draft again after the sync."),
             (unsupported, "Not drawn from your notes. Give your point, and draft again."),
             (not self.needs_reply, "This post doesn't need a reply. The draft is only a courtesy."),
+            (self.excerpt, "An excerpt from your note: the model couldn't keep to its facts."),
+            (
+                self.checked_by_words_only,
+                "The model that checks claims couldn't be loaded, so only words were compared.",
+            ),
             (self.shortened, "The reply was too long, and was cut at a sentence's end."),
             (
                 self.boundary_marker_in_post,
@@ -125,6 +148,7 @@ class Draft(Record):
     text: str
     metadata: DraftMetadata
     first_output: str | None = None  # the model's, before any repair or edit
+    offered: str | None = None  # the text as the user first saw it
     version: int = 0  # set as it is stored
     status: DraftStatus = "draft"
     generated_at: datetime = Field(default_factory=now)
@@ -135,6 +159,12 @@ class Draft(Record):
     @property
     def blocked(self) -> bool:
         return any(violation.action == "block" for violation in self.metadata.violations)
+
+    @property
+    def in_own_words(self) -> bool:
+        """Whether the user wrote or changed it."""
+        changed = self.text != self.offered if self.offered else self.updated_at is not None
+        return bool(self.text.strip()) and (changed or not self.metadata.model)
 
     def to_response(self) -> dict[str, Any]:
         """The shape in the public interface."""

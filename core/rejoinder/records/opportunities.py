@@ -41,5 +41,7 @@ class Opportunity(Record):
     analysis_model: str | None = None
     argument: Argument | None = None
     care_waived: bool = False  # the user says that the care flag is wrong
+    unanswered: bool = False  # it asks something, and no note answered
+    searched_in: str = ""  # the state of the notes when that was last so
     example: bool = False
     created_at: datetime = Field(default_factory=now)

@@ -4,13 +4,13 @@ from rejoinder import discipline
 from rejoinder.errors import InvalidInput, InvalidStatus
 from rejoinder.platforms import Platform, platform_named
 from rejoinder.records import Tables
-from rejoinder.records.drafts import Draft, DraftMetadata, Violation
+from rejoinder.records.drafts import Draft, DraftMetadata, Support, Violation
 from rejoinder.records.rules import Rulebook
 from rejoinder.records.traces import Trace
 from rejoinder.shapes import new_id, now
 from rejoinder.text.diff import followed
 from rejoinder.text.limits import accept
-from rejoinder.text.spans import Span
+from rejoinder.text.spans import Span, sentences
 
 # Found while drafting, against the evidence. They hold for as long as their words stay.
 KEPT_THROUGH_EDITS = ("support.", "leak.file", "leak.pointer")
@@ -158,7 +158,19 @@ class Drafts:
             if span and from_drafting and holds and action != "off":
                 found.append(old.model_copy(update={**span._asdict(), "action": action}))
         metadata = _sorted(draft.metadata, _in_order(found), ignored)
-        return metadata.model_copy(update={"constraints": discipline.constraints(platform, rules)})
+        constraints, support = discipline.constraints(platform, rules), _support(draft, text)
+        return metadata.model_copy(update={"constraints": constraints, "support": support})
+
+
+def _support(draft: Draft, text: str) -> list[Support]:
+    """A link holds while its sentence stays as it was."""
+    links, whole = draft.metadata.support, sentences(text)
+    spans = followed([Span(link.start, link.end) for link in links], draft.text, text)
+    return [
+        link.model_copy(update=span._asdict())
+        for link, span in zip(links, spans, strict=True)
+        if span and span in whole
+    ]
 
 
 def _place(violation: Violation) -> Place:

@@ -6,6 +6,9 @@ import regex
 import snowballstemmer
 
 WORD = regex.compile(r"\w+(?:['’]\w+)*")
+FIRST_PERSON = regex.compile(
+    r"\b(?:I(?!\.e\b|/O)|i(?= |['’])|(?i:my|mine|myself|me|we|our|ours))\b"
+)
 _FUNCTION_WORDS = """
 a about after again all also am an and any anyone anything are aren't as at be because been before
 being between both but by can can't could did didn't do does doesn't doing don't each even for

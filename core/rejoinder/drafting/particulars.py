@@ -1,0 +1,148 @@
+"""Numbers, names, links and quotations that a reply has from nowhere."""
+
+from collections.abc import Iterator
+
+import regex
+
+from rejoinder.discipline.rule import Finding, Rule
+from rejoinder.drafting.output import Output
+from rejoinder.notes import entailment
+from rejoinder.text.spans import HANDLE, LINK, NUMBER, QUOTATION, Span
+from rejoinder.text.terms import FUNCTION_WORDS, terms, words
+
+MADE_UP_LINK = "support.link"
+EMERGENCY_NUMBERS = "000 111 112 911 988 999"
+_SMALL = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+IN_WORDS = (
+    {word: value for value, word in enumerate(_SMALL.split(), 2)}
+    | {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+    | {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+)
+ANY_NUMBER = regex.compile(
+    rf"{NUMBER.pattern}|\b(?P<word>\L<words>)(?:(?<=ty)[- ](?P<unit>one|\L<words>))?\b",
+    regex.IGNORECASE,
+    words=IN_WORDS,
+)
+NAME = regex.compile(r"(?<![\w'’@#/.])\p{Ll}{0,2}\p{Lu}\w+(?:['’]\w+)?")
+EVERYDAY_CAPITALS = frozenset(("ok", "tv", "pc", "diy", "imo", "btw", "fyi", "lol", "tbh", "fwiw"))
+QUOTED_WORDS = 2  # one word in quotation marks is emphasis
+
+
+def _links(text: Output) -> Iterator[Finding]:
+    known = {_address(match[0]) for each in (LINK, HANDLE) for match in each.finditer(text.known)}
+    known |= {address.partition("/")[0] for address in known}
+    for match in (*LINK.finditer(text.original), *HANDLE.finditer(text.original)):
+        if _address(match[0]) not in known:
+            message = f"Nothing backs {match[0]}; leave it out."
+            yield Finding(Span(*match.span()), message=message)
+
+
+def _address(link: str) -> str:
+    return regex.sub(r"\A(?:https?://)?(?:www\.)?|/\Z", "", link.lower())
+
+
+def _numbers(text: Output) -> Iterator[Finding]:
+    known = f"{text.known} {EMERGENCY_NUMBERS if text.brief.care else ''}"
+    values = {_value(match) for match in ANY_NUMBER.finditer(known)}
+    values |= {"1"} if "one" in words(known) else set()
+    for match in ANY_NUMBER.finditer(text.original):
+        # "You two" and "a thousand thanks" state nothing.
+        figurative = match["word"] and not text.states(match.start())
+        if _value(match) not in values and not figurative:
+            message = f"Nothing backs the number {match[0]}; leave it out."
+            yield Finding(Span(*match.span()), message=message)
+
+
+def _value(match: regex.Match[str]) -> str:
+    if not match["word"]:
+        return regex.sub(r",(?=\d{3}\b)|\.0\Z", "", match[0])
+    unit = IN_WORDS.get(match["unit"].lower(), 1) if match["unit"] else 0
+    return str(IN_WORDS.get(match["word"].lower(), 0) + unit)
+
+
+def _names(text: Output) -> Iterator[Finding]:
+    if text.brief.approach == "emergency":
+        return
+    known = terms(text.known) | {term for word in NAME.findall(text.known) for term in _parts(word)}
+    initials = "".join(word[0] for word in words(text.known) if word not in ("of", "and", "the"))
+    tags = "".join(regex.findall(r"[#@/]\S+", text.known)).lower()
+    masked = LINK.sub(lambda link: " " * len(link[0]), text.original)
+    found: list[Span] = []
+    for start, end in text.sentences:
+        for match in NAME.finditer(masked, start, end):
+            word = match[0].lower().replace("’", "'")
+            bare = word.removesuffix("s")
+            if (
+                word in FUNCTION_WORDS | EVERYDAY_CAPITALS
+                or terms(word) <= known
+                or _parts(match[0]) <= known
+                or word in tags
+                or (match[0].removesuffix("s").isupper() and bare in initials)
+                or not _is_a_name(match, start, text)
+            ):
+                continue
+            joined = found and masked[found[-1].end : match.start()] == " "
+            found.append(Span(found.pop().start if joined else match.start(), match.end()))
+    for span in found:
+        yield Finding(span, message=f"Nothing backs the name {span.of(masked)}; leave it out.")
+
+
+def _parts(name: str) -> set[str]:
+    return terms(regex.sub(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{L})(?=\d)", " ", name))
+
+
+def _is_a_name(match: regex.Match[str], sentence_start: int, text: Output) -> bool:
+    before = text.original[sentence_start : match.start()]
+    opens = regex.search(r"""(?:\A[\W\d]*|\A(?:@\S+ )+|[.!?:"“(—–…] ?)\Z""", before)
+    if not opens or regex.search(r"\p{Ll}\p{Lu}", match[0]):
+        return True
+    checked = text.brief.least_entailment and text.brief.passages and text.states(match.start())
+    return bool(checked) and entailment.looks_like_a_name(regex.split("['’]", match[0])[0])
+
+
+def _quotations(text: Output) -> Iterator[Finding]:
+    known = f" {' '.join(words(text.known))} "
+    for match in QUOTATION.finditer(text.original):
+        parts = [words(part) for part in regex.split(r"…|\.\.\.", match[0])]
+        if any(len(part) >= QUOTED_WORDS and f" {' '.join(part)} " not in known for part in parts):
+            message = f"Nothing backs the quotation {match[0]}; leave it out."
+            yield Finding(Span(*match.span()), message=message)
+
+
+RULES: tuple[Rule[Output], ...] = (
+    Rule(
+        id=MADE_UP_LINK,
+        message="Leave out made-up links and handles.",
+        find=_links,
+        hits=("Have you seen https://example.org/lamps yet?",),
+        misses=("Have you tried a lamp?",),
+        action="reask",
+    ),
+    Rule(
+        id="support.number",
+        message="Use only numbers from the post, the evidence or the profile.",
+        find=_numbers,
+        hits=("Have you tried 12 lamps?",),
+        misses=("How many lamps have you tried?",),
+        action="reask",
+        yields_to=(MADE_UP_LINK,),
+    ),
+    Rule(
+        id="support.name",
+        message="Use only names from the post, the evidence or the profile.",
+        find=_names,
+        hits=("Have you asked Kew Gardens?",),
+        misses=("Have you asked a gardener?",),
+        action="reask",
+    ),
+    Rule(
+        id="support.quote",
+        message="Quote only the post, the evidence or the profile.",
+        find=_quotations,
+        hits=("Who said “light makes right”?",),
+        misses=("What do you mean by “my seedlings”?",),
+        action="reask",
+    ),
+)

@@ -1,0 +1,117 @@
+"""What a person's replies show of how they write. It is all counted; no model is asked."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import mean, median
+
+import regex
+
+from rejoinder.shapes import Shape
+from rejoinder.text.spans import HANDLE, LINK, sentences
+from rejoinder.text.terms import FUNCTION_WORDS, words
+
+EMOJI = regex.compile(r"\p{Emoji_Presentation}|\p{Extended_Pictographic}\uFE0F")
+MARKS = {
+    "exclamation marks": regex.compile("!"),
+    "questions": regex.compile(r"\?"),
+    "dashes": regex.compile(r"[—–]| -+ "),
+    "ellipses": regex.compile(r"\.\.\.|…"),
+    "brackets": regex.compile(r"\([^()]+\)"),
+    "semicolons": regex.compile(r"; "),
+}
+CONTRACTION = regex.compile(r"\w['’](?:t|re|ve|ll|d|m)\b|\b(?:it|that)['’]s\b", regex.IGNORECASE)
+CLAUSE = regex.compile(r"[^.,;:!?()\n—–…]+")
+ASIDES = frozenset(words("actually basically btw cheers fwiw haha honestly imho imo lol tbh yeah"))
+LEADS_ON = frozenset(words("a an the of to in on for with and or is are was your my it that you i"))
+OFTEN, MOSTLY, RARELY = 0.25, 0.7, 0.05  # shares of the replies
+PET_PHRASES = 5
+LONGEST_PHRASE = 4
+
+
+class Habits(Shape):
+    """Lengths are medians, and fractions are shares of the replies."""
+
+    replies: int
+    words: int
+    characters: int
+    sentence_words: int
+    punctuation: dict[str, float]
+    final_stop: float
+    emoji: float
+    favourite_emoji: list[str]
+    lower_case: float  # of those that start with a letter
+    contractions: float
+    pet_phrases: dict[str, int]  # with how many replies have each
+
+
+def habits_of(replies: Sequence[str]) -> Habits:
+    texts = [HANDLE.sub("", LINK.sub("", reply)).strip() or reply for reply in replies]
+    lengths = [len(words(span.of(text))) for text in texts for span in sentences(text)]
+    initials = [text[0] for text in texts if text[0].isalpha()]
+    emoji = Counter(each for text in texts for each in _emoji_in(text))
+
+    def share(pattern: regex.Pattern[str]) -> float:
+        return round(mean(bool(pattern.search(text)) for text in texts), 2)
+
+    return Habits(
+        replies=len(texts),
+        words=round(median(len(words(text)) for text in texts)),
+        characters=round(median(map(len, texts))),
+        sentence_words=round(median(lengths)),
+        punctuation={name: share(pattern) for name, pattern in MARKS.items()},
+        final_stop=share(regex.compile(r"[.!?…。][^\w]*\Z")),
+        emoji=share(EMOJI),
+        favourite_emoji=[each for each, count in emoji.most_common(3) if count > 1],
+        lower_case=round(mean(map(str.islower, initials)), 2) if initials else 0,
+        contractions=share(CONTRACTION),
+        pet_phrases=_pet_phrases(texts),
+    )
+
+
+def described(habits: Habits) -> str:
+    """A voice description, as instructions to a model."""
+    frequent = [name for name, share in habits.punctuation.items() if share >= OFTEN]
+    lacking = [n for n in ("exclamation marks", "dashes") if habits.punctuation[n] <= RARELY]
+    liked = f" ({' '.join(habits.favourite_emoji)})" if habits.favourite_emoji else ""
+    phrases = ", ".join(f"“{phrase}”" for phrase in list(habits.pet_phrases)[:3])
+    lines = [
+        (True, f"About {habits.words} words, in sentences of about {habits.sentence_words}."),
+        (habits.lower_case >= MOSTLY, "Start sentences in lower case."),
+        (habits.final_stop <= 1 - MOSTLY, "No full stop at the end."),
+        (habits.contractions >= OFTEN, "Use contractions."),
+        (frequent, f"Use {' and '.join(frequent)} at times."),
+        (lacking, f"No {' or '.join(lacking)}."),
+        (habits.emoji >= OFTEN, f"Often one emoji{liked}."),
+        (habits.emoji <= RARELY, "No emoji."),
+        (phrases, f"Now and then say {phrases}."),
+    ]
+    return " ".join(line for applies, line in lines if applies)
+
+
+def _emoji_in(text: str) -> list[str]:
+    return list(dict.fromkeys(each for each in regex.findall(r"\X", text) if EMOJI.search(each)))
+
+
+def _pet_phrases(texts: Sequence[str]) -> dict[str, int]:
+    counts = Counter(phrase for text in texts for phrase in sorted(_turns_of_phrase(text)))
+    least = max(2, len(texts) // 50)
+    kept: dict[str, int] = {}
+    for phrase, count in sorted(counts.items(), key=lambda item: (-item[1], -len(item[0]))):
+        overlaps = any(f" {phrase} " in f" {k} " or f" {k} " in f" {phrase} " for k in kept)
+        if count >= least and not overlaps and len(kept) < PET_PHRASES:
+            kept[phrase] = count
+    return kept
+
+
+def _turns_of_phrase(text: str) -> set[str]:
+    """Short clauses, and the ways that longer ones open. A subject's own terms stand elsewhere."""
+    found = set(ASIDES.intersection(words(text)))
+    for clause in map(words, CLAUSE.findall(text)):
+        if 1 < len(clause) <= LONGEST_PHRASE and not FUNCTION_WORDS.isdisjoint(clause):
+            found.add(" ".join(clause))
+        for length in range(2, min(len(clause), LONGEST_PHRASE + 1)):
+            opening = clause[:length]
+            personal = not {"i", "i'd", "my", "to", "be"}.isdisjoint(opening)
+            if personal and opening[-1] not in LEADS_ON and not FUNCTION_WORDS.issuperset(opening):
+                found.add(" ".join(opening))
+    return found

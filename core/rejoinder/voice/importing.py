@@ -1,0 +1,79 @@
+"""The user's real replies, out of whatever they paste or upload."""
+
+import regex
+
+from rejoinder.errors import InvalidInput
+from rejoinder.files import decode
+from rejoinder.text.rows import Row, json_rows, read_rows, table_rows
+
+MAX_BYTES = 10 * 2**20
+# Best first: in a table of posts and replies, "text" may be the other person's.
+COLUMNS = (
+    *("my reply", "reply", "replies", "response", "answer", "comment"),
+    *("full_text", "text", "content", "body", "message", "tweet", "post"),
+)
+HTML_PARAGRAPHS = regex.compile(r"\A<p>.*</p>\Z", regex.DOTALL)  # as Mastodon exports them
+
+
+def replies_in_file(name: str, data: bytes) -> list[str]:
+    if len(data) > MAX_BYTES:
+        raise InvalidInput(f"{name} is over {MAX_BYTES // 2**20} MB.", "Keep the recent replies.")
+    try:
+        text = decode(data)
+    except ValueError:
+        raise InvalidInput(
+            f"{name} is not readable text.", "Save it as CSV, JSON or text, in UTF-8."
+        ) from None
+    suffix = name.lower().rpartition(".")[2]
+    if suffix in ("json", "jsonl", "ndjson"):
+        return _texts(read_rows(text, ()))
+    if suffix in ("csv", "tsv") and not table_rows(text, COLUMNS):
+        raise InvalidInput(
+            f"{name} has no replies under a column called reply or text.",
+            "Put one of those names above the column of your replies.",
+        )
+    return replies_in(text)
+
+
+def replies_in(text: str) -> list[str]:
+    """JSON or a table, if it is one; else a reply for each paragraph or, with none, each line."""
+    text = text.replace("\r\n", "\n").strip()
+    if text.startswith('{"'):
+        return _texts(read_rows(text, ()))
+    if rows := json_rows(text) or table_rows(text, COLUMNS):
+        return _texts(rows)
+    parts = regex.split(r"\n(?:[ \t]*(?:-{3,}[ \t]*)?\n)+", text)
+    parts = parts if len(parts) > 1 else text.split("\n")
+    return [regex.sub(r"\A[-*•] +", "", part.strip()) for part in parts if part.strip()]
+
+
+def _texts(rows: list[Row]) -> list[str]:
+    if faulty := next((row for row in rows if row.fault), None):
+        raise InvalidInput(f"Line {faulty.number} {faulty.fault}", "Correct it, and import again.")
+    found = [_flattened(row) for row in rows]
+    column = next((name for name in COLUMNS if any(name in fields for fields in found)), None)
+    if rows and not column:
+        raise InvalidInput(
+            "No row has a field called reply or text.", "Give your replies one of those names."
+        )
+    return [_plain(text) for fields in found if (text := fields.get(column or "", "").strip())]
+
+
+def _flattened(row: Row) -> dict[str, str]:
+    """Platforms' exports keep the text one level down, in `record`, `object` or `tweet`."""
+    inner = [value for value in row.fields.values() if isinstance(value, dict)]
+    return {
+        name.lower(): value
+        for fields in (*inner, row.fields)
+        for name, value in fields.items()
+        if isinstance(value, str)
+    }
+
+
+def _plain(text: str) -> str:
+    if not HTML_PARAGRAPHS.match(text):
+        return text
+    from bs4 import BeautifulSoup
+
+    lines = regex.sub(r"<br ?/?>|</p>", "\n", text)
+    return BeautifulSoup(lines, "html.parser").get_text().strip()

@@ -1,0 +1,78 @@
+"""What a draft drew on, and which words bear out each of its sentences."""
+
+from html import escape
+
+import streamlit as st
+
+from pages.widgets.plain import PROSE, TINTS, aside, short_path
+from rejoinder.drafting.sentence_kinds import statement_in
+from rejoinder.records.drafts import Basis, Citation, Draft
+from rejoinder.text.spans import Span, sentences
+
+CELL = f"{PROSE}; padding: .4rem 1rem .4rem 0"
+
+
+def show_evidence(draft: Draft) -> None:
+    st.subheader("Evidence", anchor=False)
+    metadata = draft.metadata
+    if metadata.point:
+        with st.container(border=True):
+            st.text(metadata.point)
+            aside("Your point")
+    used = [basis for link in metadata.support for basis in link.bases]
+    for citation in metadata.citations:
+        with st.container(border=True):
+            st.html(f'<div style="{PROSE}">{_marked(citation, used)}</div>')
+            aside(f"{short_path(citation.source)} · relevance {citation.score:.2f}")
+    if not metadata.point and not metadata.citations:
+        aside("None of your notes was used.")
+
+
+def show_support(draft: Draft) -> None:
+    metadata = draft.metadata
+    if draft.offered is None or not (metadata.citations or metadata.point):
+        return
+    st.subheader("What backs each sentence", anchor=False)
+    rows = (
+        f'<tr style="border-top: 1px solid rgb(128 128 128 / .25); vertical-align: top">'
+        f'<td style="{CELL}; width: 45%">{escape(span.of(draft.text))}</td>'
+        f'<td style="{CELL}; font-size: .875rem">{_backing(span, draft)}</td></tr>'
+        for span in sentences(draft.text)
+    )
+    st.html(f'<table aria-label="Support" style="width: 100%">{"".join(rows)}</table>')
+
+
+def _backing(span: Span, draft: Draft) -> str:
+    metadata = draft.metadata
+    for violation in (*metadata.violations, *metadata.ignored):
+        if violation.rule.startswith("support.") and span.start <= violation.start < span.end:
+            return _tinted(f"⚠ {violation.message}", "error")
+    for link in metadata.support:
+        if (link.start, link.end) == span:
+            return "<br>".join(_source(basis, metadata.citations) for basis in link.bases)
+    if span.of(draft.text) not in (draft.offered or ""):
+        return "Your own words"
+    return "No passage is linked" if statement_in(span.of(draft.text)) else "Needs no support"
+
+
+def _source(basis: Basis, citations: list[Citation]) -> str:
+    for citation in citations:
+        if citation.chunk_id == basis.chunk_id:
+            words = _tinted(citation.text[basis.start : basis.end], "success")
+            return (
+                f'{words} <span style="opacity: .75">{escape(short_path(citation.source))}</span>'
+            )
+    return "Your point, template or principles"
+
+
+def _marked(citation: Citation, used: list[Basis]) -> str:
+    pieces, done = [], 0
+    for start, end in sorted({(b.start, b.end) for b in used if b.chunk_id == citation.chunk_id}):
+        pieces += [escape(citation.text[done:start]), _tinted(citation.text[start:end], "success")]
+        done = end
+    return "".join(pieces) + escape(citation.text[done:])
+
+
+def _tinted(text: str, kind: str) -> str:
+    style = f"color: inherit; padding: 0; background: rgb({TINTS[kind]} / .18)"
+    return f'<mark style="{style}">{escape(text)}</mark>'

@@ -1,0 +1,18 @@
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import streamlit as st
+
+from pages.widgets.plain import reported
+
+T = TypeVar("T")
+
+
+def show_tabs(key: str, tabs: Mapping[str, Callable[[T], None]], subject: T) -> None:
+    """Only the open tab is worked out."""
+    for tab, draw in zip(
+        st.tabs(list(tabs), key=key, on_change="rerun"), tabs.values(), strict=True
+    ):
+        if tab.open:
+            with tab, reported():
+                draw(subject)
