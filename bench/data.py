@@ -1,6 +1,11 @@
 """The evaluation data, and a desk that holds its notes."""
 
 import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +20,33 @@ def read_rows(path: Path) -> list[Row]:
 
 
 def desk_with_notes(folder: Path, notes: list[Row]) -> Desk:
-    (folder / "notes").mkdir()
-    for note in notes:
-        (folder / "notes" / f"{note['id']}.md").write_text(note["text"], encoding="utf-8")
     desk = open_desk(folder / "home")
-    desk.notes.add(desk.profiles.find().id, [folder / "notes"])
-    desk.notes.sync(desk.profiles.find().id)
+    add_notes(desk, desk.profiles.find().id, folder / "notes", notes)
     return desk
+
+
+def add_notes(desk: Desk, profile_id: str, folder: Path, notes: list[Row]) -> float:
+    """Write the notes as files, and say how many seconds it took to index them."""
+    folder.mkdir()
+    for note in notes:
+        (folder / f"{note['id']}.md").write_text(note["text"], encoding="utf-8")
+    desk.notes.add(profile_id, [folder])
+    return seconds(desk.notes.sync, profile_id)
+
+
+def seconds(work: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
+def draft_batch(desk: Desk, rows: list[Row]) -> list[Row]:
+    """Through the real command, after one post that loads the model."""
+    batch = [{"text": "Does beer keep better in cans?"}, *rows]
+    done = subprocess.run(
+        [sys.executable, "-m", "rejoinder", "draft", "--json", "--batch", "-"],
+        input="\n".join(map(json.dumps, batch)).encode(),
+        stdout=subprocess.PIPE,
+        env=os.environ | {"REJOINDER_HOME": str(desk.home)},
+    )
+    return [json.loads(line) for line in done.stdout.splitlines()[1:]]

@@ -4,10 +4,7 @@ DATA is a folder with notes.jsonl, queries.jsonl and posts.jsonl, whose rows are
 """
 
 import json
-import os
 import random
-import subprocess
-import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -16,7 +13,7 @@ from typing import TextIO
 
 import click
 
-from bench.data import Row, desk_with_notes, read_rows
+from bench.data import Row, desk_with_notes, draft_batch, read_rows
 from rejoinder import Desk
 from rejoinder.records.requests import Message, Request
 from rejoinder.shapes import Shape
@@ -50,24 +47,12 @@ def main(
     ]
     with TemporaryDirectory() as folder:
         desk = desk_with_notes(Path(folder), read_rows(data / "notes.jsonl"))
-        drafts = _draft_batch(desk, rows)
+        drafts = draft_batch(desk, rows)
         if replies:
             for row, draft in zip(rows, drafts, strict=True):
                 print(json.dumps(draft | {"post": row["text"]}), file=replies, flush=True)
         plain = [_plain_calls(desk, row["text"]) for row in rows[::baseline_every]]
     click.echo(json.dumps(_figures(drafts, plain), indent=2))
-
-
-def _draft_batch(desk: Desk, rows: list[Row]) -> list[Row]:
-    """Through the real command, after one post that loads the model."""
-    batch = [{"text": "Does beer keep better in cans?"}, *rows]
-    done = subprocess.run(
-        [sys.executable, "-m", "rejoinder", "draft", "--json", "--batch", "-"],
-        input="\n".join(map(json.dumps, batch)).encode(),
-        stdout=subprocess.PIPE,
-        env=os.environ | {"REJOINDER_HOME": str(desk.home)},
-    )
-    return [json.loads(line) for line in done.stdout.splitlines()[1:]]
 
 
 def _plain_calls(desk: Desk, post: str) -> tuple[float, str]:
