@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -153,6 +154,17 @@ def cli():
         return Outcome(result.exit_code, result.stdout, result.stderr)
 
     return run
+
+
+@pytest.fixture
+def found(cli):
+    """Every passage that a search returns, by its file's name."""
+
+    def search(text):
+        hits = cli("notes", "search", text, "--json").json["hits"]
+        return {Path(hit["source"]).name: hit["text"] for hit in hits}
+
+    return search
 
 
 @pytest.fixture

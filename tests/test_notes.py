@@ -7,26 +7,12 @@ import pytest
 from fpdf import FPDF
 
 from rejoinder import RejoinderError
-from tests.support.loopback import free_port
-from tests.support.machine import REJOINDER, program, running
+from rejoinder.notes.reading import read_note
+from tests.support.files import write
+from tests.support.loopback import free_port, wait_until
+from tests.support.machine import REJOINDER, dashboard, program, running
 
 WITH_FRONT_MATTER = "---\ntitle: Café glazes\ntags: [kiln]\n---\n\nA crème glaze runs — a lot.\n"
-
-
-@pytest.fixture
-def found(cli):
-    """Every passage that a search returns, by its file's name."""
-
-    def search(text):
-        hits = cli("notes", "search", text, "--json").json["hits"]
-        return {Path(hit["source"]).name: hit["text"] for hit in hits}
-
-    return search
-
-
-def write(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
 
 
 def pdf(text="", password=None):
@@ -98,6 +84,7 @@ def test_a_note_reads_the_same_however_it_was_saved(desk, profile, embedder, enc
     desk.notes.sync(profile)
     (hit,) = desk.notes.search(profile, "glaze").hits
     assert (hit.heading, hit.text) == ("Café glazes", "A crème glaze runs — a lot.")
+    assert read_note(Path(hit.source)).tags == ["kiln"]
 
 
 def test_bad_files_are_listed_with_their_cause_and_stop_nothing(cli, folder, found):
@@ -245,7 +232,7 @@ def test_real_questions_find_their_notes(cli, shared_rows, tmp_path, embedder):
         any(Path(hit["source"]).stem in query["relevant"] for hit in result["hits"])
         for query, result in zip(queries, results, strict=True)
     ]
-    assert sum(hits) / len(hits) > 0.8  # keyword search alone finds 0.77
+    assert sum(hits) / len(hits) > 0.9  # keyword search alone finds 0.77
 
 
 def test_a_deleted_file_that_was_its_own_source_is_removed(cli, folder, found):
@@ -253,3 +240,62 @@ def test_a_deleted_file_that_was_its_own_source_is_removed(cli, folder, found):
     (folder / "compost.md").unlink()
     assert cli("notes", "sync", "--json").json["removed"] == 1
     assert found("compost") == {}
+
+
+def test_another_embedding_model_waits_for_a_rebuild(cli, desk, profile, garden, found):
+    def score():
+        return desk.notes.search(profile, "Why does my compost heap smell?").score
+
+    before, other = score(), "Xenova/all-MiniLM-L6-v2"
+    desk.configuration.save(embedding_model=other)
+    write(garden / "bees.md", "Wrap the beehive in winter.")
+    assert "notes sync --rebuild" in cli("notes", "sync").err
+    assert score() == before
+    assert next(iter(found("Should I insulate my bees?"))) == "bees.md"
+
+    assert "--rebuild" not in cli("notes", "sync", "--rebuild").err
+    assert (desk.notes.indexed_with, desk.notes.unindexed(profile)) == (other, 0)
+    assert before != score() > 0.5
+
+
+def test_a_model_that_cannot_be_had_leaves_the_index_as_it_is(
+    cli, desk, garden, found, monkeypatch
+):
+    desk.configuration.save(embedding_model="nobody/no-model")
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
+    rebuild = subprocess.run([*REJOINDER, "notes", "sync", "--rebuild"], capture_output=True)
+    assert rebuild.returncode == 1
+    assert b"nobody/no-model" in rebuild.stderr
+    assert next(iter(found("smelly compost"))) == "compost.md"
+
+
+def test_an_error_code_is_found_among_notes_that_mean_the_same(desk, profile, folder, found):
+    for code in range(100, 160):
+        write(folder / f"{code}.md", f"When the kiln shows error E{code}, replace part {code + 7}.")
+    desk.notes.add(profile, [folder])
+    desk.notes.sync(profile)
+    assert next(iter(found("what does E142 mean?"))) == "142.md"
+
+
+def test_an_open_dashboard_syncs_by_itself(desk, profile, garden, found):
+    desk.configuration.save(sync_seconds=1)
+    assert not desk.notes.sync_is_due(profile)
+    with dashboard():
+        write(garden / "bees.md", "Wrap the beehive in winter.")
+        wait_until(lambda: "bees.md" in found("beehive"))
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [
+        '{"id": "7", "text": "compost, smelly"}\r\n\r\n',
+        '[\n {"ID": "7", "Text": "compost, smelly"}\n]',
+        'id,text\n7,"compost, smelly"\n,\n',
+        "Posts to answer;\r\n\r\nID;Text\r\n7;compost, smelly\r\n",
+        "id\ttext\n7\tcompost, smelly",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_batch_reads_the_same_however_it_was_saved(cli, garden, batch, encoding):
+    (row,) = cli("notes", "search", "--batch", "-", stdin=batch.encode(encoding)).rows
+    assert row == {"id": "7"} | cli("notes", "search", "compost, smelly", "--json").json

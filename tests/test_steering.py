@@ -10,7 +10,7 @@ from rejoinder.records.drafts import Steer
 
 SHORT = "They are short of light."
 EXPLAINED = "Floppy seedlings want more light, so that is the thing to try."
-CURIOUS = "Yours sound hungry for light. Which way does the window face?"
+CURIOUS = "Yours want light. Which way does the window face?"
 
 
 @pytest.fixture

@@ -1,0 +1,81 @@
+"""Obsidian vaults, Word files and web pages."""
+
+import json
+import zipfile
+
+import pytest
+
+from tests.support.files import write
+
+DOCUMENT = """<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">
+<w:body><w:p><w:pPr><w:pStyle w:val="Heading1"/></w:pPr><w:r><w:t>Bees</w:t></w:r></w:p>
+<w:p><w:r><w:t xml:space="preserve">Feed 2*3 kg of </w:t></w:r>
+<w:del><w:r><w:delText>honey</w:delText></w:r></w:del>
+<w:r><w:rPr><w:b/></w:rPr><w:t>fondant</w:t></w:r></w:p></w:body></w:document>"""
+PAGE = """<!doctype html><title>Bees</title><style>p {color: red}</style><nav>Home</nav>
+<script>track()</script><p>Feed 2*3&nbsp;kg of <a href="/shop">fondant</a><img src="a.png"></p>
+<footer>Cookies</footer>"""
+
+
+@pytest.fixture
+def best(desk, profile, garden):
+    def search(text):
+        desk.notes.sync(profile)
+        return desk.notes.search(profile, text).hits[0]
+
+    return search
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("Feed the [[Insects/Bees#Winter]] well.", "Feed the Bees well."),
+        ("Feed the [[Apis mellifera|bees]] well.", "Feed the bees well."),
+        ("Feed the bees ==well==. ^a1b2", "Feed the bees well."),
+        ("![[hive.png|200]]\nFeed the bees. %%Sam never does%%", "Feed the bees."),
+        ("> [!warning]-\n> Feed the bees.", "Feed the bees."),
+        ("> [!tip] In winter\n> Feed the bees.", "In winter\n\nFeed the bees."),
+        ("Feed the #bees well. #todo #farm/hives", "Feed the bees well."),
+        ("Feed the bees with `[[ $a ==b== ]]`.", "Feed the bees with [[ $a ==b== ]]."),
+    ],
+)
+def test_a_vaults_syntax_is_read_as_obsidian_shows_it(garden, best, written, read):
+    write(garden / "a.md", written)
+    assert best("feeding bees").text == read
+
+
+@pytest.mark.parametrize(
+    ("name", "head"),
+    [("a", "aliases: [Varroa mites]"), ("a", "Tags: varroa, mites"), ("Varroa mites", "a: b")],
+)
+def test_a_note_is_found_by_its_names_and_tags(garden, best, name, head):
+    write(garden / f"{name}.md", f"---\n{head}\n---\nTreat them in December.")
+    write(garden / "b.md", "Treat insects in December.")
+    hit = best("When do I treat varroa mites?")
+    assert (hit.source, hit.text) == (str(garden / f"{name}.md"), "Treat them in December.")
+
+
+def test_a_vaults_own_exclusions_and_embedded_private_notes_stay_out(cli, garden, found):
+    for name in ("Journal/a.md", "b.draft.md", "Journalism/c.md"):
+        write(garden / name, "The gate code is 4471.")
+    write(garden / "secret.md", "---\nprivate: true\n---\nThe gate code is 4471.")
+    write(garden / "gate.md", "Shut the gate. ![[secret]]")
+    cli("notes", "sync")
+    filters = {"userIgnoreFilters": ["Journal/", r"/\.draft\.md$/"]}
+    write(garden / ".obsidian" / "app.json", json.dumps(filters))
+    assert cli("notes", "sync", "--json").json["removed"] == 2
+    assert [name for name, text in found("gate code").items() if "4471" in text] == ["c.md"]
+
+
+def test_a_word_file_keeps_its_headings_and_not_its_deletions(garden, best):
+    with zipfile.ZipFile(garden / "a.DOCX", "w") as archive:
+        archive.writestr("word/document.xml", DOCUMENT)
+    hit = best("feeding bees")
+    assert (hit.heading, hit.text) == ("Bees", "Feed 2*3 kg of fondant")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_web_page_is_read_without_its_furniture(garden, best, encoding):
+    (garden / "a.htm").write_text(PAGE, encoding=encoding)
+    hit = best("feeding bees")
+    assert (hit.heading, hit.text) == ("Bees", "Feed 2*3 kg of fondant")

@@ -1,0 +1,147 @@
+"""Importing replies, and learning from them, from edits and from dismissals."""
+
+import json
+
+import pytest
+
+from rejoinder.prompts import MARKER
+
+REPLIES = [
+    "honestly, mine did that too, a lamp fixed the seedlings 🌱",
+    "honestly, the café's kiln runs at 1280, so ask them",
+    "no idea, sorry 🌱",
+]
+DRAFTED = ["Which window do they get?", "Where is the tray kept?", "How warm is that room?"]
+
+
+@pytest.fixture
+def show(cli):
+    return lambda: cli("voice", "show", "--json").json
+
+
+@pytest.fixture
+def imported(cli, embedder):
+    assert cli("voice", "import", "-", stdin="\n".join(REPLIES)).status == 0
+
+
+@pytest.fixture
+def drafted(cli, claude):
+    def draft(text):
+        claude.will(text)
+        return cli("draft", f"Post {len(claude.requests)}: why?", "--json").json["responseId"]
+
+    return draft
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "\r\n\r\n".join(REPLIES)),
+        ("a.md", "\n".join(f"- {reply}" for reply in REPLIES)),
+        ("a.CSV", "Mine;\r\nText;Reply\r\n;\r\n" + "\r\n".join(f"Why?;{r}" for r in REPLIES)),
+        ("a.csv", "text\n" + "\n".join(REPLIES)),
+        ("a.json", json.dumps(REPLIES)),
+        ("a.jsonl", "\n".join(json.dumps({"record": {"text": r}}) for r in REPLIES)),
+        (
+            "outbox.json",
+            json.dumps({"orderedItems": [{"object": {"content": f"<p>{r}</p>"}} for r in REPLIES]}),
+        ),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_replies_read_the_same_however_they_were_saved(
+    cli, desk, profile, embedder, tmp_path, name, text, encoding
+):
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    assert cli("voice", "import", tmp_path / name, "--json").json == {"added": 3, "known": 0}
+    assert [reply.text for reply in desk.replies.all(profile)] == REPLIES
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.csv", b"when,what\n1,hello", "column called reply or text"),
+        ("a.jsonl", b'{"text": "one"}\n{"text": "tw', "Line 2"),
+        ("a.txt", bytes(range(256)) * 8, "not readable text"),
+        ("a.txt", "\n".join(map(str, range(2001))).encode(), "may have 2,000"),
+        ("a.txt", b" \n", "no replies"),
+    ],
+    ids=["no column", "torn", "binary", "too many", "empty"],
+)
+def test_a_bad_file_names_its_cause_and_adds_nothing(cli, show, tmp_path, name, data, cause):
+    (tmp_path / name).write_bytes(data)
+    assert cause in cli("voice", "import", tmp_path / name).err
+    assert show()["habits"] is None
+
+
+def test_a_description_is_proposed_accepted_and_undone(cli, desk, profile, imported, show):
+    desk.profiles.update(profile, voice="Dry.")
+    habits, (proposal,) = show()["habits"], show()["proposed"]
+    assert (habits["words"], habits["lowerCase"], habits["emoji"]) == (10, 1, 0.67)
+    assert (habits["favouriteEmoji"], habits["petPhrases"]) == (["🌱"], {"honestly": 2})
+    assert "lower case" in proposal["line"]
+    assert show()["voice"] == "Dry."
+    cli("voice", "accept", proposal["id"])
+    assert (show()["voice"], show()["proposed"]) == (f"Dry.\n{proposal['line']}", [])
+    desk.profiles.update(profile, voice=f"{show()['voice']}\nKind.")
+    cli("voice", "undo", proposal["id"])
+    assert (show()["voice"], show()["proposed"]) == ("Dry.\nKind.", [proposal])
+
+
+@pytest.mark.parametrize(("count", "shown"), [(0, []), (1, REPLIES[:1])])
+def test_the_likest_replies_show_style_and_back_nothing(
+    cli, desk, claude, garden, imported, count, shown
+):
+    desk.configuration.save(style_examples=count)
+    claude.will("Mine did that too. The kiln runs at 1280.", "They are short of light.")
+    cli("draft", "Why are my seedlings floppy?")
+    prompt = claude.requests[0]["messages"][-1]["content"].split(MARKER)[0]
+    assert [reply for reply in REPLIES if reply in prompt] == shown
+    assert "the number 1280" in claude.last_message
+    assert "Nothing backs “Mine did that too”" in claude.last_message
+
+
+def test_a_phrase_that_is_always_cut_becomes_a_rule_once_accepted(cli, desk, drafted, show):
+    def flagged():
+        return cli("check", "Out of interest, why?", "--json").json["violations"]
+
+    for text in DRAFTED:
+        assert show()["proposed"] == []
+        desk.drafts.edit(drafted(f"Out of interest, {text.lower()}"), text)
+    proposal = next(each for each in show()["proposed"] if each["rule"])
+    assert proposal["rule"]["find"] == "out of interest"
+    assert sorted(each["after"] for each in proposal["evidence"]) == sorted(DRAFTED)
+    assert not flagged()
+    cli("voice", "accept", proposal["id"])
+    assert flagged()
+    cli("voice", "undo", proposal["id"])
+    assert not flagged()
+
+
+def test_shortening_is_noticed_and_a_declined_proposal_stays_away(cli, desk, drafted, show):
+    desk.configuration.save(pattern_repeats=2)
+    for text in DRAFTED[:2]:
+        desk.drafts.edit(drafted(text), "Which one?")
+    (proposal,) = show()["proposed"]
+    assert proposal["line"] == "Keep replies to about 2 words."
+    cli("voice", "decline", proposal["id"])
+    desk.drafts.edit(drafted(DRAFTED[2]), "How?")
+    assert (show()["voice"], show()["proposed"]) == ("", [])
+
+
+def test_a_repeated_reason_for_dismissing_is_noticed(desk, drafted, show):
+    for text, reason in zip(DRAFTED, ("Too chirpy", "too chirpy!", "Too chirpy."), strict=True):
+        desk.drafts.dismiss(drafted(text), reason)
+    (proposal,) = show()["proposed"]
+    assert ("too chirpy" in proposal["line"], len(proposal["evidence"])) == (True, 3)
+
+
+def test_a_preview_writes_in_both_voices_and_changes_nothing(cli, desk, profile, claude, show):
+    desk.profiles.update(profile, voice="Dry.")
+    claude.will(*DRAFTED[:2])
+    both = cli("voice", "preview", "Why so floppy?", "--voice", "Bubbly.", "--json").json
+    assert [both["old"]["text"], both["new"]["text"]] == DRAFTED[:2]
+    systems = [str(request["system"]) for request in claude.requests]
+    assert [("Dry." in each, "Bubbly." in each) for each in systems] == [(1, 0), (0, 1)]
+    assert (show()["voice"], desk.inbox.newest(profile, limit=1)) == ("Dry.", [])
+    assert cli("stats", "--json").json["drafts"] == 0
