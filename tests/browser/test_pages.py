@@ -8,26 +8,27 @@ from tests.support.loopback import wait_until
 from tests.support.machine import dashboard
 
 POST = "Why are my seedlings so tall and floppy?"
+LAMP = "Keep a lamp above the leaves."
 HOSTILE = "![x](http://elsewhere.example/a.png) <img src=http://elsewhere.example/b.png> :red[$x$]"
 
 
 def test_a_reply_streams_and_is_regenerated_copied_and_dismissed(page, claude, garden, url):
     pause = threading.Event()
-    claude.will(Say("More light. Hope this helps!", pause=pause), "A closer lamp.")
+    claude.will(Say("They need light. Hope this helps!", pause=pause), LAMP)
     page.goto(url)
     paste(page, POST)
-    sees(page, "More ▍")
+    sees(page, "They ▍")
     open_page(page, "Voice")
     pause.set()
     open_page(page, "Drafts")
-    expect(reply_box(page)).to_have_value("More light.")
+    expect(reply_box(page)).to_have_value("They need light.")
     expect(page.locator("del")).to_contain_text("Hope this helps")
 
     press(page, "Regenerate")
-    expect(reply_box(page)).to_have_value("A closer lamp.")
+    expect(reply_box(page)).to_have_value(LAMP)
     press(page, "Copy")
     sees(page, "Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == "A closer lamp."
+    assert page.evaluate("navigator.clipboard.readText()") == LAMP
     press(page, "Dismiss")
     page.get_by_text("Not my voice").click()
     press(page, "Dismiss the draft")
@@ -80,10 +81,10 @@ def test_other_peoples_text_stays_text(page, claude, folder, desk, profile, url)
     desk.notes.add(profile, [folder])
     desk.notes.sync(profile)
     claude.analysis["mainTopic"] = HOSTILE
-    claude.will(*[f"More light {HOSTILE}"] * 3)
+    claude.will(*[f"They want light. {HOSTILE}"] * 3)
     page.goto(url)
     paste(page, f"{POST} {HOSTILE}")
-    expect(reply_box(page)).to_have_value(f"More light {HOSTILE}")
+    expect(reply_box(page)).to_have_value(f"They want light. {HOSTILE}")
     sees(page, f"want light. {HOSTILE}")
     reply_box(page).fill(HOSTILE * 5)
     sees(page, "over Bluesky's limit")
