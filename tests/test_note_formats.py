@@ -36,6 +36,13 @@ def best(desk, profile, garden):
         ("> [!warning]-\n> Feed the bees.", "Feed the bees."),
         ("> [!tip] In winter\n> Feed the bees.", "In winter\n\nFeed the bees."),
         ("Feed the #bees well. #todo #farm/hives", "Feed the bees well."),
+        ("Feed the bees in #winter", "Feed the bees in winter"),
+        ("- Feed the bees\n\n    %%Sam never does%%", "Feed the bees"),
+        (
+            "Feed bees 100%% if x==1 or y==2.\n\nOr not.",
+            "Feed bees 100%% if x==1 or y==2.\n\nOr not.",
+        ),
+        ("Feed 10<sup>3</sup> bees 3<br>4 times.", "Feed 10^3 bees 3 4 times."),
         ("Feed the bees with `[[ $a ==b== ]]`.", "Feed the bees with [[ $a ==b== ]]."),
     ],
 )
@@ -79,3 +86,23 @@ def test_a_web_page_is_read_without_its_furniture(garden, best, encoding):
     (garden / "a.htm").write_text(PAGE, encoding=encoding)
     hit = best("feeding bees")
     assert (hit.heading, hit.text) == ("Bees", "Feed 2*3 kg of fondant")
+
+
+def test_a_loosely_written_page_keeps_every_cell(garden, best):
+    table = "<table><tr><th>Bees<tr><td>Feed<td>10<sup>3</sup> g<td><del>daily</del>weekly</table>"
+    write(garden / "a.html", f"<html><head><title>Hives</title><body>{table}")
+    assert best("feeding bees").text == "Bees\n\nFeed | 10^3 g | weekly"
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "---\n  private: true\n  title: x\n---",
+        "---\nprivate: true\n...",
+        "---\nprivate:\n  - true\n---",
+        "+++\nprivate = true\n+++",
+    ],
+)
+def test_every_way_of_marking_a_note_private(garden, best, head):
+    write(garden / "a.md", f"{head}\nThe gate code is 4471.")
+    assert "4471" not in best("gate code").text

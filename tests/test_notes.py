@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -299,3 +300,32 @@ def test_an_open_dashboard_syncs_by_itself(desk, profile, garden, found):
 def test_a_batch_reads_the_same_however_it_was_saved(cli, garden, batch, encoding):
     (row,) = cli("notes", "search", "--batch", "-", stdin=batch.encode(encoding)).rows
     assert row == {"id": "7"} | cli("notes", "search", "compost, smelly", "--json").json
+
+
+@pytest.mark.parametrize(("mounted", "removed"), [(True, 0), (False, 3)])
+def test_an_unmounted_disk_keeps_its_notes_and_an_emptied_folder_does_not(
+    cli, folder, monkeypatch, mounted, removed
+):
+    with monkeypatch.context() as system:
+        system.setattr("os.path.ismount", lambda path: mounted)
+        cli("notes", "add", folder)
+    for note in folder.iterdir():
+        note.unlink()
+    assert cli("notes", "sync", "--json").json["removed"] == removed
+
+
+def test_a_mistyped_model_can_be_corrected_before_anything_is_indexed(cli, folder, found):
+    variables = {
+        "REJOINDER_EMBEDDING_MODEL": "nobody/no-model",
+        "HF_ENDPOINT": f"http://127.0.0.1:{free_port()}",
+    }
+    assert subprocess.run(
+        [*REJOINDER, "notes", "add", folder], env=os.environ | variables
+    ).returncode
+    assert cli("notes", "sync").status == 0
+    assert next(iter(found("smelly compost"))) == "compost.md"
+
+
+def test_a_row_that_holds_a_list_is_still_one_row(cli):
+    (row,) = cli("check", "--batch", "-", stdin='{"id": 7, "tags": ["a", "b"]}').rows
+    assert (row["id"], "error" in row) == (7, True)

@@ -63,6 +63,7 @@ def test_each_claim_is_linked_to_its_words_and_the_links_follow_an_edit(draft, c
         ("Never keep a lamp above the leaves.", "claim", "Never keep a lamp above the leaves."),
         ("Sorry, but the roots have rotted.", "claim", "Sorry, but the roots have rotted."),
         ("A Leeds flat is bad for seedlings.", "claim", "A Leeds flat is bad for seedlings."),
+        ("Keep a lamp 5 inches above the leaves.", "number", "5 inches"),
         ("You're absolutely right.", "side", "You're absolutely right."),
     ],
 )
@@ -77,10 +78,72 @@ def test_what_nothing_backs_is_flagged(flags, reply, rule, words):
         "Keep a lamp five cm above the leaves. Is it dark in Leeds?",
         "I think they are short of light. Good luck with them!",
         "Yes, they are short of light.",
+        "My guess is that they are short of light.",
+        "Sounds like they are short of light. Fingers crossed! Let me know how it goes.",
+        "That's frustrating. No need to panic, friend. Keep a lamp 5 centimetres above the leaves.",
     ],
 )
 def test_what_is_backed_or_claims_nothing_is_not(flags, reply):
     assert flags(reply) == {}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Sounds like root rot from overwatering.",
+        "It must be the chlorine in your tap water.",
+        "Thankfully, a spoon of bleach cures it.",
+        "Thanks to their shallow roots, seedlings die in tap water.",
+        "Happy seedlings need weekly aspirin.",
+        "Glad you asked, bleach cures it.",
+        "Get some neem oil, my vet swears it cures mildew.",
+    ],
+)
+def test_a_claim_that_opens_like_a_courtesy_is_still_a_claim(flags, reply):
+    assert flags(reply) == {"support.claim": reply}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "They don't need more light.",
+        "They need less light.",
+        "They need more light and weekly bleach.",
+        "Light kills aphids.",
+    ],
+)
+def test_a_point_backs_neither_its_opposite_nor_an_addition(flags, reply):
+    assert flags(reply, "--point", "they need more light") == {"support.claim": reply}
+
+
+@pytest.mark.parametrize(
+    ("note", "reply"),
+    [
+        ("It is a myth that coffee cures floppy seedlings.", "Coffee cures floppy seedlings."),
+        ("Feed floppy seedlings only if the leaves turn yellow.", "Feed floppy seedlings."),
+    ],
+)
+def test_a_notes_proviso_cannot_be_dropped(flags, cli, garden, note, reply):
+    write(garden / "seedlings.md", f"{CAUSE} {note}")
+    cli("notes", "sync")
+    assert flags(reply) == {"support.claim": reply}
+    assert flags(note) == {}
+
+
+def test_with_no_evidence_even_a_short_diagnosis_is_a_claim(cli, claude):
+    claude.analysis["intent"] = "problem"
+    claude.will(*["Your pads are worn. How old is the car?"] * 3)
+    assert cli("draft", "My brakes squeal.", "--json").json["text"] == "How old is the car?"
+
+
+def test_a_note_is_private_from_the_moment_it_says_so(draft, cli, claude, garden, desk):
+    claude.will(*[INVENTED] * 3, "Where do they stand?")
+    excerpt = draft()["responseId"]
+    write(garden / "seedlings.md", f"---\nprivate: true\n---\n{CAUSE}")
+    draft()
+    assert "short of light" not in claude.last_message
+    cli("notes", "sync")
+    assert "short of light" not in desk.drafts.get(excerpt).model_dump_json()
 
 
 def test_the_point_and_the_principles_back_a_reply(flags, desk, profile):
@@ -95,7 +158,17 @@ def test_the_model_is_asked_again_with_the_fault_named(draft, claude):
     assert "the number 50" in claude.last_message
 
 
-@pytest.mark.parametrize("reply", [INVENTED, "...", "They are short of the", POST])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        INVENTED,
+        "...",
+        "They are short of the",
+        "They grow tall when",
+        POST,
+        "Why are my seedlings so tall and floppy? Good luck!",
+    ],
+)
 def test_a_model_that_cannot_keep_to_the_facts_gives_way_to_an_excerpt(cli, garden, claude, reply):
     claude.will(*[reply] * 6)
     result = cli("draft", POST, "--json").json
@@ -118,8 +191,10 @@ def test_a_small_model_that_repeats_itself_is_not_asked_a_third_time(draft, scri
 
 
 @pytest.mark.parametrize(("kind", "flagged"), [("--own", False), ("--reference", True)])
-def test_reference_material_backs_no_first_person_claim(cli, flags, garden, kind, flagged):
-    story = "I saved my floppy seedlings with a fan."
+@pytest.mark.parametrize(
+    "story", ["I saved my floppy seedlings with a fan.", "Lost many seedlings to low light."]
+)
+def test_reference_material_backs_no_first_person_claim(cli, flags, garden, kind, flagged, story):
     write(garden / "seedlings.md", f"{CAUSE} {story}")
     cli("notes", "add", garden, kind)
     assert flags(story) == ({"support.first_person": story} if flagged else {})

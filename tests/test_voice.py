@@ -40,11 +40,18 @@ def drafted(cli, claude):
         ("a.md", "\n".join(f"- {reply}" for reply in REPLIES)),
         ("a.CSV", "Mine;\r\nText;Reply\r\n;\r\n" + "\r\n".join(f"Why?;{r}" for r in REPLIES)),
         ("a.csv", "text\n" + "\n".join(REPLIES)),
+        ("a.csv", "post;my_reply\n" + "\n".join(f"Why?;{reply}" for reply in REPLIES)),
+        ("a.tsv", "Tweet text\treplies\n" + "\n".join(f"{reply}\t3" for reply in REPLIES)),
         ("a.json", json.dumps(REPLIES)),
         ("a.jsonl", "\n".join(json.dumps({"record": {"text": r}}) for r in REPLIES)),
         (
             "outbox.json",
-            json.dumps({"orderedItems": [{"object": {"content": f"<p>{r}</p>"}} for r in REPLIES]}),
+            json.dumps(
+                {
+                    "@context": ["a", {}],
+                    "orderedItems": [{"object": {"content": f"<p>{r}</p>"}} for r in REPLIES],
+                }
+            ),
         ),
     ],
 )
@@ -61,12 +68,13 @@ def test_replies_read_the_same_however_they_were_saved(
     ("name", "data", "cause"),
     [
         ("a.csv", b"when,what\n1,hello", "column called reply or text"),
+        ("a.csv", b"post,mine\nWhy?,Light", "field called reply or text"),
         ("a.jsonl", b'{"text": "one"}\n{"text": "tw', "Line 2"),
         ("a.txt", bytes(range(256)) * 8, "not readable text"),
         ("a.txt", "\n".join(map(str, range(2001))).encode(), "may have 2,000"),
         ("a.txt", b" \n", "no replies"),
     ],
-    ids=["no column", "torn", "binary", "too many", "empty"],
+    ids=["no column", "ambiguous", "torn", "binary", "too many", "empty"],
 )
 def test_a_bad_file_names_its_cause_and_adds_nothing(cli, show, tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
@@ -145,3 +153,14 @@ def test_a_preview_writes_in_both_voices_and_changes_nothing(cli, desk, profile,
     assert [("Dry." in each, "Bubbly." in each) for each in systems] == [(1, 0), (0, 1)]
     assert (show()["voice"], desk.inbox.newest(profile, limit=1)) == ("Dry.", [])
     assert cli("stats", "--json").json["drafts"] == 0
+
+
+def test_a_line_that_ends_in_the_word_reply_is_no_header(cli, embedder):
+    assert cli("voice", "import", "-", "--json", stdin="If it breaks, reply\nTa").json["added"] == 2
+
+
+def test_voices_can_be_undone_in_any_order(desk, profile):
+    desk.profiles.update(profile, voice="Warm.")
+    for lesson in [desk.lessons.adopt(profile, voice) for voice in ("Curt.", "Jolly.")]:
+        desk.lessons.undo(profile, lesson.id)
+    assert desk.profiles.find().voice == "Warm."

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
 
 from rejoinder.drafting import ANGLES, Drafting
@@ -12,10 +13,12 @@ from rejoinder.records.drafts import UNSTEERED, Steer
 from rejoinder.records.suggestions import Wish
 from rejoinder.review import Suggestions
 from rejoinder.settings import Configuration
+from rejoinder.shapes import now
 from rejoinder.voice import Previews, Profiles
 from rejoinder.voice.previews import Trial
 
 WHILE_SYNC_IS_OFF = 5  # seconds between looks at the setting
+RETRY_AFTER = timedelta(minutes=5)
 
 
 class Background:
@@ -102,7 +105,8 @@ class Background:
         for profile in self._profiles.all():
             last = self.current("sync", profile.id)
             waiting = last and (last.active or last.status == "cancelled")  # until they ask again
-            if not waiting and self._notes.sync_is_due(profile.id):
+            failed = last and last.status == "failed" and now() - last.created_at > RETRY_AFTER
+            if not waiting and (failed or self._notes.sync_is_due(profile.id)):
                 self.sync(profile.id)
         return seconds
 

@@ -14,7 +14,7 @@ from rejoinder.discipline.rule import Finding, Rule
 from rejoinder.drafting import support
 from rejoinder.drafting.brief import Brief
 from rejoinder.drafting.output import Output
-from rejoinder.drafting.sentence_kinds import URGES_HELP
+from rejoinder.drafting.sentence_kinds import URGES_HELP, is_question, statement_in
 from rejoinder.records.drafts import Violation
 from rejoinder.text.spans import NUMBER, Span, sentences
 from rejoinder.text.terms import terms, words
@@ -27,6 +27,7 @@ FRAGMENT = "length.fragment"
 ECHO_SIMILARITY = 0.75
 UNFINISHED = regex.compile(
     r"""(?: [,:;(\[—–] | \b(?:an?|the|and|or|but|because|if|than|such[ ]as|your|their|its|my)
+      | \b(?:when|while|whereas|unless|although|which|of|into|(?<=when[ ]\w+[ ])(?:is|are))
       | \A\W*(?:reply|response|answer|user[ ]input)\W*(?:begins|ends)?\W* | \A-{3}.*-{3}
       | \A\W*(?:n/a|none|null)\W* )(?:\.\.\.|…)?\s*\Z(?<!(?-i:\bA)|[:;][(\[])""",
     regex.VERBOSE | regex.IGNORECASE,
@@ -54,15 +55,16 @@ def misfits(text: str, brief: Brief) -> list[Violation]:
 
 
 def _echo(text: Output) -> Iterator[Finding]:
-    said = words(text.original)
-    post = text.brief.post
+    written, post = [span.of(text.original) for span in text.sentences], text.brief.post
+    telling = [each for each in written if is_question(each) or statement_in(each)] or written
+    said = words(" ".join(telling))
     copied = " ".join(said) in " ".join(words(post)) and (len(said) > 3 or "?" in text)
     # "Why are your seedlings floppy?" repeats it too.
-    asked_back = len(_questions(text)) == len(text.sentences) and any(
+    asked_back = all(map(is_question, telling)) and any(
         Indel.normalized_similarity(said, words(span.of(post))) >= ECHO_SIMILARITY
         for span in (*sentences(post), Span(0, len(post)))
     )
-    if said and (copied or (asked_back and terms(text.original) <= terms(post))):
+    if said and (copied or (asked_back and terms(" ".join(said)) <= terms(post))):
         yield Finding(text.whole)
 
 
@@ -131,7 +133,7 @@ def _emergency(text: Output) -> Iterator[Finding]:
 
 
 def _questions(text: Output) -> list[Span]:
-    return [span for span in text.sentences if regex.search(r"[?？]\W*\Z", span.of(text))]
+    return [span for span in text.sentences if is_question(span.of(text))]
 
 
 RULES: tuple[Rule[Output], ...] = (

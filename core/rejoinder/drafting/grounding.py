@@ -29,7 +29,17 @@ DEGREES = frozenset(_DEGREES.split())  # small words that can turn a claim round
 PARAPHRASE_SHARE = 0.2
 OPPOSITE = 0.9
 CLEAR_LEAD = 2  # of "follows" over "contradicts"
-POINT_LEEWAY = 2  # new words that it may take to make a sentence of the point
+# Words that it may take to make a sentence of a point.
+GLUE = terms("already come give go help keep look make need put seem sound take thing use want")
+NEGATED = regex.compile(rf"(?:{NEGATION.pattern}|\bskip\b)([^.,;:!?—–]*)", regex.IGNORECASE)
+OPPOSITES = ({"more", "less"}, {"more", "fewer"}, {"before", "after"}, {"always", "never"})
+# Without these, the rest of a sentence says something else.
+DISOWNS = regex.compile(
+    r"\b(?:myth|misconception|untrue|wrongly|mistakenly|supposedly|unless|only (?:if|when))\b",
+    regex.IGNORECASE,
+)
+_HEDGES = "believe claim claims could except false if may might perhaps said say some think wrong"
+HEDGES = frozenset(_HEDGES.split())
 CLOSEST = 3  # sentences of the evidence that are tried
 FROM_MEMORY = 4  # this many words that the evidence lacks are not a paraphrase
 
@@ -86,13 +96,26 @@ def _is_the_users(sentence: str, statement: str, brief: Brief) -> bool:
     """A point is a few words that lean on the post, so the sentence may take the post's too."""
     if sentence in brief.steer.template:
         return True
-    said, point = terms(statement), terms(brief.point)
-    new = said - point - REMARKS - terms(f"{brief.post} {brief.steer.template}")
-    if not brief.point:
+    if not brief.point or _reverses(statement, brief.point):
         return False
+    said, point = terms(statement), terms(brief.point)
     if brief.passages and point and not said & point:
         return False
-    return len(new) <= max(POINT_LEEWAY, len(said & point))
+    new = said - point - REMARKS - GLUE - terms(f"{brief.post} {brief.steer.template}")
+    tells_a_story = is_personal(statement) and not is_personal(brief.point)
+    return len(new) <= (1 if tells_a_story else max(1, len(said & point) - 1))
+
+
+def _reverses(claim: str, source: str) -> bool:
+    """Whether one denies a word that the other affirms, or has "less" for its "more"."""
+    shared = terms(claim) & terms(source)
+    denied, source_denies = (terms(" ".join(NEGATED.findall(text))) for text in (claim, source))
+    if NEGATED.search(claim) and not NEGATED.search(source) and denied & shared:
+        return True
+    if not NEGATED.search(claim) and shared and shared <= source_denies:
+        return True
+    ours, theirs = set(words(claim)), set(words(source))
+    return any(pair & ours and pair & theirs and not pair & ours & theirs for pair in OPPOSITES)
 
 
 def _bases(statement: str, pieces: list[_Piece], brief: Brief) -> list[Basis]:
@@ -146,13 +169,15 @@ def _bears_out(window: Sequence[_Piece], claim: str, brief: Brief) -> bool | Non
     premise = " ".join(piece.text for piece in window)
     heading, said = window[0].heading, terms(claim)
     missing = said - terms(f"{heading} {premise}")
+    if _drops_a_proviso(claim, window):
+        return None
     if len(window) == 1 and not missing and _is_copied(claim, premise):
         return True
     new = missing - terms(brief.post)
     if len(new) >= FROM_MEMORY and len(new) > len(said) / 2 and brief.small_model:
         return None
     if not (brief.least_entailment and brief.passages):
-        return len(missing) <= len(said) / 2 or None
+        return (len(missing) < len(said) / 2 and not _reverses(claim, premise)) or None
     if heading and said & terms(heading) - terms(premise):
         premise = f"{heading}: {premise}"
     verdict = entailment.verdict(premise, claim)
@@ -164,9 +189,23 @@ def _bears_out(window: Sequence[_Piece], claim: str, brief: Brief) -> bool | Non
     return verdict.entails >= max(least, CLEAR_LEAD * verdict.contradicts) or None
 
 
+def _drops_a_proviso(claim: str, window: Sequence[_Piece]) -> bool:
+    """It states outright what the note calls a myth, or allows only in some case."""
+    if DISOWNS.search(claim) or NEGATION.search(claim) or {"if", "when"} & set(words(claim)):
+        return False
+    said = terms(claim)
+    outright = terms(" ".join(piece.text for piece in window if not DISOWNS.search(piece.text)))
+    return any(
+        len(shared := said & terms(piece.text)) > len(said) / 2 and shared - outright
+        for piece in window
+        if DISOWNS.search(piece.text)
+    )
+
+
 def _is_copied(claim: str, premise: str) -> bool:
-    """Its words in their order, with no "not" gained or lost."""
+    """Its words in their order, with no "not" gained or lost, and no "if" or "may" lost."""
     said = [word for word in words(claim) if word in DEGREES or content_words(word)]
     in_order = LCSseq.similarity(said, words(premise)) == len(said)
     whole = " ".join(words(claim)) == " ".join(words(premise))
+    in_order &= HEDGES.intersection(words(premise)) <= set(words(claim))
     return whole or (in_order and len(NEGATION.findall(claim)) == len(NEGATION.findall(premise)))

@@ -25,6 +25,18 @@ ANY_NUMBER = regex.compile(
     regex.IGNORECASE,
     words=IN_WORDS,
 )
+_UNITS = """mm millimet(?:re|er)s?, cm centimet(?:re|er)s?, m met(?:re|er)s?, km kilomet(?:re|er)s?,
+inch(?:es)?, ft foot feet, miles?, mg milligrams?, g grams?, kg kilo(?:gram)?s?, oz ounces?,
+lbs? pounds?, ml millilit(?:re|er)s?, l lit(?:re|er)s?, gal gallons?, pints?, cups?, tsp teaspoons?,
+tbsp tablespoons?, secs? seconds?, mins? minutes?, h hrs? hours?, days?, weeks?, months?, years?,
+c celsius, f fahrenheit, kb kilobytes?, mb megabytes?, gb gigabytes?, tb terabytes?"""
+# Each unit is a group of its own, with its spellings.
+UNIT = regex.compile(
+    r"[ °º-]*(?:degrees? )?(?:{})\b".format(
+        "|".join(f"({'|'.join(unit.split())})" for unit in _UNITS.split(","))
+    ),
+    regex.IGNORECASE,
+)
 NAME = regex.compile(r"(?<![\w'’@#/.])\p{Ll}{0,2}\p{Lu}\w+(?:['’]\w+)?")
 EVERYDAY_CAPITALS = frozenset(("ok", "tv", "pc", "diy", "imo", "btw", "fyi", "lol", "tbh", "fwiw"))
 QUOTED_WORDS = 2  # one word in quotation marks is emphasis
@@ -47,12 +59,22 @@ def _numbers(text: Output) -> Iterator[Finding]:
     known = f"{text.known} {EMERGENCY_NUMBERS if text.brief.care else ''}"
     values = {_value(match) for match in ANY_NUMBER.finditer(known)}
     values |= {"1"} if "one" in words(known) else set()
+    measures = {(_value(match), _unit(match)) for match in ANY_NUMBER.finditer(known)}
     for match in ANY_NUMBER.finditer(text.original):
+        units = {unit for value, unit in measures if value == _value(match) and unit}
+        if units and (unit := UNIT.match(text.original, match.end())) and _unit(match) not in units:
+            span = Span(match.start(), unit.end())
+            yield Finding(span, message=f"Nothing backs {span.of(text.original)}; keep the unit.")
         # "You two" and "a thousand thanks" state nothing.
         figurative = match["word"] and not text.states(match.start())
         if _value(match) not in values and not figurative:
             message = f"Nothing backs the number {match[0]}; leave it out."
             yield Finding(Span(*match.span()), message=message)
+
+
+def _unit(number: regex.Match[str]) -> int | None:
+    unit = UNIT.match(number.string, number.end())
+    return unit.lastindex if unit else None
 
 
 def _value(match: regex.Match[str]) -> str:

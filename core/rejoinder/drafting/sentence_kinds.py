@@ -2,16 +2,27 @@
 
 import regex
 
-from rejoinder.text.terms import FIRST_PERSON, terms
+from rejoinder.text.terms import FIRST_PERSON, terms, words
 
+_FEELINGS = """amazing annoying awesome awful beautiful brilliant cool delicious exciting exhausting
+fantastic fascinating frustrating fun good great heartbreaking horrible impressive interesting
+lovely maddening nice painful promising rough sad scary stressful terrible tough tricky upsetting
+wonderful worrying"""
 COURTESY = regex.compile(
     r"""(?:(?:oh|ah|ha\w*|wow|well|aw+)\W+)?(?:I['’]m[ ]|I[ ]am[ ]|I[ ]|so[ ]|really[ ])*
-    (?:thank|glad|sorry|congrat|happy|good[ ]luck|best[ ]of[ ]luck|hope|enjoy|appreciate|have[ ]a
-      |you['’]re[ ]welcome|well[ ]done|nice[ ](?:one|work|job|to)|cheers|what[ ]an?[ ]
-      |curious|not[ ]sure|don['’]t[ ]know|thinking[ ]of|my[ ](?:heart|condolences)
-      |(?:that[ ]|this[ ]|it[ ])?(?:sounds|looks|must)
-        (?![ ]like[ ](?:the|your|you[ ](?:have|need))\b))""",
+    (?:thanks?(?![ ]to\b)|glad|sorry|congrat\w+|hop(?:e|ing)|enjoy|appreciate|cheers|hey|hi|hello
+      |happy(?=\W*\Z|[ ](?:to|for|that|it|you\w*|birthday|new[ ]year|\w+ing)\b)
+      |have[ ](?:an?[ ])?\L<feelings>|(?:good|best[ ]of)[ ]luck|fingers[ ]crossed|all[ ]the[ ]best
+      |(?:you['’]re[ ])?welcome|well[ ]done|nice[ ](?:one|work|job|to)|what[ ]an?|your[ ]call
+      |let[ ](?:me|us)[ ]know|keep[ ](?:me|us)[ ]posted|hang[ ]in[ ]there|take[ ]care(?=\W*\Z)
+      |(?:don['’]t|no[ ]need[ ]to)[ ](?:give[ ]up|panic|worry)(?![ ]about|[ ]on)
+      |curious|not[ ]sure|don['’]t[ ]know|(?:it['’]s[ ])?hard[ ]to[ ](?:say|tell)
+      |thinking[ ]of|my[ ](?:heart|condolences)
+      |(?:(?:that|this|it)[ ])?(?:sounds|looks|must[ ](?:be|have[ ]been)|that['’]s|that[ ]is)[ ]
+        (?:(?:like|an?|so|such|really|very|pretty|lot[ ]of)[ ])*(?:\L<feelings>|hard(?=\W*\Z))
+    )\b""",
     regex.VERBOSE | regex.IGNORECASE,
+    feelings=_FEELINGS.split(),
 )
 URGES_HELP = regex.compile(
     r"""(?<!\b(?:not|never|don't|no[ ]need[ ]to)[ ])
@@ -22,14 +33,21 @@ URGES_HELP = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 # "Sorry, but that kills them": the courtesy ends where a statement begins.
-AFTER_COURTESY = regex.compile(r"(?:,? but|, (?:and|though|because)|[;:]| ?[—–]| -) ?(?=\w)")
+AFTER_COURTESY = regex.compile(
+    r"(?:,? but\b|,(?: (?:and|though|because))? |[;:] | ?[—–]| -) ?(?=\w)"
+)
+CONDITION = regex.compile(r"(?:if|when|should|in case)\b", regex.IGNORECASE)
 OPENING = regex.compile(
     r"""\A(?:(?: @\S+ | (?:yes|no|yep|nope|sure|well|so|oh|ah|actually|honestly|basically|sorry
       |unfortunately|sadly|luckily|also|however|good[ ]news|in[ ]short|short[ ]answer|thanks)
       [ ]?[,:—–-] | (?:and|but|so|plus)\b
       | I[ ](?:think|reckon|believe|suspect|guess|see[ ]it[ ](?:a[ ]\w+[ ])?differently[,:])
-      | I(?:['’]d|[ ]would)(?:[ ](?:say|suggest|recommend))? | I[ ](?:suggest|recommend) )[ ]*)+""",
+      | I(?:['’]d(?![ ](?:\w+[^\We]ed|been|bought|done|got|grown|had|lost|made|seen)\b)|[ ]would)
+        (?:[ ](?:say|suggest|recommend))? | I[ ](?:suggest|recommend)
+      | (?:it[ ])?(?:sounds|looks)[ ]like(?![ ](?:an?[ ])?\L<feelings>)
+      | my[ ](?:guess|hunch|bet)[ ]is(?:[ ]that)? )[ ]*)+""",
     regex.VERBOSE | regex.IGNORECASE,
+    feelings=_FEELINGS.split(),
 )
 # A sentence made only of these words says nothing that could be wrong.
 REMARKS = terms(
@@ -40,15 +58,30 @@ REMARKS = terms(
 )
 
 
+def is_question(sentence: str) -> bool:
+    return bool(regex.search(r"[?？]\W*\Z", sentence))
+
+
 def statement_in(sentence: str) -> str:
     """The part that needs support: without a greeting, an "I think" or a courtesy before it."""
-    if regex.search(r"[?？]\W*\Z", sentence) or URGES_HELP.search(sentence):
+    if is_question(sentence):
         return ""
-    if COURTESY.match(sentence):
-        rest = AFTER_COURTESY.split(sentence, maxsplit=1)[1:] or sentence.split("Sorry, ", 1)[1:]
-        return statement_in(rest[0]) if rest else ""
+    clauses = AFTER_COURTESY.split(sentence)
+    if any(map(URGES_HELP.search, clauses)):
+        others = [c for c in clauses if not URGES_HELP.search(c) and not CONDITION.match(c)]
+        return _beside_courtesy(", ".join(others))
+    if courtesy := COURTESY.match(sentence):
+        rest = AFTER_COURTESY.split(sentence[courtesy.end() :], maxsplit=1)[1:]
+        return _beside_courtesy("".join(rest))
     statement = OPENING.sub("", sentence)
+    if statement != sentence and COURTESY.match(statement):
+        return statement_in(statement)
     return statement if terms(statement) - REMARKS else ""
+
+
+def _beside_courtesy(rest: str) -> str:
+    """One word there is a name, or an "everyone"."""
+    return statement_in(rest) if len(words(rest)) > 1 and not URGES_HELP.search(rest) else ""
 
 
 def is_personal(statement: str) -> bool:

@@ -26,7 +26,7 @@ SUPPORTIVE = regex.compile(
     r"\b(?:deserve|fault|alone|sorry|support|helpline|hotline|someone you trust|thoughts)", regex.I
 )
 CLAIM_TERMS = 4  # in small talk, a sentence with fewer content words is a remark, not a claim
-BARE_CLAIM_TERMS = 3  # with no evidence, even "Add nitrogen fertiliser" says too much
+BARE_CLAIM_TERMS = 3  # "Lovely quilt!" acknowledges; to a question, any statement is an answer
 NAMED_CHARACTERS = 60
 
 
@@ -43,7 +43,7 @@ def _claims(text: Output) -> Iterator[Finding]:
         if brief.approach in ("courtesy", "comfort"):  # these may play with the post's words
             claims = len(said - terms(brief.post)) >= CLAIM_TERMS
         else:
-            claims = len(said) >= BARE_CLAIM_TERMS
+            claims = len(said) >= (1 if brief.approach == "ask" else BARE_CLAIM_TERMS)
         if claims and not (brief.approach == "comfort" and SUPPORTIVE.search(sentence)):
             message = f"Nothing backs “{_opening(sentence)}”: only ask, or acknowledge."
             yield Finding(span, message=message)

@@ -7,7 +7,7 @@ import zipfile
 from rejoinder.notes.records import Unreadable
 
 MAX_UNPACKED_BYTES = 200 * 2**20
-NOT_THE_TEXT = "head, script, style, template, noscript, nav, footer, aside, svg, [hidden]"
+NOT_THE_TEXT = "head, script, style, template, noscript, nav, footer, aside, svg, del, s, [hidden]"
 
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
@@ -46,10 +46,17 @@ def html_markdown(html: str) -> tuple[str, str]:
     from markdownify import MarkdownConverter
 
     try:
-        page = BeautifulSoup(io.StringIO(html), "html.parser")
+        page = BeautifulSoup(io.StringIO(html), "lxml")
         title = page.title.get_text(" ", strip=True) if page.title else ""
         for element in page.select(f"title, {NOT_THE_TEXT}"):
             element.decompose()
+        for raised in page.select("sup"):
+            raised.insert_before("^")  # or 10 and 3 would make 103
+        # A line for each row: a Markdown table can't hold ragged or nested ones.
+        for cell in page.select("td ~ td, th ~ td, td ~ th, th ~ th"):
+            cell.insert_before(" | ")
+        for part in page.select("table, thead, tbody, tfoot, caption, tr, td, th"):
+            part.name = "span" if part.name in ("td", "th") else "div"
         converter = MarkdownConverter(heading_style="atx", escape_misc=True, strip=["a", "img"])
         return title, converter.convert_soup(page)
     except RecursionError:

@@ -51,10 +51,11 @@ class Notes:
     @property
     def indexed_with(self) -> str:
         """The embedding model in use. It follows the setting only through a rebuild."""
+        wanted = self._configuration.load().embedding_model
         if not self._tables.passages.latest():
-            return self._configuration.load().embedding_model
+            return wanted
         try:
-            return self._model_file.read_text(encoding="utf-8")
+            return self._model_file.read_text(encoding="utf-8") or wanted
         except FileNotFoundError:
             return REPOSITORY  # the only one, before there was a setting
 
@@ -218,7 +219,8 @@ class Notes:
 
     def _sync(self, profile_id: str, progress: Progress) -> SyncReport:
         embedder = self.embedder
-        write_atomically(self._model_file, embedder.name.encode())
+        if not self._tables.passages.latest():  # no model is settled on until it has made a vector
+            write_atomically(self._model_file, b"")
         report = Sync(self._tables, profile_id, progress).run()
         self._catch_up(profile_id, embedder, progress)
         return report
@@ -244,6 +246,7 @@ class Notes:
             progress(f"Indexing passages: {done:,} of {len(missing):,}", done / len(missing))
             if passages := self._tables.passages.find(id=missing[done : done + EMBED_AT_ONCE]):
                 vectors = embedder.embed([p.searchable for p in passages], progress)
+                write_atomically(self._model_file, embedder.name.encode())
                 index.add(profile_id, [p.id for p in passages], vectors)
 
 

@@ -7,17 +7,17 @@ from pathlib import Path
 import regex
 
 from rejoinder.files import decode
-from rejoinder.text.spans import CODE
 
 SYNTAX = regex.compile(
-    rf"""(?P<code>{CODE.pattern})
-    | %%(?s:.*?)(?:%%|\Z)  # a comment
+    r"""(?P<code>```(?s:.*?)(?:```|\Z) | ^~~~(?s:.*?)(?:^~~~|\Z) | ``[^\n]+?`` | `[^`\n]+`)
+    | (?<!\d)%%(?s:.*?)(?:%%|\Z) | %%[^\n]*?%%  # a comment, but not a lone 100%%
     | !\[\[[^\[\]\n]*\]\]  # an embed: its note is read by itself, unless it is private
     | \[\[(?:[^\[\]|\n]*\|(?P<shown>[^\[\]\n]*)
         | (?:[^\[\]\n]*/)?\#?(?P<shown>[^\[\]\#\n]*)[^\[\]\n]*)\]\]
     | (?<=^[ >]*>[ ]?)\[![\w-]+\][+-]?[ ]*(?P<title>.*)  # a callout's first line
-    | ==(?P<shown>[^=\s](?:[^=\n]*[^=\s])?)== | [ ]\^[\w-]+$
-    | (?<!\S)\#(?P<tag>\p{{L}}[\w/-]*)(?P<closing>(?=(?:[ ]+\#\p{{L}}[\w/-]*)*[ ]*$))?""",
+    | (?<!\w)==(?P<shown>[^=\s](?:[^=\n]*[^=\s])?)==(?!\w) | [ ]\^[\w-]+$
+    | (?P<apart>(?<=(?:^|[.!?:)][ ])(?:\#\S+[ ]+)*)(?=(?:\#\p{L}[\w/-]*+[ ]*+)++$))?
+      (?<!\S)\#(?P<tag>\p{L}[\w/-]*)""",
     regex.VERBOSE | regex.MULTILINE,
 )
 FILTER_SECONDS = 0.1
@@ -32,7 +32,7 @@ def as_markdown(text: str) -> tuple[str, list[str]]:
     def shown(match: regex.Match[str]) -> str:
         if tag := match["tag"]:
             tags.append(tag)
-            return tag if match["closing"] is None else ""  # in mid-sentence, it is also a word
+            return tag if match["apart"] is None else ""  # in a sentence, it is also a word
         if match["title"] is not None:
             return f"{match['title']}\n>" if match["title"] else ""
         return match["code"] or match["shown"] or ""

@@ -73,6 +73,17 @@ def purge(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) ->
                 kept = {"citations": citations, "support": support}
                 metadata = draft.metadata.model_copy(update=kept)
                 tables.drafts.change(draft.id, metadata=metadata)
+                if metadata.excerpt and citations != draft.metadata.citations:
+                    _withdraw_excerpt(tables, draft.id)
+
+
+def _withdraw_excerpt(tables: NoteTables, draft_id: str) -> None:
+    """It is the note's own text. What the user has edited or sent is theirs, and stays."""
+    draft = tables.drafts.get(draft_id)
+    tables.drafts.change(draft_id, offered=None)
+    if draft.text == draft.offered and draft.status in ("draft", "dismissed"):
+        emptied = {"excerpt": False, "violations": [], "ignored": [], "support": []}
+        tables.drafts.change(draft_id, text="", metadata=draft.metadata.model_copy(update=emptied))
 
 
 def _name_under(root: Path, path: Path) -> str:

@@ -17,15 +17,21 @@ from rejoinder.notes.documents import docx_html, html_markdown, pdf_text
 from rejoinder.notes.obsidian import as_markdown
 from rejoinder.notes.records import Private, Unreadable
 
+READER = 2  # raise it when the same file would give other passages
 MAX_BYTES = 25 * 1024 * 1024
 MARKDOWN = (".md", ".markdown")
-SUFFIXES = (*MARKDOWN, ".txt", ".text", ".pdf", ".docx", ".html", ".htm")
+TEXT = (*MARKDOWN, ".txt", ".text")
+SUFFIXES = (*TEXT, ".pdf", ".docx", ".html", ".htm")
 PASSAGE_CHARACTERS = 1000  # about the 256 tokens that the embedder reads
 HEADING_CHARACTERS = 200
 MAX_LABELS = 12
 # Not 2024-01-05, nor scan-0042.
 WORDY_NAME = re.compile(r"(?<![^\W_])[^\W\d_]{4,}(?![^\W_]|-\w?\d)")
+# Read from the raw lines, so that a typo elsewhere in the block can't publish the note.
+FRONT_MATTER = re.compile(r"\s*(?:---|\+\+\+).*?(?:\n(?:---|\+\+\+|\.\.\.)|\Z)", re.DOTALL)
+PRIVATE = re.compile(r"""(?im)^[ \t]*["']?private["']? *[:=][\s"'\[-]*(?:true|yes|on)\b""")
 HTML_MARKUP = re.compile(r"<!--.*?(?:-->|\Z)|<[^<>]*>", re.DOTALL)
+GLUING_TAGS = {"br": " ", "sup": "^"}  # with nothing in their place, 10 and 3 would make 103
 LINE_END_SPACE = re.compile(r"(?<![ \t])[ \t]+$", re.MULTILINE)
 # A line that ends no sentence, before one that starts no list item: the width broke it.
 WRAPPED_LINE = re.compile(r"(?<=[^\s.!?:])[ \t]*\n[ \t]*(?![-*•]\s|\d+[.)]\s)(?=\S)")
@@ -88,6 +94,24 @@ def read_note(path: Path) -> Reading:
     return Reading(title or heading or path.stem, passages, tags, [*name, *aliases[:MAX_LABELS]])
 
 
+def fingerprint(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return ""  # reading it will name the cause
+    return f"{READER}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def is_private(path: Path) -> bool:
+    try:
+        if path.is_file() and path.suffix.lower() in TEXT:
+            check_readable(path.name, path.stat().st_size)
+            _decoded(path.read_bytes())
+    except (Unreadable, OSError) as reason:
+        return isinstance(reason, Private)
+    return False
+
+
 def _listed(value: object, separator: str) -> list[str]:
     """A property as a YAML list, or as one line."""
     items = value if isinstance(value, list) else re.split(separator, str(value or ""))
@@ -100,9 +124,12 @@ def _listed(value: object, separator: str) -> list[str]:
 
 def _decoded(data: bytes) -> str:
     try:
-        return LINE_END_SPACE.sub("", decode(data).replace("\xa0", " "))
+        text = LINE_END_SPACE.sub("", decode(data).replace("\xa0", " "))
     except ValueError:
         raise Unreadable("It is not readable text. Save it again as UTF-8.") from None
+    if (head := FRONT_MATTER.match(text)) and PRIVATE.search(head[0]):
+        raise Private("It is marked private.")
+    return text
 
 
 def _front_matter(text: str) -> tuple[dict[str, Any], str]:
@@ -112,9 +139,6 @@ def _front_matter(text: str) -> tuple[dict[str, Any], str]:
         head, body = handler.split(text) if handler.detect(text) else ("", text)
     except ValueError:  # a rule at the top, with no second one
         return {}, text
-    # Read from the raw lines, so that a typo elsewhere in the block can't publish the note.
-    if re.search(r"""(?im)^["']?private["']?\s*:\s*["']?(true|yes|on)\b""", head):
-        raise Private("It is marked private.")
     try:
         properties = yaml.load(head, yaml.BaseLoader)  # every value stays a string
     except yaml.YAMLError:
@@ -159,4 +183,9 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
 
 def _plain(inline: Token) -> str:
     pieces = {"softbreak": " ", "hardbreak": "\n", "image": "", "html_inline": ""}
-    return "".join(pieces.get(child.type, child.content) for child in inline.children or [])
+    return "".join(
+        GLUING_TAGS.get(child.content.strip("</ >").lower(), "")
+        if child.type == "html_inline" and not child.content.startswith("</")
+        else pieces.get(child.type, child.content)
+        for child in inline.children or []
+    )

@@ -47,6 +47,7 @@ class Source(Record):
     skipped: list[Skipped] = Field(default_factory=list)
     unreadable: dict[str, str] = Field(default_factory=dict)  # fingerprints, so as not to try again
     signature: str = ""  # of all its files, as the last sync found them
+    mounted: bool = False  # a disk's own folder, which stays behind empty when it is unplugged
     synced_at: datetime | None = None
 
 

@@ -12,6 +12,7 @@ from rejoinder.errors import IndexUnavailable
 from rejoinder.notes.embedder import Embedder, Vectors
 from rejoinder.notes.index import Index
 from rejoinder.notes.privacy import Exclusions
+from rejoinder.notes.reading import fingerprint, is_private
 from rejoinder.notes.records import Hit, NoteTables, Source
 from rejoinder.settings import Settings
 from rejoinder.text.spans import HANDLE, LINK, sentences
@@ -56,7 +57,13 @@ class Search:
         # Among many notes, the one with the right error code may not be near in meaning.
         exact = self._tables.with_rare_words(profile_id, wanted.words)
         vectors |= self._index.vectors(profile_id, [each for each in exact if each not in vectors])
-        # An exclusion holds from the moment it is saved, not only after the next sync.
+        # An exclusion or a private mark holds from the moment it is saved, not from the next sync.
+        passages = self._tables.passages.find(id=list(vectors))
+        private = {
+            note.id
+            for note in self._tables.notes.find(id=list({each.note_id for each in passages}))
+            if note.fingerprint != fingerprint(Path(note.path)) and is_private(Path(note.path))
+        }
         sources = self._tables.sources.find(profile_id=profile_id)
         exclusions = Exclusions(sources)
         hits = [
@@ -68,8 +75,8 @@ class Search:
                 score=self._score(wanted, passage.searchable, vectors[passage.id]),
                 reference=_is_reference(Path(passage.path), sources),
             )
-            for passage in self._tables.passages.find(id=list(vectors))
-            if not exclusions.cover(Path(passage.path))
+            for passage in passages
+            if passage.note_id not in private and not exclusions.cover(Path(passage.path))
         ]
         return sorted(hits, key=lambda hit: -hit.score)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rejoinder.notes.privacy import Exclusions, purge, withhold_excluded
 from rejoinder.notes.reading import SUFFIXES, Reading, read_note
+from rejoinder.notes.reading import fingerprint as fingerprint_of
 from rejoinder.notes.records import (
     Note,
     NoteTables,
@@ -23,7 +24,6 @@ from rejoinder.shapes import now
 
 # Worth a line in the report, unlike the pictures and attachments that folders are full of.
 OTHER_DOCUMENTS = (".doc", ".odt", ".rtf", ".epub", ".rst", ".org")
-READER = 2  # raise it when the same file would give other passages
 
 
 class Sync:
@@ -85,14 +85,20 @@ class Sync:
             except OSError as error:  # perhaps only locked for now, so what we had is kept
                 problems.append(_skipped(path, f"It can't be opened: {error.strerror}."))
         found = {"skipped": problems, "unreadable": unreadable, "signature": signature}
+        mounted = os.path.ismount(source.path) if files else source.mounted
         with self._tables.transaction():
             if self._tables.sources.count(id=source.id):
-                self._tables.sources.change(source.id, synced_at=now(), **found)
+                self._tables.sources.change(source.id, synced_at=now(), mounted=mounted, **found)
         return problems
 
     def _listed(self, source: Source, problems: list[Skipped]) -> tuple[dict[Path, str], str]:
         """Each file's fingerprint, and a signature of them all."""
-        files = {path: _fingerprint(path) for path in self._files(Path(source.path), problems)}
+        root, files = Path(source.path), {}
+        if source.mounted and not os.path.ismount(root) and not any(root.glob("*")):
+            reason = "Its disk is not mounted. Notes read from it earlier are kept."
+            problems.append(_skipped(root, reason))
+        else:
+            files = {path: fingerprint_of(path) for path in self._files(root, problems)}
         return files, hashlib.sha256(ascii((files, problems)).encode()).hexdigest()[:16]
 
     def _files(self, root: Path, problems: list[Skipped]) -> Iterator[Path]:
@@ -174,14 +180,6 @@ def _passages(note: Note, reading: Reading) -> dict[str, Passage]:
             labels=labels,
         )
     return passages
-
-
-def _fingerprint(path: Path) -> str:
-    try:
-        status = path.stat()
-    except OSError:
-        return ""  # reading it will name the cause
-    return f"{READER}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def _printable(path: Path) -> str:

@@ -163,7 +163,8 @@ class Draft(Record):
     @property
     def in_own_words(self) -> bool:
         """Whether the user wrote or changed it."""
-        changed = self.text != self.offered if self.offered else self.updated_at is not None
+        offered = self.offered and self.offered.split()
+        changed = self.text.split() != offered if offered else self.updated_at is not None
         return bool(self.text.strip()) and (changed or not self.metadata.model)
 
     def to_response(self) -> dict[str, Any]:

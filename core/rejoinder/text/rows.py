@@ -46,7 +46,12 @@ def json_rows(text: str) -> list[Row]:
     except (ValueError, RecursionError):
         return []
     if isinstance(value, dict):
-        lists = [each for each in value.values() if isinstance(each, list)]
+        lists = [
+            each
+            for each in value.values()
+            if isinstance(each, list)
+            and (len(value) == 1 or (each and all(isinstance(item, dict) for item in each)))
+        ]
         is_a_row = {"text", "original"} & {name.strip().lower() for name in value}
         value = lists[0] if len(lists) == 1 and not is_a_row else [value]
     if not isinstance(value, list):

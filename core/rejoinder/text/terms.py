@@ -7,7 +7,8 @@ import snowballstemmer
 
 WORD = regex.compile(r"\w+(?:['’]\w+)*")
 FIRST_PERSON = regex.compile(
-    r"\b(?:I(?!\.e\b|/O)|i(?= |['’])|(?i:my|mine|myself|me|we|our|ours))\b"
+    r"\b(?:I(?!\.e\b|/O)|i(?= |['’])|us|(?i:my|mine|myself|me|we|our|ours))\b"
+    r"|\A(?i:been|bought|got|grew|had|lost|spent|tried|went) "  # with the "I" left out
 )
 _FUNCTION_WORDS = """
 a about after again all also am an and any anyone anything are aren't as at be because been before

@@ -9,9 +9,26 @@ from rejoinder.text.rows import Row, json_rows, read_rows, table_rows
 MAX_BYTES = 10 * 2**20
 # Best first: in a table of posts and replies, "text" may be the other person's.
 COLUMNS = (
-    *("my reply", "reply", "replies", "response", "answer", "comment"),
-    *("full_text", "text", "content", "body", "message", "tweet", "post"),
+    *(
+        gap.join(filter(None, (whose, kind, part)))
+        for whose in ("my", "our", "")
+        for kind in ("reply", "replies", "response", "answer", "comment")
+        for part in ("text", "")
+        for gap in (" ", "_", "")
+    ),
+    *(
+        "full_text",
+        "tweet text",
+        "post text",
+        "text",
+        "content",
+        "body",
+        "message",
+        "tweet",
+        "post",
+    ),
 )
+HEADER_LINE = regex.compile(r"[^\n]*\t|[\w\",;|]+\n")  # as a spreadsheet copies or saves one
 HTML_PARAGRAPHS = regex.compile(r"\A<p>.*</p>\Z", regex.DOTALL)  # as Mastodon exports them
 
 
@@ -27,12 +44,14 @@ def replies_in_file(name: str, data: bytes) -> list[str]:
     suffix = name.lower().rpartition(".")[2]
     if suffix in ("json", "jsonl", "ndjson"):
         return _texts(read_rows(text, ()))
-    if suffix in ("csv", "tsv") and not table_rows(text, COLUMNS):
+    if suffix not in ("csv", "tsv"):
+        return replies_in(text)
+    if not (rows := table_rows(text, COLUMNS)):
         raise InvalidInput(
             f"{name} has no replies under a column called reply or text.",
             "Put one of those names above the column of your replies.",
         )
-    return replies_in(text)
+    return _texts(rows)
 
 
 def replies_in(text: str) -> list[str]:
@@ -40,7 +59,7 @@ def replies_in(text: str) -> list[str]:
     text = text.replace("\r\n", "\n").strip()
     if text.startswith('{"'):
         return _texts(read_rows(text, ()))
-    if rows := json_rows(text) or table_rows(text, COLUMNS):
+    if rows := json_rows(text) or (HEADER_LINE.match(text) and table_rows(text, COLUMNS)):
         return _texts(rows)
     parts = regex.split(r"\n(?:[ \t]*(?:-{3,}[ \t]*)?\n)+", text)
     parts = parts if len(parts) > 1 else text.split("\n")
@@ -51,8 +70,9 @@ def _texts(rows: list[Row]) -> list[str]:
     if faulty := next((row for row in rows if row.fault), None):
         raise InvalidInput(f"Line {faulty.number} {faulty.fault}", "Correct it, and import again.")
     found = [_flattened(row) for row in rows]
-    column = next((name for name in COLUMNS if any(name in fields for fields in found)), None)
-    if rows and not column:
+    worded = {name for each in found for name in each if regex.search(r"\p{L}", each[name])}
+    column = next((name for name in COLUMNS if name in worded), None)
+    if rows and (not column or (column == "post" and len(worded) > 1)):  # whose post?
         raise InvalidInput(
             "No row has a field called reply or text.", "Give your replies one of those names."
         )

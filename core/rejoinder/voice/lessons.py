@@ -65,7 +65,14 @@ class Lessons:
         with self._tables.transaction():
             profile = self._tables.profiles.get(profile_id)
             lesson = _among(profile.lessons, lesson_id)
-            others = [each for each in profile.lessons if each.id != lesson.id]
+            others = [
+                # A later lesson that took this one's place would otherwise bring it back.
+                each.model_copy(update={"replaces": _unsaid(each.replaces, lesson)})
+                if lesson.accepted and lesson.line
+                else each
+                for each in profile.lessons
+                if each.id != lesson.id
+            ]
             self._store(_without(profile, lesson) if lesson.accepted else profile, others)
         return lesson
 
@@ -110,14 +117,16 @@ def _without(profile: Profile, lesson: Lesson) -> Profile:
         actions = {name: a for name, a in profile.rules.actions.items() if name != rule.rule_id}
         rules = profile.rules.model_copy(update={"own_rules": kept, "actions": actions})
         return profile.model_copy(update={"rules": rules})
-    before, found, after = profile.voice.rpartition(lesson.line)
+    return profile.model_copy(update={"voice": _unsaid(profile.voice, lesson)})
+
+
+def _unsaid(voice: str, lesson: Lesson) -> str:
+    before, found, after = voice.rpartition(lesson.line)
     if not found:  # the user has reworded it, so it is theirs now
-        return profile
+        return voice
     if lesson.replaces:
-        voice = before + lesson.replaces + after
-    else:
-        voice = before.removesuffix("\n") + after if before else after.removeprefix("\n")
-    return profile.model_copy(update={"voice": voice})
+        return before + lesson.replaces + after
+    return before.removesuffix("\n") + after if before else after.removeprefix("\n")
 
 
 def _superseded(proposal: Proposal, profile: Profile) -> str:
