@@ -174,6 +174,8 @@ def _bears_out(window: Sequence[_Piece], claim: str, brief: Brief) -> bool | Non
     if len(window) == 1 and not missing and _is_copied(claim, premise):
         return True
     new = missing - terms(brief.post)
+    if new and new == said - terms(brief.post) and window[0].basis != OWN:
+        return None  # all that they share is the post's subject
     if len(new) >= FROM_MEMORY and len(new) > len(said) / 2 and brief.small_model:
         return None
     if not (brief.least_entailment and brief.passages):
