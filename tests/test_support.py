@@ -184,6 +184,19 @@ def test_a_small_model_loses_an_invented_ending_and_is_not_asked_again(draft, sc
     assert len(scripted_server["requests"]) == 1
 
 
+@pytest.mark.parametrize(("rest", "excerpt"), [(CURE, False), ("They are short of light.", True)])
+def test_a_small_models_sound_part_comes_before_an_excerpt(draft, scripted_server, rest, excerpt):
+    scripted_server["text"] = f"{INVENTED} {rest}"
+    result = draft()
+    assert result["metadata"]["excerpt"] is excerpt
+    assert result["text"] == (f"{CAUSE} {CURE}" if excerpt else CURE)
+
+
+def test_a_small_model_cannot_stitch_two_sentences_into_a_new_claim(draft, scripted_server):
+    scripted_server["text"] = "Seedlings grow tall and floppy beneath a lamp."
+    assert draft()["metadata"]["excerpt"]
+
+
 def test_a_small_model_that_repeats_itself_is_not_asked_a_third_time(draft, scripted_server):
     scripted_server["text"] = INVENTED
     assert draft()["metadata"]["excerpt"]

@@ -27,7 +27,7 @@ DEGREES = frozenset(_DEGREES.split())  # small words that can turn a claim round
 # The checking model underrates free paraphrase, which is how large models write. Small ones
 # reshuffle the evidence's own words into new claims, so they get no such allowance.
 PARAPHRASE_SHARE = 0.2
-OPPOSITE = 0.9
+SURE = 0.9
 CLEAR_LEAD = 2  # of "follows" over "contradicts"
 # Words that it may take to make a sentence of a point.
 GLUE = terms("already come give go help keep look make need put seem sound take thing use want")
@@ -178,16 +178,20 @@ def _bears_out(window: Sequence[_Piece], claim: str, brief: Brief) -> bool | Non
         return None  # all that they share is the post's subject
     if len(new) >= FROM_MEMORY and len(new) > len(said) / 2 and brief.small_model:
         return None
+    if len(window) > 1 and missing - GLUE and brief.small_model and brief.passages:
+        return None  # the checking model accepts nearly any claim that is stitched from two
     if not (brief.least_entailment and brief.passages):
         return (len(missing) < len(said) / 2 and not _reverses(claim, premise)) or None
     if heading and said & terms(heading) - terms(premise):
         premise = f"{heading}: {premise}"
     verdict = entailment.verdict(premise, claim)
-    if verdict.contradicts >= OPPOSITE and len(missing) <= 1:
+    if verdict.contradicts >= SURE and len(missing) <= 1:
         return False
     least = brief.least_entailment
     if not brief.small_model and set(words(claim)) & DEGREES <= set(words(premise)):
         least *= PARAPHRASE_SHARE
+    elif brief.small_model and (len(window) > 1 or len(new) >= FROM_MEMORY):
+        least = max(least, SURE)
     return verdict.entails >= max(least, CLEAR_LEAD * verdict.contradicts) or None
 
 

@@ -9,6 +9,7 @@ from rejoinder import discipline
 from rejoinder.discipline.length import OVERLONG, TOO_LONG
 from rejoinder.drafting.brief import Brief
 from rejoinder.drafting.fitness import ECHO, EMERGENCY, FRAGMENT, LOST_POINT, SAME_VARIANT, misfits
+from rejoinder.drafting.grounding import ground
 from rejoinder.drafting.recorder import Recorder
 from rejoinder.drafting.support import CLAIM_TERMS, FAMILY
 from rejoinder.errors import ConstraintViolation
@@ -25,6 +26,11 @@ EMPTY = "length.empty"
 NEVER_OFFERED = (EMPTY, ECHO, FRAGMENT, SAME_VARIANT, EMERGENCY)
 LABEL = regex.compile(r"\A(?:(?:my )?(?:reply|response|answer|draft):\s+|> ?)", regex.IGNORECASE)
 IN_QUOTES = regex.compile(r'["“]([^"“”]+)["”]')
+LEANS = regex.compile(
+    r"""(?:it|its|they|their|he|she|this|that|these|those|such|and|but|so|or|also|however|instead
+    |then|thus|alternatively|additionally|otherwise|another|for[ ](?:example|instance))\b""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
 SUBSTANCE = regex.compile(r"[\w\p{Extended_Pictographic}]")
 
 
@@ -120,6 +126,10 @@ class Writer:
         usable = [reply for reply in fitted if not _breaks(reply, *NEVER_OFFERED)]
         if backed := [reply for reply in usable if not _breaks(reply, FAMILY)]:
             return min(backed, key=_badness)
+        if self.brief.small_model and self.brief.approach == "answer":
+            parts = (self._fitted(self._backed_part(attempt.text)) for attempt in attempts)
+            if part := next((p for p in parts if not _breaks(p, FAMILY, *NEVER_OFFERED)), None):
+                return part
         strayed = any(_breaks(reply, FAMILY, EMPTY, ECHO, FRAGMENT) for reply in attempts)
         if strayed and self.brief.approach == "answer" and (excerpt := self._excerpt()):
             return excerpt
@@ -140,11 +150,25 @@ class Writer:
             "Draft again with a point, choose another model, or write the reply yourself.",
         )
 
+    def _backed_part(self, text: str) -> Reply:
+        """Its backed sentences, but none that leans on one that is gone."""
+        backed = {each.span for each in ground(text, self.brief) if each.bases}
+        kept, follows_a_gap = [], False
+        for span in sentences(text):
+            follows_a_gap = span not in backed or (
+                follows_a_gap and bool(LEANS.match(text, span.start))
+            )
+            kept += [] if follows_a_gap else [span.of(text)]
+        part = " ".join(kept) if len(content_words(" ".join(kept))) >= CLAIM_TERMS else ""
+        return Reply(part, self._violations(part))
+
     def _excerpt(self) -> Reply | None:
         def stands_alone(sentence: str) -> bool:
             rules = (TOO_LONG, "leak.", "closer.", "opener.", "banned.", FRAGMENT)
             found = Reply(sentence, self._violations(sentence))
-            return not sentence.endswith("?") and not _breaks(found, *rules)
+            return not (sentence.endswith("?") or sentence.startswith("Which ")) and not _breaks(
+                found, *rules
+            )
 
         for excerpt in self.excerpts(stands_alone):
             text = self._cleaned(excerpt)
