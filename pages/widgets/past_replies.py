@@ -85,8 +85,8 @@ def _habits(habits: Habits) -> None:
         "Pet phrases": ", ".join(phrases) or "none found",
     }
     for name, finding in findings.items():
-        with st.container(horizontal=True):
-            st.markdown(f"**{name}**", width=110)
-            st.text(finding, width="stretch")
+        label, value = st.columns([2, 5])
+        label.markdown(f"**{name}**")
+        value.text(finding)
     if habits.replies < ENOUGH:
         aside(f"From only {habits.replies}, so take it lightly.")
