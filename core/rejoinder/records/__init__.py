@@ -1,5 +1,9 @@
 """The records that several parts of Rejoinder share, and their tables."""
 
+from typing import Any
+
+from rejoinder.records.accounts import Account
+from rejoinder.records.deliveries import Delivery
 from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.profiles import Profile
@@ -19,6 +23,15 @@ class Tables:
         self.traces = Records(database, "traces", Trace)
         self.suggestions = Records(database, "suggestions", Suggestion)
         self.replies = Records(database, "replies", PastReply)
+        self.accounts = Records(database, "accounts", Account)
+        self.deliveries = Records(database, "deliveries", Delivery)
+
+    def void_approvals(self, **where: Any) -> None:
+        """Undo those that are still waiting to be sent, by `draft_id` or `opportunity_id`."""
+        with self.transaction():
+            for delivery in self.deliveries.find(status="waiting", **where):
+                self.deliveries.change(delivery.id, status="undone")
+                self.drafts.change(delivery.draft_id, status="draft")
 
     def add_version(self, draft: Draft) -> Draft:
         """Store the draft as its opportunity's next version."""

@@ -155,6 +155,9 @@ class Draft(Record):
     updated_at: datetime | None = None
     dismissed_at: datetime | None = None
     dismissal_reason: str = ""
+    posted_at: datetime | None = None
+    platform_post_id: str | None = None
+    platform_post_url: str | None = None
 
     @property
     def blocked(self) -> bool:
@@ -170,4 +173,9 @@ class Draft(Record):
     def to_response(self) -> dict[str, Any]:
         """The shape in the public interface."""
         fields = {"opportunity_id", "text", "status", "version", "generated_at", "metadata"}
+        return {"responseId": self.id} | self.model_dump(mode="json", include=fields)
+
+    def to_receipt(self) -> dict[str, Any]:
+        """The same, for a reply that was sent."""
+        fields = {"status", "posted_at", "platform_post_id", "platform_post_url"}
         return {"responseId": self.id} | self.model_dump(mode="json", include=fields)

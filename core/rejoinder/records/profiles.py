@@ -41,3 +41,7 @@ class Profile(Record):
     rules: Rulebook = Rulebook()
     templates: list[Template] | None = None  # None means the built-in ones
     lessons: list[Lesson] = Field(default_factory=list)  # accepted or declined
+    searches: list[str] = Field(default_factory=list)  # words, or a #hashtag
+    muted_words: list[str] = Field(default_factory=list)
+    disclosure: str = "(Drafted with AI help.)"
+    disclose: bool = False

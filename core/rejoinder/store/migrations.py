@@ -55,8 +55,17 @@ def _words_gaps_and_replies(connection: sqlite3.Connection) -> None:
         connection.execute(statement)
 
 
+def _accounts_and_deliveries(connection: sqlite3.Connection) -> None:
+    _create_table(connection, "accounts", ("profileId",))
+    _create_table(connection, "deliveries", ("opportunityId",), ("profileId",), ("status",))
+    for name, fields in (("uri", ("profileId", "uri")), ("post", ("accountId", "post.id"))):
+        columns = ", ".join(map(field_sql, fields))
+        connection.execute(f"CREATE INDEX opportunities_{name} ON opportunities ({columns})")
+
+
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     _first_tables,
     _suggestions,
     _words_gaps_and_replies,
+    _accounts_and_deliveries,
 ]

@@ -15,7 +15,8 @@ R = TypeVar("R", bound=Record)
 
 
 class Records(Generic[R]):
-    """Filters are keywords: `status="draft"`, or a list for any of several values."""
+    """Filters are keywords: `status="draft"`, or a list for any of several values.
+    `post__id` reaches into a field."""
 
     def __init__(self, database: Database, table: str, shape: type[R]) -> None:
         self._database, self._shape = database, shape
@@ -62,7 +63,8 @@ class Records(Generic[R]):
         values: list[object] = []
         for name, wanted in where.items():
             options = wanted if isinstance(wanted, list) else [wanted]
-            conditions.append(f"{field_sql(to_camel(name))} IN ({','.join('?' * len(options))})")
+            field = ".".join(map(to_camel, name.split("__")))
+            conditions.append(f"{field_sql(field)} IN ({','.join('?' * len(options))})")
             values += options
         sql = f"SELECT {column} FROM {self._table.name} WHERE {' AND '.join(conditions)} {order}"
         return [value for (value,) in self._database.execute(sql, values)]

@@ -1,0 +1,73 @@
+"""A post as a platform has it. All of its text is a stranger's."""
+
+from datetime import datetime
+from typing import Annotated, Literal, get_args
+
+from pydantic import AfterValidator, Field
+
+from rejoinder.shapes import Shape
+from rejoinder.text.limits import MAX_CHARACTERS
+
+Visibility = Literal["public", "unlisted", "private", "direct"]
+VISIBILITIES: tuple[Visibility, ...] = get_args(Visibility)  # the widest first
+
+# A post can't be turned away as typed text can, so it is cut and mended instead.
+Foreign = Annotated[
+    str, AfterValidator(lambda text: text[:MAX_CHARACTERS].encode(errors="replace").decode())
+]
+WebLink = Annotated[
+    Foreign, AfterValidator(lambda url: url if url.startswith(("https://", "http://")) else "")
+]
+
+
+class Author(Shape):
+    uri: str  # the same from any server, and after a change of handle
+    id: str = ""  # on the server that we asked
+    handle: Foreign
+    name: Foreign = ""
+    bio: Foreign = ""
+
+
+class Post(Shape):
+    uri: str
+    id: str  # what the account's server knows it by
+    url: WebLink = ""
+    author: Author
+    text: Foreign
+    posted_at: datetime
+    parent_id: str = ""
+    alt_texts: list[Foreign] = Field(default_factory=list)
+    quoted: Foreign = ""
+    link_title: Foreign = ""
+    warning: Foreign = ""  # Mastodon's content warning
+    language: str = ""
+    visibility: Visibility = "public"
+    reach: int = 0  # likes, reposts and replies
+    muted: bool = False  # or its author is, or a block stands between
+    takes_replies: bool = True
+    cid: str = ""  # Bluesky's hash of it
+    root: dict[str, str] | None = None  # Bluesky's reference to the thread's first post
+
+    @property
+    def private(self) -> bool:
+        return self.visibility in ("private", "direct")
+
+    @property
+    def attachments(self) -> list[tuple[str, str]]:
+        """What it shows beside its text, each with a label of ours."""
+        labelled = [
+            ("Content warning", self.warning),
+            *(("Image", text) for text in self.alt_texts),
+            ("Quoted post", self.quoted),
+            ("Link", self.link_title),
+        ]
+        return [(label, text) for label, text in labelled if text.strip()]
+
+
+class Turn(Shape):
+    """An earlier post of the thread."""
+
+    handle: str
+    text: str
+    own: bool  # the user wrote it
+    private: bool = False
