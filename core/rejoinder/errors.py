@@ -1,5 +1,7 @@
 """Every failure that a user can meet, each with its cause and a next step."""
 
+from datetime import datetime
+
 from pydantic import ValidationError
 
 
@@ -57,6 +59,36 @@ class ModelBusy(ModelError):
 
 class ConstraintViolation(RejoinderError):
     """The model's reply could not be made into a draft for the platform."""
+
+
+class ConsentNeeded(RejoinderError):
+    """A private post would go to a remote model."""
+
+
+class PlatformError(RejoinderError):
+    """A platform's server refused, so nothing was done."""
+
+
+class SignedOut(PlatformError):
+    """The server doesn't accept the account's secret."""
+
+
+class PostGone(PlatformError):
+    """The post is deleted, or hidden from the account."""
+
+
+class RateLimited(PlatformError):
+    def __init__(self, cause: str, until: datetime) -> None:
+        super().__init__(cause, f"Try again after {until.astimezone():%H:%M}.")
+        self.until = until
+
+
+class NoClearAnswer(PlatformError):
+    """The request may have been carried out, or not."""
+
+
+class NotSent(RejoinderError):
+    """A reply was held back, or did not arrive. Its draft is whole."""
 
 
 def describe_invalid(error: ValidationError) -> str:

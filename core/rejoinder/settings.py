@@ -2,8 +2,10 @@
 
 import os
 import tomllib
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 import platformdirs
 import tomli_w
@@ -57,6 +59,14 @@ def model_name(name: str) -> str:
     raise ValueError("use claude-…, local, local:REPO[/FILE.gguf], local:PATH or server:NAME")
 
 
+def is_loopback(address: str) -> bool:
+    host = urlsplit(address).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 def _web_address(address: str) -> str:
     if address and HttpUrl(address).username:
         raise ValueError("leave the user name and password out of the address")
@@ -97,6 +107,19 @@ class Settings(BaseSettings):
     variant_similarity: float = Field(0.7, gt=0, le=1)
     care_threshold: float = Field(0.4, gt=0, le=2)
     chroma_url: WebAddress = ""
+    bluesky_url: WebAddress = "https://bsky.social"
+    plc_url: WebAddress = "https://plc.directory"
+    platform_seconds: float = Field(30, gt=0, le=300)
+    poll_seconds: float = Field(300, ge=0, le=86_400)
+    expire_days: float = Field(3, gt=0, le=365)
+    notes_weight: float = Field(1, ge=0, le=10)
+    recency_weight: float = Field(0.1, ge=0, le=10)
+    reach_weight: float = Field(0.05, ge=0, le=10)
+    draft_after_poll: bool = False
+    undo_seconds: float = Field(5, ge=0, le=120)
+    daily_cap: int = Field(50, ge=1, le=10_000)
+    author_cap: int = Field(3, ge=1, le=10_000)
+    near_copy_similarity: float = Field(0.85, gt=0, le=1)
 
     @classmethod
     def settings_customise_sources(
@@ -152,6 +175,19 @@ class Configuration:
             self._write(
                 self._secrets_file, self._read(self._secrets_file) | {name: _checked_key(value)}
             )
+
+    def account_secrets(self, account_id: str) -> dict[str, str]:
+        return dict(self._read(self._secrets_file).get("accounts", {}).get(account_id, {}))
+
+    def save_account_secrets(self, account_id: str, secrets: dict[str, str] | None) -> None:
+        """Beside those that it has. None forgets them all."""
+        with self._lock:
+            values = self._read(self._secrets_file)
+            accounts = values.setdefault("accounts", {})
+            earlier = accounts.pop(account_id, {})
+            if secrets is not None:
+                accounts[account_id] = earlier | secrets
+            self._write(self._secrets_file, values)
 
     def _validate(self, values: dict[str, Any]) -> Settings:
         try:

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 from rejoinder.errors import InvalidInput
 from rejoinder.platforms import counting
 from rejoinder.records.drafts import Constraints
+from rejoinder.records.opportunities import Opportunity
+from rejoinder.records.profiles import Profile
 from rejoinder.records.rules import DEFAULT_RULES, Rulebook
+from rejoinder.text.spans import HANDLE, graphemes
 
 DEFAULT_PLATFORM = "bluesky"
 
@@ -72,3 +75,29 @@ def platform_named(name: str, rules: Rulebook = DEFAULT_RULES) -> Platform:
         limit=rules.mastodon_limit if platform.name == "mastodon" else platform.limit,
         tone_hint=rules.tone_hints.get(platform.name, platform.tone_hint),
     )
+
+
+def platform_for(opportunity: Opportunity, profile: Profile) -> Platform:
+    """For one post. Its count includes all that will be sent around the reply."""
+    platform, post = platform_named(opportunity.platform, profile.rules), opportunity.post
+    warning = len(graphemes(post.warning)) if post and platform.name == "mastodon" else 0
+    return replace(
+        platform,
+        limit=opportunity.max_characters or platform.limit,
+        count=lambda reply: warning + platform.count(framed(reply, opportunity, profile)),
+        as_sent=lambda reply: platform.as_sent(framed(reply, opportunity, profile)),
+    )
+
+
+def framed(reply: str, opportunity: Opportunity, profile: Profile) -> str:
+    """On Mastodon, only a mention tells the author, or lets them read a private reply."""
+    if opportunity.platform == "mastodon" and opportunity.account_id and opportunity.post:
+        mention = f"@{opportunity.post.author.handle}"
+        if mention.lower() not in (match[0].lower() for match in HANDLE.finditer(reply)):
+            reply = f"{mention} {reply}"
+    return reply + disclosure(opportunity, profile)
+
+
+def disclosure(opportunity: Opportunity, profile: Profile) -> str:
+    wanted = profile.disclose if opportunity.disclose is None else opportunity.disclose
+    return f"\n\n{profile.disclosure}" if wanted else ""

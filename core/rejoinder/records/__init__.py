@@ -27,7 +27,7 @@ class Tables:
         self.deliveries = Records(database, "deliveries", Delivery)
 
     def void_approvals(self, **where: Any) -> None:
-        """Undo those that are still waiting to be sent, by `draft_id` or `opportunity_id`."""
+        """Undo those that are still waiting to be sent, by `id`, `draft_id` or `opportunity_id`."""
         with self.transaction():
             for delivery in self.deliveries.find(status="waiting", **where):
                 self.deliveries.change(delivery.id, status="undone")

@@ -2,7 +2,7 @@ from datetime import datetime
 
 from pydantic import Field
 
-from rejoinder.shapes import Record
+from rejoinder.shapes import Record, now
 
 
 class Account(Record):
@@ -18,6 +18,7 @@ class Account(Record):
     error: str = ""  # why the last poll failed
     signed_out: bool = False  # the server refused the secret, so it is not tried again
     wait_until: datetime | None = None  # the server's rate limit
+    connected_at: datetime = Field(default_factory=now)
     polled_at: datetime | None = None
     read_until: dict[str, datetime] = Field(default_factory=dict)  # for each feed and search
 

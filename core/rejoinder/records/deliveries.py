@@ -37,4 +37,6 @@ class Delivery(Record):
     due_at: datetime
     requests: int = 0
     error: str = ""
+    ask_at: datetime | None = None  # when to ask the server again what happened
     post_id: str = ""
+    seen: bool = False  # the user knows how it ended

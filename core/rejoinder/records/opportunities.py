@@ -81,6 +81,10 @@ class Opportunity(Record):
         return "to_you" if self.origin in ADDRESSED else "found"
 
     @property
+    def restorable(self) -> bool:
+        return self.status in ("dismissed", "expired") or self.outcome in ("liked", "elsewhere")
+
+    @property
     def posted_at(self) -> datetime:
         return min(self.post.posted_at, self.created_at) if self.post else self.created_at
 

@@ -22,7 +22,6 @@ WebLink = Annotated[
 
 class Author(Shape):
     uri: str  # the same from any server, and after a change of handle
-    id: str = ""  # on the server that we asked
     handle: Foreign
     name: Foreign = ""
     bio: Foreign = ""

@@ -1,0 +1,168 @@
+"""The accounts of each profile, and connections through them."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import regex
+from filelock import FileLock
+
+from rejoinder.errors import (
+    InvalidInput,
+    InvalidStatus,
+    NotFound,
+    PlatformError,
+    PostGone,
+    RateLimited,
+    SignedOut,
+)
+from rejoinder.platforms.connection import MALFORMED, Connection, no_clear_answer
+from rejoinder.records import Tables
+from rejoinder.records.accounts import Account
+from rejoinder.records.deliveries import UNDER_WAY
+from rejoinder.settings import Configuration, is_loopback
+from rejoinder.shapes import now
+from rejoinder.text.limits import accept
+
+MAX_CHARACTERS = 500
+# A server's address, a profile's, or @name@server.
+SERVER = regex.compile(
+    r"(?P<scheme>https?://)?(?:@?[\w.-]+@)?(?P<host>[\w.-]+(?::\d{1,5})?)(?:[/?#].*)?", regex.I
+)
+
+
+class Accounts:
+    """The SDKs take seconds to import, so each waits until it is needed."""
+
+    def __init__(self, home: Path, tables: Tables, configuration: Configuration) -> None:
+        self._home, self._tables, self._configuration = home, tables, configuration
+
+    def all(self, profile_id: str) -> list[Account]:
+        return self._tables.accounts.find(profile_id=profile_id)
+
+    def find(self, profile_id: str, handle_or_id: str) -> Account:
+        wanted, accounts = handle_or_id.strip().lstrip("@").lower(), self.all(profile_id)
+        for account in accounts:
+            if wanted in (account.id, account.handle.lower()):
+                return account
+        raise NotFound(f"No account is called {handle_or_id!r}.", "See `rejoinder accounts list`.")
+
+    def of(self, account_id: str | None) -> Account | None:
+        return self._tables.accounts.latest(id=account_id)
+
+    def add_bluesky(self, profile_id: str, handle: str, password: str, server: str = "") -> Account:
+        """Adding an account again replaces its secret."""
+        from rejoinder.platforms import bluesky
+        from rejoinder.platforms.bluesky_session import Xrpc, server_of
+
+        name = bluesky.handle_in(accept(handle, "handle", limit=MAX_CHARACTERS))
+        password = accept(password, "app password", limit=MAX_CHARACTERS).strip()
+        settings = self._configuration.load()
+        seconds = settings.platform_seconds
+        if not server.strip():
+            server = settings.bluesky_url
+            if "@" not in name:
+                server = server_of(bluesky.did_at(server, name, seconds), settings.plc_url, seconds)
+        server = _address(server)
+        with closing(Xrpc(server, seconds)) as xrpc:
+            session = xrpc.log_in(name, password)
+        identity = {"handle": session.handle, "user_uri": session.did, "user_id": session.did}
+        secrets = {"password": password, "session": session.encode()}
+        return self._store(profile_id, "bluesky", server, identity, secrets)
+
+    def add_mastodon(self, profile_id: str, server: str, token: str) -> Account:
+        from rejoinder.platforms.mastodon import Api
+
+        server, token = _address(server), accept(token, "token", limit=MAX_CHARACTERS).strip()
+        if not regex.fullmatch(r"[!-~]+", token):
+            raise InvalidInput("The token holds a character that no token has.", "Copy it again.")
+        with closing(Api(server, token, self._configuration.load().platform_seconds)) as api:
+            try:
+                identity = api.identity()
+            except (PostGone, *MALFORMED):
+                raise InvalidInput(
+                    f"{server} is not a Mastodon server.", "Give the address at which you log in."
+                ) from None
+        return self._store(profile_id, "mastodon", server, identity, {"token": token})
+
+    def remove(self, account_id: str) -> None:
+        """Its secrets go. Its posts and drafts stay."""
+        with self._tables.transaction():
+            if self._tables.deliveries.count(status=UNDER_WAY, account_id=account_id):
+                raise InvalidStatus("A reply is being sent from this account.", "Let it finish.")
+            self._tables.accounts.remove(id=account_id)
+        self._configuration.save_account_secrets(account_id, None)
+
+    def record(self, account_id: str, **fields: object) -> None:
+        with self._tables.transaction():
+            if self.of(account_id):  # it may have been removed meanwhile
+                self._tables.accounts.change(account_id, **fields)
+
+    @contextmanager
+    def connected(self, account_id: str | None) -> Iterator[Connection]:
+        """A rate limit or a refused secret is remembered, so that the server is left in peace."""
+        if not (account := self.of(account_id)):
+            raise PlatformError("The account is not connected.", "Connect it on the Accounts page.")
+        if account.signed_out:
+            raise SignedOut(f"{account.title} is signed out.", "Connect it again.")
+        if account.wait_until and account.wait_until > now():
+            raise RateLimited(f"The rate limit of {account.server} is reached.", account.wait_until)
+        try:
+            with closing(self._connection(account)) as connection:
+                yield connection
+        except RateLimited as error:
+            self.record(account.id, wait_until=error.until)
+            raise
+        except SignedOut as error:
+            self.record(account.id, signed_out=True, error=str(error))
+            raise
+        except MALFORMED as error:
+            raise no_clear_answer(account.server) from error
+
+    def _connection(self, account: Account) -> Connection:
+        configuration = self._configuration
+        seconds = configuration.load().platform_seconds
+        secrets = partial(configuration.account_secrets, account.id)
+        if account.platform == "mastodon":
+            from rejoinder.platforms.mastodon import Api, Mastodon
+
+            return Mastodon(account, Api(account.server, secrets().get("token", ""), seconds))
+        from rejoinder.platforms.bluesky import Bluesky
+        from rejoinder.platforms.bluesky_session import SignedIn, Xrpc
+
+        xrpc, lock = Xrpc(account.server, seconds), FileLock(self._home / "login.lock")
+        save = partial(configuration.save_account_secrets, account.id)
+        return Bluesky(account, xrpc, SignedIn(xrpc, account.user_uri, secrets, save, lock))
+
+    def _store(
+        self,
+        profile_id: str,
+        platform: str,
+        server: str,
+        identity: dict[str, Any],
+        secrets: dict[str, str],
+    ) -> Account:
+        account_id = hashlib.sha256(f"{profile_id} {identity['user_uri']}".encode()).hexdigest()[
+            :16
+        ]
+        fields = identity | {"server": server, "error": "", "signed_out": False, "wait_until": None}
+        self._configuration.save_account_secrets(account_id, secrets)
+        with self._tables.transaction():
+            if self.of(account_id):
+                return self._tables.accounts.change(account_id, **fields)
+            account = Account(id=account_id, profile_id=profile_id, platform=platform, **fields)
+            return self._tables.accounts.add(account)
+
+
+def _address(typed: str) -> str:
+    if not (match := SERVER.fullmatch(accept(typed, "server", limit=MAX_CHARACTERS).strip())):
+        raise InvalidInput(
+            "That is not a server's address.", "Type it like https://example.social."
+        )
+    address = f"{match['scheme'] or 'https://'}{match['host']}".lower()
+    if address.startswith("http://") and not is_loopback(address):
+        raise InvalidInput(f"{address} would get your secret unencrypted.", "Use https.")
+    return address
