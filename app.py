@@ -12,7 +12,8 @@ from rejoinder.api import GUARDS
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
-    worker = open_desk().background.worker()
+    desk = open_desk()
+    worker = desk.background.worker(desk.errands)
     worker.start()
     yield
     worker.stop()

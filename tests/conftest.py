@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -11,9 +12,12 @@ from hypothesis import settings
 
 from rejoinder import open_desk
 from rejoinder.cli import main
+from tests.support.bluesky import Person, sandbox
 from tests.support.claude import ANALYSIS, KEY, FakeClaude
 from tests.support.loopback import QuietHandler, serving
 from tests.support.machine import ROOT, TINY_MODEL, require
+from tests.support.mastodon import TOKEN, FakeMastodon
+from tests.support.proxy import faulty
 
 # Before anything runs: no test may see a real key, a real address or the user's own data.
 for name in list(os.environ):
@@ -129,6 +133,44 @@ def scripted_server(desk, embedder):
     with serving(Handler) as url:
         desk.configuration.save(model="server:scripted", server_url=url)
         yield script
+
+
+@pytest.fixture(scope="session")
+def network():
+    script = ROOT.parent / "shared" / "bluesky-sandbox" / "run.sh"
+    require(script.is_file() and shutil.which("micromamba"), "../shared's sandbox, and micromamba")
+    with sandbox(script) as addresses:
+        yield addresses
+
+
+@pytest.fixture
+def stranger(network):
+    return Person(network)
+
+
+@pytest.fixture
+def me(network, desk, profile):
+    """The user on Bluesky, connected through `me.proxy`."""
+    person = Person(network)
+    desk.configuration.save(retry_seconds=0, undo_seconds=0)
+    with faulty(network["pds"]) as person.proxy:
+        desk.accounts.add_bluesky(profile, person.handle, person.app_password(), person.proxy.url)
+        yield person
+
+
+@pytest.fixture
+def mastodon(desk, profile):
+    """A server where the user is @me, connected through `mastodon.proxy`."""
+    fake = FakeMastodon()
+    desk.configuration.save(retry_seconds=0, undo_seconds=0)
+    with serving(fake.handler()) as fake.url, faulty(fake.url) as fake.proxy:
+        desk.accounts.add_mastodon(profile, fake.proxy.url, TOKEN)
+        yield fake
+
+
+@pytest.fixture
+def refresh(cli):
+    return lambda: cli("inbox", "refresh", "--json").json["opportunities"]
 
 
 @dataclass

@@ -6,7 +6,9 @@ from datetime import timedelta
 from pathlib import Path
 
 from rejoinder.drafting import ANGLES, Drafting
+from rejoinder.errands import Errands
 from rejoinder.jobs import Handler, Job, Jobs, Lane, Reporter, Worker
+from rejoinder.jobs.queue import job_for
 from rejoinder.models import Models
 from rejoinder.notes import Notes
 from rejoinder.records.drafts import UNSTEERED, Steer
@@ -41,41 +43,49 @@ class Background:
         self._notes, self._models, self._drafting = notes, models, drafting
 
     def draft(self, opportunity_id: str, steer: Steer = UNSTEERED) -> Job:
-        job = _job("draft", self._model_lane(), opportunity_id, steer=steer.model_dump_json())
+        job = job_for("draft", self._model_lane(), opportunity_id, steer=steer.model_dump_json())
         return self._jobs.submit(job)
 
+    def draft_ahead(self, opportunity_id: str, batch: str) -> Job:
+        job = job_for(
+            "draft", self._model_lane(), opportunity_id, steer=UNSTEERED.model_dump_json()
+        )
+        return self._jobs.submit(job.model_copy(update={"batch": batch}))
+
     def variants(self, opportunity_id: str) -> Job:
-        return self._jobs.submit(_job("draft", self._model_lane(), opportunity_id, variants="yes"))
+        return self._jobs.submit(
+            job_for("draft", self._model_lane(), opportunity_id, variants="yes")
+        )
 
     def argument(self, opportunity_id: str) -> Job:
-        return self._jobs.submit(_job("argument", self._model_lane(), opportunity_id))
+        return self._jobs.submit(job_for("argument", self._model_lane(), opportunity_id))
 
     def suggest_for_draft(self, draft_id: str, wish: Wish) -> Job:
-        job = _job("suggest", self._lane_for(wish), draft_id, wish=wish.model_dump_json())
+        job = job_for("suggest", self._lane_for(wish), draft_id, wish=wish.model_dump_json())
         return self._jobs.submit(job)
 
     def suggest(self, profile_id: str, texts: Mapping[str, str], wish: Wish) -> Job:
         """One suggestion for each text. A text's name is its file's, or empty."""
         self._suggestions.verify(texts, wish)
         arguments = {"wish": wish.model_dump_json(), "texts": json.dumps(texts)}
-        return self._jobs.submit(_job("suggest", self._lane_for(wish), profile_id, **arguments))
+        return self._jobs.submit(job_for("suggest", self._lane_for(wish), profile_id, **arguments))
 
     def preview(self, profile_id: str, trial: Trial) -> Job:
         """When it is done, its message is a Preview in JSON."""
         self._previews.verify(trial)
-        job = _job("preview", self._model_lane(), profile_id, trial=trial.model_dump_json())
+        job = job_for("preview", self._model_lane(), profile_id, trial=trial.model_dump_json())
         return self._jobs.submit(job)
 
     def sync(self, profile_id: str, *, rebuild: bool = False) -> Job:
-        job = _job("sync", "notes", profile_id, mode="rebuild" if rebuild else "sync")
+        job = job_for("sync", "notes", profile_id, mode="rebuild" if rebuild else "sync")
         # A sync that is under way has already listed its sources.
         return self._jobs.submit(job, even_if_running=True)
 
     def download(self) -> Job:
-        return self._jobs.submit(_job("download", "downloads"))
+        return self._jobs.submit(job_for("download", "downloads"))
 
     def test_models(self) -> Job:
-        return self._jobs.submit(_job("test", self._model_lane()))
+        return self._jobs.submit(job_for("test", self._model_lane()))
 
     def current(self, kind: str, target: str = "") -> Job | None:
         return self._jobs.current(f"{kind}:{target}")
@@ -87,7 +97,7 @@ class Background:
         """Drop a finished job's result, once it no longer describes things."""
         self._jobs.forget(f"{kind}:{target}")
 
-    def worker(self) -> Worker:
+    def worker(self, errands: Errands | None = None) -> Worker:
         handlers: dict[str, Handler] = {
             "draft": self._run_draft,
             "argument": self._run_argument,
@@ -97,7 +107,9 @@ class Background:
             "download": self._run_download,
             "test": lambda arguments, reporter: self._models.test(reporter.progress),
         }
-        return Worker(self._jobs, handlers, self._home, [self._sync_changes])
+        handlers |= errands.handlers if errands else {}
+        chores = [self._sync_changes, *(errands.chores if errands else ())]
+        return Worker(self._jobs, handlers, self._home, chores)
 
     def _sync_changes(self) -> float:
         if not (seconds := self._configuration.load().sync_seconds):
@@ -150,9 +162,3 @@ class Background:
         self._models.download(reporter.progress)
         self._drafting.download_checker(reporter.progress)
         return "The model is on this computer, and works offline from now on."
-
-
-def _job(kind: str, lane: Lane, target: str = "", **arguments: str) -> Job:
-    return Job(
-        kind=kind, lane=lane, subject=f"{kind}:{target}", arguments={"target": target, **arguments}
-    )

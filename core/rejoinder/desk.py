@@ -5,12 +5,15 @@ from pathlib import Path
 
 from rejoinder.background import Background
 from rejoinder.drafting import Drafting
-from rejoinder.inbox import Examples, Gaps, Inbox
+from rejoinder.errands import Errands
+from rejoinder.inbox import Ahead, Examples, Gaps, Inbox, Polling, Ranking, Sources
 from rejoinder.jobs import Jobs
 from rejoinder.models import Models
 from rejoinder.notes import Notebook, Notes
+from rejoinder.platforms.accounts import Accounts
 from rejoinder.records import Tables
 from rejoinder.review import Drafts, Suggestions
+from rejoinder.sending import Outbox
 from rejoinder.settings import Configuration, data_folder
 from rejoinder.store import Database
 from rejoinder.telemetry import Telemetry
@@ -64,6 +67,45 @@ class Desk:
     @property
     def previews(self) -> Previews:
         return Previews(Tables(self.database), self.lessons, self.drafting)
+
+    @property
+    def accounts(self) -> Accounts:
+        return Accounts(self.home, Tables(self.database), self.configuration)
+
+    @property
+    def sources(self) -> Sources:
+        return Sources(Tables(self.database), self.accounts)
+
+    @property
+    def polling(self) -> Polling:
+        return Polling(Tables(self.database), self.configuration, self.accounts)
+
+    @property
+    def ranking(self) -> Ranking:
+        return Ranking(Tables(self.database), self.configuration, self.notes)
+
+    @property
+    def ahead(self) -> Ahead:
+        return Ahead(Tables(self.database), self.ranking, self.models, self.drafting.care)
+
+    @property
+    def outbox(self) -> Outbox:
+        return Outbox(self.home, Tables(self.database), self.configuration, self.accounts)
+
+    @property
+    def errands(self) -> Errands:
+        return Errands(
+            Jobs(self.database),
+            self.configuration,
+            self.profiles,
+            self.accounts,
+            self.polling,
+            self.ranking,
+            self.ahead,
+            self.outbox,
+            self.replies,
+            self.background.draft_ahead,
+        )
 
 
 def open_desk(home: str | Path | None = None) -> Desk:

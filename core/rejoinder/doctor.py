@@ -3,7 +3,13 @@
 from collections.abc import Callable
 
 from rejoinder.desk import Desk
-from rejoinder.errors import IndexUnavailable, ModelError, RejoinderError, StoreUnavailable
+from rejoinder.errors import (
+    IndexUnavailable,
+    ModelError,
+    PlatformError,
+    RejoinderError,
+    StoreUnavailable,
+)
 from rejoinder.shapes import Shape
 
 
@@ -18,6 +24,7 @@ def examine(desk: Desk, profile_id: str, *, call_models: bool = False) -> list[F
         "store": lambda: _store(desk),
         "settings": lambda: _settings(desk),
         "notes": lambda: _notes(desk, profile_id),
+        "accounts": lambda: _accounts(desk, profile_id),
         "models": desk.models.test if call_models else lambda: _models(desk),
     }
     findings = []
@@ -52,6 +59,13 @@ def _notes(desk: Desk, profile_id: str) -> str:
     if count := desk.notes.count(profile_id=profile_id):
         return f"Notes indexed: {count:,}. {desk.notes.rebuild_offer or ''}".strip()
     return "None yet. Add some with `rejoinder notes add FOLDER`."
+
+
+def _accounts(desk: Desk, profile_id: str) -> str:
+    accounts = desk.accounts.all(profile_id)
+    if failing := [f"{account.title}: {account.error}" for account in accounts if account.error]:
+        raise PlatformError(" ".join(failing), "Then run `rejoinder inbox refresh`.")
+    return ", ".join(account.title for account in accounts) or "None is connected."
 
 
 def _models(desk: Desk) -> str:

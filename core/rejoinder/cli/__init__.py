@@ -2,7 +2,18 @@
 
 import click
 
-from rejoinder.cli import drafts, notes, rules, status, suggestions, text, voice
+from rejoinder.cli import (
+    accounts,
+    drafts,
+    inbox,
+    notes,
+    rules,
+    send,
+    status,
+    suggestions,
+    text,
+    voice,
+)
 from rejoinder.cli.call import Call, shared_options, use_utf8
 
 
@@ -24,7 +35,12 @@ def main(call: Call, port: int | None, no_browser: bool) -> None:
 
 for command in (
     notes.notes,
+    accounts.accounts,
+    inbox.inbox,
     drafts.draft,
+    send.send,
+    send.posted,
+    send.retract,
     text.check,
     text.diff,
     rules.rules,

@@ -13,6 +13,7 @@ from rejoinder.cli.text import platform_option
 @click.argument("text", required=False)
 @click.option("--opportunity", metavar="ID", help="Write a new version for a stored post.")
 @click.option("--point", help="What you want to say. It leads the reply.")
+@click.option("--allow-remote", is_flag=True, help="Let a remote model read a private post.")
 @platform_option
 @batch_option
 @shared_options
@@ -21,6 +22,7 @@ def draft(
     text: str | None,
     opportunity: str | None,
     point: str | None,
+    allow_remote: bool,
     platform: str | None,
     batch: BinaryIO | None,
 ) -> None:
@@ -50,6 +52,8 @@ def draft(
         opportunity = inbox.get(opportunity).id
         if point is not None:
             inbox.set_point(opportunity, point)
+        if allow_remote:
+            inbox.allow_remote(opportunity)
     call.show(_draft(call, opportunity), lambda result: str(result["text"]))
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from rejoinder.drafting.context import NO_CONTEXT, Context
 from rejoinder.drafting.recorder import Recorder
 from rejoinder.models import Model
 from rejoinder.progress import Progress
@@ -36,13 +37,18 @@ class PostAnalysis(PostLabels):
     question: str
 
 
-def analyse(post: str, model: Model, recorder: Recorder, progress: Progress) -> Analysis:
+def analyse(
+    post: str, model: Model, recorder: Recorder, progress: Progress, context: Context = NO_CONTEXT
+) -> Analysis:
     prompt = prompt_for("analysis", small_model=model.small)
-    request = prompt.request({}, {"post": post})
+    request = prompt.request(
+        {"approach": "thread" if context.thread else None},
+        {"post": post, **context.for_prompt(small_model=model.small)},
+    )
     with recorder.step(
         "analysis", model=model.name, promptVersion=prompt.version, request=request.to_json()
     ) as details:
-        shape = PostLabels if model.small else PostAnalysis
+        shape = PostLabels if model.small and not context.thread else PostAnalysis
         proposed, completion = model.extract(request, shape, progress)
         recorder.charge(completion, details)
     if isinstance(proposed, PostAnalysis):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rejoinder import discipline
+from rejoinder.drafting.context import NO_CONTEXT, Context
 from rejoinder.notes import Hit
 from rejoinder.platforms import Platform
 from rejoinder.prompts import Prompt
@@ -39,6 +40,7 @@ class Brief:
     most_alike: float = 1
     least_entailment: float = 0  # at 0, support is judged by words alone
     style: tuple[str, ...] = ()  # the user's past replies that are most like the post
+    context: Context = NO_CONTEXT
 
     @property
     def approach(self) -> Approach:
@@ -87,7 +89,9 @@ class Brief:
     def target_length(self) -> int:
         longest = LONGEST_TARGET * self.profile.rules.lengths.max_tokens // USUAL_TOKENS
         wanted = max(longest, int(self.constraints.min_length / TARGET_SHARE))
-        return min(int(self.platform.limit * TARGET_SHARE), wanted)
+        return min(
+            int(max(0, self.platform.limit - self.platform.count("")) * TARGET_SHARE), wanted
+        )
 
     def request(self, prompt: Prompt) -> Request:
         trusted = {
@@ -101,6 +105,7 @@ class Brief:
             "personal": not FIRST_PERSON.isdisjoint(words(self.post)),
             "point": self.point,
             "style": self.style,
+            "continues": any(turn.own for turn in self.context.thread),
             "care": self.care,
             "follow_up": self.follow_up,
             "angle": self.steer.angle,
@@ -118,6 +123,7 @@ class Brief:
             "reference": [hit.reference for hit in self.passages],
             "disputed": self.disputed,
             "variants": self.variants,
+            **self.context.for_prompt(small_model=self.small_model),
         }
         request = prompt.request(trusted, untrusted)
         room = request.max_tokens * max(self.target_length, LONGEST_TARGET) // LONGEST_TARGET

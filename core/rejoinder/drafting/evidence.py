@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from rejoinder.drafting.context import NO_CONTEXT, Context
 from rejoinder.drafting.recorder import Recorder
 from rejoinder.errors import DownloadFailed, IndexUnavailable
 from rejoinder.notes import Hit, Notes, entailment
@@ -22,13 +23,24 @@ class Evidence:
     checker_missing: bool = False
 
     def search(
-        self, profile_id: str, queries: list[str], recorder: Recorder, *, condensed: bool
+        self,
+        profile_id: str,
+        queries: list[str],
+        recorder: Recorder,
+        *,
+        condensed: bool,
+        context: Context = NO_CONTEXT,
     ) -> None:
         self.queries = queries
         with recorder.step("search", queries=queries) as details:
             try:
                 incomplete = self.notes.still_indexing(profile_id)
-                self.passages = self.notes.evidence(profile_id, queries, condensed=condensed)
+                self.passages = self.notes.evidence(
+                    profile_id,
+                    queries,
+                    condensed=condensed,
+                    usable=lambda said: not context.already_said(said),
+                )
             except (IndexUnavailable, DownloadFailed) as error:
                 logger.warning("Drafting without notes. %s", error)
                 self.error = details["error"] = str(error)

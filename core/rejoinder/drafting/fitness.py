@@ -21,6 +21,7 @@ from rejoinder.text.terms import terms, words
 
 ECHO = "repeat.post"
 SAME_VARIANT = "repeat.variant"
+SAID_BEFORE = "repeat.thread"
 LOST_POINT = "focus.point"
 EMERGENCY = "safety.emergency"
 FRAGMENT = "length.fragment"
@@ -80,6 +81,14 @@ def _same_as_a_variant(text: Output) -> Iterator[Finding]:
         if Indel.normalized_similarity(said, words(variant)) >= text.brief.most_alike:
             yield Finding(text.whole)
             return
+
+
+def _said_before(text: Output) -> Iterator[Finding]:
+    for span in text.sentences:
+        said = span.of(text.original)
+        wanted = terms(text.brief.point) & terms(said)  # the user may mean to say it again
+        if text.brief.context.already_said(said) and not wanted:
+            yield Finding(span)
 
 
 def _lost_point(text: Output) -> Iterator[Finding]:
@@ -159,6 +168,14 @@ RULES: tuple[Rule[Output], ...] = (
         find=_same_as_a_variant,
         hits=("They are just short of light.",),
         misses=("A lamp would stop them stretching.",),
+        action="reask",
+    ),
+    Rule(
+        id=SAID_BEFORE,
+        message="That was said earlier in the thread; add only what is new.",
+        find=_said_before,
+        hits=("Seedlings stretch when light is short.",),
+        misses=("A lamp would stop that.",),
         action="reask",
     ),
     Rule(

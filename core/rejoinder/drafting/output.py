@@ -34,4 +34,5 @@ class Output(Masked):
         """All that the reply may take a number, a name or a link from."""
         brief, profile = self.brief, self.brief.profile
         own = (brief.point, brief.steer.template, profile.name, profile.principles, profile.voice)
-        return "\n".join((brief.post, *own, *(f"{h.heading}\n{h.text}" for h in brief.passages)))
+        passages = (f"{hit.heading}\n{hit.text}" for hit in brief.passages)
+        return "\n".join((brief.post, *brief.context.texts, *own, *passages))

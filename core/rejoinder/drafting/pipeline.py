@@ -7,6 +7,7 @@ from rejoinder.discipline import CareClassifier
 from rejoinder.drafting.analysis import analyse, queries
 from rejoinder.drafting.argument import set_out
 from rejoinder.drafting.brief import Brief, intent_to_meet
+from rejoinder.drafting.context import Context
 from rejoinder.drafting.evidence import Evidence
 from rejoinder.drafting.grounding import support_for
 from rejoinder.drafting.recorder import Recorder
@@ -17,7 +18,7 @@ from rejoinder.models import Model, Models
 from rejoinder.models.interface import OnText
 from rejoinder.notes import Notes
 from rejoinder.notes.embedder import Embedder
-from rejoinder.platforms import platform_named
+from rejoinder.platforms import platform_for
 from rejoinder.progress import Progress, prefixed, unreported
 from rejoinder.prompts import mentions_marker, prompt_for
 from rejoinder.records import Tables
@@ -55,10 +56,10 @@ class Drafting:
         accept(steer.template, "template", may_be_empty=True)
         if steer.part and not getattr(self.argument(opportunity_id, progress), steer.part):
             raise InvalidInput(f"The post's argument has no {steer.part}.", "Pick another part.")
-        model = self._models.drafting()
+        model = self._models.drafting().cleared_for(opportunity)
         model.download(progress)
         if not opportunity.analysis:
-            self._models.analysis().download(progress)
+            self._models.analysis().cleared_for(opportunity).download(progress)
         recorder, profile = Recorder(), self._tables.profiles.get(opportunity.profile_id)
         try:
             draft = self._compose(opportunity, profile, steer, model, recorder, on_text, progress)
@@ -121,7 +122,7 @@ class Drafting:
         opportunity = self._tables.opportunities.get(opportunity_id)
         if opportunity.argument:
             return opportunity.argument
-        model = self._models.drafting()
+        model = self._models.drafting().cleared_for(opportunity)
         model.download(progress)
         progress("Setting out the argument")
         argument = set_out(opportunity.text, model, progress)
@@ -138,7 +139,8 @@ class Drafting:
         on_text: OnText,
         progress: Progress,
     ) -> Draft:
-        if marked := mentions_marker(opportunity.text):
+        context = Context.of(opportunity)
+        if marked := mentions_marker("\n".join((opportunity.text, *context.texts))):
             logger.warning("The post %s contains the prompt's boundary marker.", opportunity.id)
         opportunity, analysis = self._analysed(opportunity, recorder, progress)
         care = self.care.for_post(opportunity, progress)
@@ -146,8 +148,8 @@ class Drafting:
         progress("Searching your notes")
         evidence, settings = Evidence(self._notes), self._configuration.load()
         if care != "emergency" and intent_to_meet(analysis, care, steer) not in SMALL_TALK:
-            wanted = queries(disputed or opportunity.text, analysis, opportunity.point)
-            evidence.search(profile.id, wanted, recorder, condensed=model.small)
+            wanted = queries(disputed or opportunity.searchable, analysis, opportunity.point)
+            evidence.search(profile.id, wanted, recorder, condensed=model.small, context=context)
             if not (care or disputed or evidence.error):
                 unanswered = analysis.intent in ASKING and not evidence.passages
                 self._remember(opportunity, unanswered=unanswered, searched_in="")
@@ -161,7 +163,8 @@ class Drafting:
             analysis=analysis,
             passages=evidence.passages,
             profile=profile,
-            platform=platform_named(opportunity.platform, profile.rules),
+            platform=platform_for(opportunity, profile),
+            context=context,
             small_model=model.small,
             again=any(
                 _request_of(draft.metadata.model, draft.metadata.point, draft.metadata.steer)
@@ -240,7 +243,7 @@ class Drafting:
             return opportunity, opportunity.analysis
         progress("Reading the post")
         model = self._models.analysis()
-        analysis = analyse(opportunity.text, model, recorder, progress)
+        analysis = analyse(opportunity.text, model, recorder, progress, Context.of(opportunity))
         return self._remember(opportunity, analysis=analysis, analysis_model=model.name), analysis
 
     def _remember(self, opportunity: Opportunity, **fields: object) -> Opportunity:

@@ -8,7 +8,15 @@ import regex
 from rejoinder import discipline
 from rejoinder.discipline.length import OVERLONG, TOO_LONG
 from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.fitness import ECHO, EMERGENCY, FRAGMENT, LOST_POINT, SAME_VARIANT, misfits
+from rejoinder.drafting.fitness import (
+    ECHO,
+    EMERGENCY,
+    FRAGMENT,
+    LOST_POINT,
+    SAID_BEFORE,
+    SAME_VARIANT,
+    misfits,
+)
 from rejoinder.drafting.grounding import ground
 from rejoinder.drafting.recorder import Recorder
 from rejoinder.drafting.support import CLAIM_TERMS, FAMILY
@@ -164,7 +172,7 @@ class Writer:
 
     def _excerpt(self) -> Reply | None:
         def stands_alone(sentence: str) -> bool:
-            rules = (TOO_LONG, "leak.", "closer.", "opener.", "banned.", FRAGMENT)
+            rules = (TOO_LONG, "leak.", "closer.", "opener.", "banned.", FRAGMENT, SAID_BEFORE)
             found = Reply(sentence, self._violations(sentence))
             return not (sentence.endswith("?") or sentence.startswith("Which ")) and not _breaks(
                 found, *rules

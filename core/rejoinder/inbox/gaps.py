@@ -50,7 +50,7 @@ class Gaps:
     def _is_still_unanswered(self, post: Opportunity, state: str | None) -> bool:
         if state in (None, post.searched_in) or not post.analysis:
             return True
-        wanted = queries(post.text, post.analysis, "")
+        wanted = queries(post.searchable, post.analysis, "")
         unanswered = not self._notes.evidence(post.profile_id, wanted, condensed=False)
         self._tables.opportunities.change(post.id, unanswered=unanswered, searched_in=state)
         return unanswered

@@ -7,7 +7,7 @@ from rejoinder.shapes import Record, now
 from rejoinder.store import Database, Records
 
 # Lanes run side by side, so a draft never waits for indexing, nor indexing for a download.
-Lane = Literal["drafts", "notes", "downloads"]
+Lane = Literal["drafts", "notes", "downloads", "accounts"]
 ACTIVE = ["queued", "running"]
 
 
@@ -21,6 +21,7 @@ class Job(Record):
     fraction: float | None = None
     partial_text: str = ""
     starts: int = 0
+    batch: str = ""  # shared by jobs that nobody is waiting for, which go last
     created_at: datetime = Field(default_factory=now)
 
     @property
@@ -39,7 +40,7 @@ class Jobs:
             pending = ["queued"] if even_if_running else ACTIVE
             twin = self._jobs.latest(subject=job.subject, status=pending)
             if twin and twin.arguments == job.arguments:
-                return twin
+                return twin if job.batch else self._jobs.change(twin.id, batch="")
             self.forget(job.subject)
             return self._jobs.add(job)
 
@@ -57,7 +58,16 @@ class Jobs:
         self._jobs.remove(subject=subject, status=["done", "failed", "cancelled"])
 
     def next_in(self, lane: Lane) -> Job | None:
-        return next(iter(self._jobs.find(lane=lane, status=ACTIVE, limit=1)), None)
+        waiting = self._jobs.find(lane=lane, status=ACTIVE)
+        return min(waiting, key=lambda job: bool(job.batch), default=None)
+
+    def in_batch(self, batch: str) -> list[Job]:
+        return self._jobs.find(batch=batch)
+
+    def disband(self, batch: str) -> None:
+        with self._transaction():
+            for job_id in self._jobs.ids(batch=batch, status=["done", "failed", "cancelled"]):
+                self._jobs.change(job_id, batch="")
 
     def advance(self, job_id: str, **fields: object) -> bool:
         """Update an active job. False means that it was cancelled."""
@@ -66,3 +76,9 @@ class Jobs:
             if active:
                 self._jobs.change(job_id, **fields)
         return active
+
+
+def job_for(kind: str, lane: Lane, target: str = "", **arguments: str) -> Job:
+    return Job(
+        kind=kind, lane=lane, subject=f"{kind}:{target}", arguments={"target": target, **arguments}
+    )

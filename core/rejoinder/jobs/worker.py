@@ -81,6 +81,9 @@ class Worker:
             except (RejoinderError, OSError) as error:
                 logger.error("Background work is waiting: %s", error)
                 seconds = AFTER_A_FAILED_CHORE
+            except Exception:
+                logger.exception("A chore failed")
+                seconds = AFTER_A_FAILED_CHORE
 
     def _serve(self, lane: Lane) -> None:
         lock = FileLock(self._locks / f"{lane}.lock", blocking=False)

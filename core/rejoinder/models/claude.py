@@ -26,7 +26,7 @@ PASSING_ERRORS = ("overloaded_error", "api_error", "rate_limit_error", "timeout_
 
 
 class Claude(Backend):
-    paid = True
+    paid = remote = True
     small = False
 
     def __init__(self, name: str, key: SecretStr | None, effort: Effort) -> None:

@@ -35,6 +35,7 @@ class Backend(ABC):
     name: str
     title: str
     paid = False
+    remote = False  # what it reads leaves this computer
     small = True  # better served by the short prompts
 
     def missing(self) -> str | None:

@@ -4,15 +4,16 @@ import asyncio
 import re
 import time
 from collections.abc import Coroutine
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
-from rejoinder.errors import ModelBusy, ModelError, describe_invalid
+from rejoinder.errors import ConsentNeeded, ModelBusy, ModelError, describe_invalid
 from rejoinder.models.interface import Answer, Backend, Completion, OnText
 from rejoinder.models.prices import cost_of
 from rejoinder.progress import Progress, unreported
+from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.requests import Request
 
 RETRIES = 3
@@ -27,7 +28,19 @@ class Model:
     def __init__(self, backend: Backend, seconds: float, retry_seconds: float) -> None:
         self._backend, self._seconds, self._retry_seconds = backend, seconds, retry_seconds
         self.name, self.title, self.small = backend.name, backend.title, backend.small
-        self.missing, self.download = backend.missing, backend.download
+        self.missing, self.download, self.paid = backend.missing, backend.download, backend.paid
+
+    def may_read(self, post: Opportunity) -> bool:
+        return post.remote_allowed or not (post.private and self._backend.remote)
+
+    def cleared_for(self, post: Opportunity) -> Self:
+        """Whatever shows a model a stored post, or a reply to one, gets the model through this."""
+        if not self.may_read(post):
+            raise ConsentNeeded(
+                f"This conversation is private, and {self.title} runs on another computer.",
+                "Allow that for this post, choose the embedded model, or write the reply yourself.",
+            )
+        return self
 
     def load(self, progress: Progress = unreported) -> None:
         """Get ready now, so that the next call needn't."""

@@ -11,6 +11,7 @@ from rejoinder.errors import ModelBusy, ModelError
 from rejoinder.models.interface import Answer, Backend, Ending, OnText, retry_after
 from rejoinder.records.drafts import Tokens
 from rejoinder.records.requests import Request
+from rejoinder.settings import is_loopback
 
 ENDINGS: dict[str, Ending] = {"stop": "finished", "length": "cut off", "content_filter": "refused"}
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -22,6 +23,7 @@ class Server(Backend):
 
     def __init__(self, model: str, url: str, key: SecretStr | None) -> None:
         self.name, self.title = f"server:{model}", f"{model} at {url}"
+        self.remote = not is_loopback(url)
         self._model, self._url, self._key = model, url, key
 
     async def answer(

@@ -172,13 +172,20 @@ class Notes:
             hits=best_of_each_note(hits)[:NOTES_SHOWN],
         )
 
-    def evidence(self, profile_id: str, queries: Sequence[str], *, condensed: bool) -> list[Hit]:
-        """Only relevant passages; `condensed` keeps just their best sentences."""
+    def evidence(
+        self,
+        profile_id: str,
+        queries: Sequence[str],
+        *,
+        condensed: bool,
+        usable: Callable[[str], bool] = bool,
+    ) -> list[Hit]:
+        """Only relevant passages; `condensed` keeps just the best of their usable sentences."""
         settings = self._configuration.load()
         hits = relevant(self._search.passages(profile_id, queries), settings)
         hits = hits[: settings.max_passages]
         if condensed:
-            return self._search.condense(hits, queries, settings.evidence_characters)
+            return self._search.condense(hits, queries, settings.evidence_characters, usable)
         return hits
 
     def best_sentences(

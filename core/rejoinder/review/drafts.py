@@ -2,7 +2,7 @@ from collections.abc import Collection, Sequence
 
 from rejoinder import discipline
 from rejoinder.errors import InvalidInput, InvalidStatus
-from rejoinder.platforms import Platform, platform_named
+from rejoinder.platforms import Platform, platform_for
 from rejoinder.records import Tables
 from rejoinder.records.drafts import Draft, DraftMetadata, Support, Violation
 from rejoinder.records.rules import Rulebook
@@ -15,6 +15,7 @@ from rejoinder.text.spans import Span, sentences
 # Found while drafting, against the evidence. They hold for as long as their words stay.
 KEPT_THROUGH_EDITS = ("support.", "leak.file", "leak.pointer")
 MAX_REASON = 300
+NOT_CLOSED = dict.fromkeys(("dismissed_at", "posted_at", "platform_post_id", "platform_post_url"))
 
 Place = tuple[str, int, int]  # a violation's rule, start and end
 
@@ -65,6 +66,7 @@ class Drafts:
         """Save the text, whatever rules it breaks: the user's words are never turned away."""
         accept(text, "reply", may_be_empty=True)
         with self._tables.transaction():
+            self._void_approval(draft_id)
             metadata = self._checked(self._open(draft_id, "edited"), text)
             return self._tables.drafts.change(
                 draft_id, text=text, metadata=metadata, updated_at=now()
@@ -77,9 +79,9 @@ class Drafts:
             stored = draft.text.replace("\r\n", "\n").replace("\r", "\n")  # as a browser has it
             if text in (draft.text, stored) or list(seen) == [text]:  # nothing was typed
                 return draft
+            draft = self._void_approval(draft_id)
             if draft.status != "draft" or {draft.text, stored}.isdisjoint(seen):
-                copy = {"id": new_id(), "status": "draft", "dismissed_at": None}
-                copy["dismissal_reason"] = ""
+                copy = {"id": new_id(), "status": "draft", "dismissal_reason": ""} | NOT_CLOSED
                 draft = self._tables.add_version(draft.model_copy(update=copy))
             return self.edit(draft.id, text)
 
@@ -95,6 +97,11 @@ class Drafts:
             if (current := self.get(draft_id)) != draft:  # edited meanwhile, and so checked
                 return current
             return self._tables.drafts.change(draft_id, metadata=checked)
+
+    def violations(self, draft_id: str) -> list[Violation]:
+        """Under today's rules, whatever its status."""
+        draft = self.get(draft_id)
+        return self._checked(draft, draft.text).violations
 
     def ignore(self, draft_id: str, places: Collection[Place]) -> Draft:
         """Let these violations stand, and no others, for as long as their words stay."""
@@ -127,6 +134,10 @@ class Drafts:
                 draft_id, status="draft", dismissed_at=None, dismissal_reason=""
             )
 
+    def _void_approval(self, draft_id: str) -> Draft:
+        self._tables.void_approvals(draft_id=self.get(draft_id).id)
+        return self.get(draft_id)
+
     def _open(self, draft_id: str, action: str) -> Draft:
         draft = self.get(draft_id)
         if draft.status != "draft":
@@ -138,8 +149,8 @@ class Drafts:
 
     def _terms(self, opportunity_id: str) -> tuple[Platform, Rulebook]:
         opportunity = self._tables.opportunities.get(opportunity_id)
-        rules = self._tables.profiles.get(opportunity.profile_id).rules
-        return platform_named(opportunity.platform, rules), rules
+        profile = self._tables.profiles.get(opportunity.profile_id)
+        return platform_for(opportunity, profile), profile.rules
 
     def _checked(self, draft: Draft, text: str) -> DraftMetadata:
         platform, rules = self._terms(draft.opportunity_id)

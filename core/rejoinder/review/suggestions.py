@@ -150,6 +150,8 @@ class Suggestions:
         self, profile_id: str, text: str, wish: Wish, draft: Draft | None, progress: Progress
     ) -> Suggestion:
         model, remarks = self._models.named(wish.model), []
+        if draft:
+            model.cleared_for(self._tables.opportunities.get(draft.opportunity_id))
         model.download(progress)
         started = time.monotonic()
 

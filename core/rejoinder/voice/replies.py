@@ -1,17 +1,25 @@
 """The replies that a profile's owner really wrote."""
 
 from collections.abc import Sequence
+from datetime import timedelta
+from itertools import islice
+
+import regex
 
 from rejoinder.drafting.style import packed_vector
 from rejoinder.errors import InvalidInput
+from rejoinder.platforms.connection import Connection
 from rejoinder.progress import Progress, unreported
 from rejoinder.records import Tables
 from rejoinder.records.replies import PastReply
-from rejoinder.shapes import Shape
+from rejoinder.shapes import Shape, now
 from rejoinder.text.limits import accept
 from rejoinder.voice.habits import Habits, habits_of
 
 MAX_REPLIES = 2000  # each draft compares its post with them all
+FROM_AN_ACCOUNT = 200
+ACCOUNT_HISTORY = timedelta(days=365)
+LEADING_HANDLES = regex.compile(r"\A(?:@\S+\s*)+")
 
 
 class Imported(Shape):
@@ -28,6 +36,7 @@ class Imported(Shape):
 class PastReplies:
     def __init__(self, tables: Tables) -> None:
         self._transaction, self._replies = tables.transaction, tables.replies
+        self._drafts = tables.drafts
 
     def all(self, profile_id: str) -> list[PastReply]:
         return self._replies.find(profile_id=profile_id)
@@ -47,6 +56,27 @@ class PastReplies:
             for text in (new := self._new_among(profile_id, new)):
                 self._replies.add(PastReply(profile_id=profile_id, text=text, vector=vectors[text]))
         return Imported(added=len(new), known=len(texts) - len(new))
+
+    def add_from(self, connection: Connection, progress: Progress = unreported) -> Imported:
+        """An account's newest public replies, but none that a model drafted here."""
+        profile_id = connection.account.profile_id
+        drafted = {
+            draft.platform_post_id
+            for draft in self._drafts.find(profile_id=profile_id, status="posted")
+            if draft.metadata.model
+        }
+        progress(f"Reading the replies of {connection.account.title}")
+        texts = [
+            LEADING_HANDLES.sub("", reply.text).strip()
+            for reply in islice(connection.own_replies(now() - ACCOUNT_HISTORY), FROM_AN_ACCOUNT)
+            if not reply.private and reply.id not in drafted
+        ]
+        if not (texts := list(filter(None, texts))):
+            raise InvalidInput(
+                f"{connection.account.title} has no public replies from the last year.",
+                "Paste some on the Voice page instead.",
+            )
+        return self.add(profile_id, texts, progress)
 
     def remove(self, profile_id: str, reply_ids: Sequence[str] | None = None) -> int:
         """With no ids, all of them."""

@@ -27,7 +27,7 @@ class CareClassifier:
         self._scores = lru_cache(maxsize=2000)(self._score)
 
     def for_post(self, post: Opportunity, progress: Progress | None = None) -> Care | None:
-        return None if post.care_waived else self.for_text(post.text, progress)
+        return None if post.care_waived else self.for_text(post.whole_text, progress)
 
     def for_text(self, text: str, progress: Progress | None = None) -> Care | None:
         """Only a caller that shows `progress` waits for the embedding model to be downloaded.

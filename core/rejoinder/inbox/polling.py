@@ -1,0 +1,175 @@
+"""Gathers what is new on each account."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from rejoinder.discipline.phrases import any_of
+from rejoinder.discipline.rule import PLAIN
+from rejoinder.errors import PlatformError, PostGone, RateLimited, SignedOut
+from rejoinder.inbox.intake import Intake
+from rejoinder.platforms.accounts import Accounts
+from rejoinder.platforms.connection import MOST_FOUND, Connection, Mutes
+from rejoinder.progress import Progress, unreported
+from rejoinder.records import Tables
+from rejoinder.records.accounts import Account
+from rejoinder.records.opportunities import ADDRESSED, Origin
+from rejoinder.records.posts import Post
+from rejoinder.settings import Configuration
+from rejoinder.shapes import Shape, now
+
+FIRST_POLL = timedelta(days=14)
+# Read again each time: a post can arrive late, or claim an earlier time than it has.
+MENTIONS_OVERLAP = timedelta(days=1)
+OVERLAP = timedelta(hours=1)
+LEAST_SECONDS = 60  # between polls in the background
+GATHERED = ["search", "thread", *ADDRESSED]
+
+
+class Failure(Shape):
+    account: str
+    error: str
+
+
+class Polled(Shape):
+    added: int
+    failures: list[Failure]
+
+
+class Polling:
+    def __init__(self, tables: Tables, configuration: Configuration, accounts: Accounts) -> None:
+        self._tables, self._configuration, self._accounts = tables, configuration, accounts
+
+    def due(self, profile_id: str) -> bool:
+        if not (seconds := self._configuration.load().poll_seconds):
+            return False
+        pause = timedelta(seconds=max(seconds, LEAST_SECONDS))
+        return any(
+            not account.signed_out and (not account.polled_at or now() - account.polled_at > pause)
+            for account in self._accounts.all(profile_id)
+        )
+
+    def poll(self, profile_id: str, progress: Progress = unreported) -> Polled:
+        """An account that fails keeps its cause, and stops no other."""
+        before, failures = self._tables.opportunities.count(profile_id=profile_id), []
+        for account in self._accounts.all(profile_id):
+            self._accounts.record(account.id, polled_at=now())
+            progress(f"Checking {account.title}")
+            try:
+                with self._accounts.connected(account.id) as connection:
+                    error = self._read(connection, progress)
+            except PlatformError as failure:
+                error = account.error if account.signed_out else str(failure)
+            self._accounts.record(account.id, error=error)
+            failures += [Failure(account=account.title, error=error)] if error else []
+        added = self._tables.opportunities.count(profile_id=profile_id) - before
+        return Polled(added=max(0, added), failures=failures)
+
+    def _read(self, connection: Connection, progress: Progress) -> str:
+        """A search that fails is reported, and the others still run."""
+        account, error = connection.account, ""
+        profile = self._tables.profiles.get(account.profile_id)
+        mutes = connection.mutes()
+        poll = _Poll(self._tables, connection, mutes, profile.muted_words, progress)
+        self._feed(account, "mentions", MENTIONS_OVERLAP, FIRST_POLL, poll.mentions)
+        young = timedelta(days=self._configuration.load().expire_days)
+        for query in profile.searches:
+            try:
+                read = partial(poll.search, query, now() - young)
+                self._feed(account, f"search {query}", OVERLAP, young, read)
+            except (RateLimited, SignedOut):
+                raise
+            except PlatformError as failure:
+                error = f"The search for {query} failed. {failure}"
+        self._feed(account, "own", OVERLAP, FIRST_POLL, poll.answered_elsewhere)
+        poll.drop_muted()
+        return error
+
+    def _feed(
+        self,
+        account: Account,
+        name: str,
+        overlap: timedelta,
+        at_first: timedelta,
+        read: Callable[[datetime], None],
+    ) -> None:
+        """The mark moves only once the feed is read to its end, so a poll that is cut off leaves
+        no gap."""
+        started, mark = now(), account.read_until.get(name)
+        read(mark - overlap if mark else started - at_first)
+        with self._tables.transaction():
+            if current := self._accounts.of(account.id):
+                self._accounts.record(account.id, read_until=current.read_until | {name: started})
+
+
+class _Poll:
+    """One account's, with what it leaves out."""
+
+    def __init__(
+        self,
+        tables: Tables,
+        connection: Connection,
+        mutes: Mutes,
+        own_words: list[str],
+        progress: Progress,
+    ) -> None:
+        self._tables, self._connection, self._progress = tables, connection, progress
+        self._intake, self._account = Intake(tables, connection), connection.account
+        self._muted_authors, self._muted_words = mutes.author_uris, any_of(*mutes.words, *own_words)
+
+    def mentions(self, since: datetime) -> None:
+        def settled(uri: str) -> bool:
+            known = self._intake.stored(uri)
+            return bool(known and known.origin in ("thread", *ADDRESSED))
+
+        for post, names_us in self._connection.mentions(since, settled):
+            if post.posted_at >= self._account.connected_at - FIRST_POLL:
+                self._add(post, "mention" if names_us else "thread")
+
+    def search(self, query: str, oldest: datetime, since: datetime) -> None:
+        for post in islice(self._connection.search(query, max(since, oldest)), MOST_FOUND):
+            if (
+                post.posted_at >= oldest
+                and post.takes_replies
+                and not self._intake.stored(post.uri)
+            ):
+                self._add(post, "search", query)
+
+    def answered_elsewhere(self, since: datetime) -> None:
+        tables = self._tables
+        for reply in self._connection.own_replies(since):
+            where: dict[str, Any] = {"account_id": self._account.id, "post__id": reply.parent_id}
+            with tables.transaction():
+                for post in tables.opportunities.find(status=["pending", "expired"], **where):
+                    tries = tables.deliveries.find(opportunity_id=post.id)
+                    ours = any(d.status == "trying" or d.post_id == reply.id for d in tries)
+                    if not ours and not post.kept and post.origin != "link":
+                        tables.void_approvals(opportunity_id=post.id)
+                        tables.opportunities.change(
+                            post.id, status="responded", outcome="elsewhere"
+                        )
+
+    def drop_muted(self) -> None:
+        """A mute also covers what was gathered before it. The user can restore those."""
+        opportunities = self._tables.opportunities
+        with self._tables.transaction():
+            for each in opportunities.find(
+                account_id=self._account.id, status="pending", origin=GATHERED
+            ):
+                started = self._tables.drafts.count(opportunity_id=each.id, status="sending")
+                if each.post and self._is_muted(each.post) and not (each.kept or started):
+                    opportunities.change(each.id, status="dismissed")
+
+    def _add(self, post: Post, origin: Origin, search: str = "") -> None:
+        self._progress("")
+        if not self._intake.is_own(post) and not self._is_muted(post):
+            with suppress(PostGone):
+                self._intake.add(post, origin, search)
+
+    def _is_muted(self, post: Post) -> bool:
+        said = "\n".join((post.text, *(text for _, text in post.attachments))).translate(PLAIN)
+        by_author = post.muted or post.author.uri in self._muted_authors
+        return by_author or bool(self._muted_words.search(said))

@@ -1,0 +1,117 @@
+"""Exactly what would be sent, for a person to say yes to."""
+
+from functools import cache
+from typing import Any
+
+import regex
+
+from rejoinder.errors import InvalidInput
+from rejoinder.platforms import framed
+from rejoinder.platforms.facets import as_posted
+from rejoinder.records.accounts import Account
+from rejoinder.records.deliveries import Outgoing
+from rejoinder.records.drafts import Draft
+from rejoinder.records.opportunities import Opportunity
+from rejoinder.records.posts import VISIBILITIES, Post, Visibility
+from rejoinder.records.profiles import Profile
+from rejoinder.shapes import Shape
+from rejoinder.text.spans import HANDLE, LINK
+
+AUDIENCES: dict[Visibility, str] = {
+    "public": "Everyone",
+    "unlisted": "Everyone, but in no public timeline",
+    "private": "Your followers, and those you mention",
+    "direct": "Only those you mention",
+}
+LANGUAGE_CODE = regex.compile(r"[a-z]{2,3}(?:-[A-Za-z0-9]{2,8})*")
+LIKELY_LEAD = 6  # of log-probability: a few words fit many languages, so the post's is preferred
+
+
+class Choices(Shape):
+    """None takes what suits the reply and its post."""
+
+    language: str | None = None
+    visibility: Visibility | None = None
+
+
+class Approval(Shape):
+    """It holds only while nothing that it shows has changed."""
+
+    draft_id: str
+    reply: str
+    outgoing: Outgoing
+    shown: str  # the text as readers will see it
+    account_id: str
+    account: str
+    replying_to: str
+    visibilities: list[Visibility]  # that may be chosen
+    flags: list[str]  # violations that don't block
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(language=self.outgoing.language, visibility=self.outgoing.visibility)
+
+    @property
+    def terms(self) -> dict[str, str]:
+        outgoing = self.outgoing
+        return {
+            "From": self.account,
+            "In reply to": self.replying_to,
+            "Audience": AUDIENCES[outgoing.visibility],
+            "Language": outgoing.language,
+        } | ({"Content warning": outgoing.warning} if outgoing.warning else {})
+
+
+def approval_of(
+    draft: Draft,
+    opportunity: Opportunity,
+    post: Post,
+    profile: Profile,
+    account: Account,
+    choices: Choices,
+) -> Approval:
+    on_bluesky = account.platform == "bluesky"
+    allowed = (
+        VISIBILITIES[:1] if on_bluesky else VISIBILITIES[VISIBILITIES.index(post.visibility) :]
+    )
+    if (visibility := choices.visibility or allowed[0]) not in allowed:
+        raise InvalidInput(
+            f"A reply to this post can't be {visibility}.", f"Choose {' or '.join(allowed)}."
+        )
+    language = (choices.language or "").strip() or _language_of(draft.text, post.language)
+    primary, dash, region = language.partition("-")
+    language = primary.lower() + (dash + region if on_bluesky else "")
+    if not LANGUAGE_CODE.fullmatch(language):
+        raise InvalidInput(f"{language!r} is not a language code.", "Use one like en or de.")
+    text = framed(draft.text.strip(), opportunity, profile)
+    return Approval(
+        draft_id=draft.id,
+        reply=draft.text,
+        outgoing=Outgoing(
+            text=text, language=language, visibility=visibility, warning=post.warning
+        ),
+        shown=as_posted(text) if on_bluesky else text,
+        account_id=account.id,
+        account=account.title,
+        replying_to=f"@{post.author.handle}",
+        visibilities=list(allowed),
+        flags=[violation.message for violation in draft.metadata.violations],
+    )
+
+
+def _language_of(text: str, of_the_post: str) -> str:
+    likely = of_the_post.partition("-")[0].lower()
+    if not (plain := HANDLE.sub("", LINK.sub("", text))) or not regex.search(r"\p{L}", plain):
+        return likely if LANGUAGE_CODE.fullmatch(likely) else "en"
+    scores = dict(_identifier().rank(plain))
+    lead = {"en": LIKELY_LEAD / 2, likely: LIKELY_LEAD}
+    return str(max(scores, key=lambda code: scores[code] + lead.get(code, 0)))
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    identifier.set_languages([code for code in identifier.labels if len(code) == 2])
+    return identifier

@@ -1,0 +1,203 @@
+"""What the doors can do about sending. Nothing here sends without an Approval."""
+
+import time
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rejoinder.errors import InvalidInput, InvalidStatus, NotSent
+from rejoinder.platforms.accounts import Accounts
+from rejoinder.platforms.record_keys import new_key
+from rejoinder.records import Tables
+from rejoinder.records.deliveries import UNDER_WAY, Delivery
+from rejoinder.records.drafts import Draft
+from rejoinder.records.opportunities import Opportunity
+from rejoinder.review import Drafts
+from rejoinder.sending import guards
+from rejoinder.sending.approval import Approval, Choices, approval_of
+from rejoinder.sending.courier import Courier
+from rejoinder.settings import Configuration
+from rejoinder.shapes import now
+from rejoinder.text.limits import accept
+
+ASK_AGAIN = timedelta(seconds=30)
+MAX_DISCLOSURE = 100
+USUAL = Choices()
+
+
+class Outbox:
+    def __init__(
+        self, home: Path, tables: Tables, configuration: Configuration, accounts: Accounts
+    ) -> None:
+        self._home, self._tables, self._drafts = home, tables, Drafts(tables)
+        self._configuration, self._accounts = configuration, accounts
+
+    def prepare(self, draft_id: str, choices: Choices = USUAL) -> Approval:
+        """What would be sent. Raises if it is already clear that it can't be."""
+        approval, delivery = self._proposed(draft_id, choices, timedelta())
+        guards.check(delivery, self._tables, self._configuration.load())
+        return approval
+
+    def approve(self, approval: Approval, *, at_once: bool = False) -> Delivery:
+        """It goes when the time to undo is over: by `deliver`, or by an open dashboard."""
+        settings = self._configuration.load()
+        wait = timedelta(seconds=0 if at_once else settings.undo_seconds)
+        with self._tables.transaction():
+            current, delivery = self._proposed(approval.draft_id, approval.choices, wait)
+            if current != approval:
+                raise InvalidStatus("The reply has changed since you saw it.", "Read it again.")
+            guards.check(delivery, self._tables, settings)
+            for earlier in self._tables.deliveries.ids(opportunity_id=delivery.opportunity_id):
+                self.acknowledge(earlier)
+            self._tables.drafts.change(approval.draft_id, status="sending")
+            return self._tables.deliveries.add(delivery)
+
+    def deliver(self, delivery_id: str) -> Draft:
+        """Wait for the outcome, whichever process brings it about."""
+        delivery = self._tables.deliveries.get(delivery_id)
+        time.sleep(max(0, (delivery.due_at - now()).total_seconds()))
+        with self._lock(delivery):
+            self._run(delivery.id)
+        delivery = self._tables.deliveries.get(delivery_id)
+        if delivery.status == "sent":
+            return self._drafts.get(delivery.draft_id)
+        if delivery.status == "trying":
+            raise NotSent(delivery.error, "Sending it again asks the server first.")
+        raise NotSent(delivery.error or "The approval was undone.", "The draft is kept.")
+
+    def deliver_due(self) -> None:
+        for delivery in self._tables.deliveries.find(status=UNDER_WAY):
+            if (delivery.ask_at or delivery.due_at) <= now():
+                with suppress(Timeout), self._lock(delivery).acquire(blocking=False):
+                    self._run(delivery.id)
+
+    def undo(self, delivery_id: str) -> None:
+        with self._tables.transaction():
+            delivery = self._tables.deliveries.get(delivery_id)
+            if delivery.status in ("trying", "sent"):
+                raise InvalidStatus("It is too late to undo.", "Delete the reply once it is sent.")
+            if delivery.status == "waiting":
+                self._tables.void_approvals(id=delivery_id)
+
+    def stop_asking(self, delivery_id: str) -> None:
+        """For a server that stays silent. Sending again still asks it first."""
+        delivery = self._tables.deliveries.get(delivery_id)
+        with self._lock(delivery):
+            self._courier(delivery).fail("The reply may have arrived. Look at the thread.")
+
+    def latest(self, opportunity_id: str) -> Delivery | None:
+        return self._tables.deliveries.latest(opportunity_id=opportunity_id)
+
+    def unacknowledged(self, profile_id: str) -> list[Delivery]:
+        """Those under way, the failures that the user hasn't seen to, and the last if it went."""
+        tables = self._tables
+        found = tables.deliveries.find(
+            status=[*UNDER_WAY, "failed"], profile_id=profile_id, seen=False
+        )
+        last = tables.deliveries.latest(profile_id=profile_id)
+        return found + ([last] if last and last.status == "sent" and not last.seen else [])
+
+    def acknowledge(self, delivery_id: str) -> None:
+        self._tables.deliveries.change(delivery_id, seen=True)
+
+    def mark_posted(self, draft_id: str) -> Draft:
+        """The user copied this text, and posted it themselves."""
+        with self._tables.transaction():
+            draft, opportunity = self._open(draft_id)
+            accept(draft.text, "reply")
+            self._tables.opportunities.change(opportunity.id, status="responded", outcome="copied")
+            return self._tables.drafts.change(draft.id, status="posted", posted_at=now())
+
+    def retract(self, draft_id: str) -> Draft:
+        """Delete a sent reply from its platform, or take back "I posted this". The text stays."""
+        draft, tables = self._drafts.get(draft_id), self._tables
+        if draft.status != "posted":
+            raise InvalidStatus("This reply is not posted.", "Reload the page.")
+        sent = tables.deliveries.latest(opportunity_id=draft.opportunity_id, status="sent")
+        if sent:
+            with self._accounts.connected(sent.account_id) as connection:
+                connection.delete(sent.post_id)
+        with tables.transaction():
+            if (current := self._drafts.get(draft_id)) != draft:  # a second press
+                return current
+            if sent:
+                tables.deliveries.change(sent.id, status="deleted")
+            tables.opportunities.change(draft.opportunity_id, status="pending", outcome=None)
+            unposted = dict.fromkeys(("posted_at", "platform_post_id", "platform_post_url"))
+            return tables.drafts.change(draft.id, status="draft", **unposted)
+
+    def like(self, opportunity_id: str) -> Opportunity:
+        """And count the post as done."""
+        opportunity = self._tables.opportunities.get(accept(opportunity_id, "post's id"))
+        if not (opportunity.account_id and opportunity.post):
+            raise InvalidInput("This post came through no account.", "Like it on its platform.")
+        with self._accounts.connected(opportunity.account_id) as connection:
+            connection.like(opportunity.post)
+        with self._tables.transaction():
+            if (current := self._tables.opportunities.get(opportunity.id)).status == "responded":
+                return current
+            return self._tables.opportunities.change(
+                current.id, status="responded", outcome="liked"
+            )
+
+    def set_disclosure(self, profile_id: str, line: str, *, by_default: bool) -> None:
+        line = " ".join(accept(line, "disclosure", limit=MAX_DISCLOSURE).split())
+        self._tables.profiles.change(profile_id, disclosure=line, disclose=by_default)
+
+    def disclose(self, opportunity_id: str, wanted: bool) -> None:
+        with self._tables.transaction():
+            self._tables.void_approvals(opportunity_id=opportunity_id)
+            self._tables.opportunities.change(opportunity_id, disclose=wanted)
+
+    def _open(self, draft_id: str) -> tuple[Draft, Opportunity]:
+        draft = self._drafts.recheck(draft_id)
+        if draft.status != "draft":
+            raise InvalidStatus(f"This draft is already {draft.status}.", "Nothing more was done.")
+        where = {"opportunity_id": draft.opportunity_id, "status": ["sending", "posted"]}
+        if other := self._tables.drafts.latest(**where):
+            raise InvalidStatus(
+                f"Version {other.version} of this reply is already {other.status}.",
+                "A post gets one reply; undo or delete that one first.",
+            )
+        return draft, self._tables.opportunities.get(draft.opportunity_id)
+
+    def _proposed(
+        self, draft_id: str, choices: Choices, wait: timedelta
+    ) -> tuple[Approval, Delivery]:
+        draft, opportunity = self._open(draft_id)
+        if not ((account := self._accounts.of(opportunity.account_id)) and opportunity.post):
+            raise InvalidInput(
+                "This post came through no connected account, so Rejoinder can't send the reply.",
+                "Copy it, post it yourself, and mark it as posted.",
+            )
+        if opportunity.status == "dismissed" or opportunity.outcome == "elsewhere":
+            raise InvalidStatus(f"This post is {opportunity.status}.", "Restore it first.")
+        profile, post = self._tables.profiles.get(draft.profile_id), opportunity.post
+        approval = approval_of(draft, opportunity, post, profile, account, choices)
+        tries = self._tables.deliveries.find(opportunity_id=opportunity.id, newest_first=True)
+        spent = {each.key for each in tries if each.status == "deleted"}
+        return approval, Delivery(
+            draft_id=draft.id,
+            opportunity_id=opportunity.id,
+            profile_id=profile.id,
+            account_id=account.id,
+            reply=draft.text,
+            outgoing=approval.outgoing,
+            key=next((e.key for e in tries if e.requests and e.key not in spent), new_key()),
+            author_uri=post.author.uri,
+            follow_up=opportunity.follow_up,
+            due_at=now() + wait,
+        )
+
+    def _lock(self, delivery: Delivery) -> FileLock:
+        return FileLock(self._home / f"sending-{delivery.account_id}.lock")
+
+    def _courier(self, delivery: Delivery) -> Courier:
+        return Courier(delivery, self._tables, self._accounts, self._configuration.load())
+
+    def _run(self, delivery_id: str) -> None:
+        if delivery := self._tables.deliveries.latest(id=delivery_id, status=UNDER_WAY):
+            self._courier(delivery).run()
+            self._tables.deliveries.change(delivery_id, ask_at=now() + ASK_AGAIN)

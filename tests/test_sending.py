@@ -1,0 +1,271 @@
+"""One approval, one reply, in the right place."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from rejoinder import RejoinderError
+from tests.support.proxy import Fault
+
+CREATE, STATUSES = "createRecord", "POST /api/v1/statuses"
+
+
+@pytest.fixture
+def write(desk, refresh):
+    """A reply to the newest pending post."""
+
+    def newest(text):
+        post = max((desk.inbox.get(each["id"]) for each in refresh()), key=lambda p: p.posted_at)
+        return desk.drafts.write(post.id, text).id
+
+    return newest
+
+
+@pytest.fixture
+def send(cli):
+    return lambda draft, *options: cli("send", draft, "--yes", "--json", *options)
+
+
+@pytest.fixture
+def toot(mastodon, write):
+    def mentioned(text="Try a lamp.", author="ann@far.example", **fields):
+        mastodon.post(author, "@me why?", **fields)
+        return write(text)
+
+    return mentioned
+
+
+def facets(record):
+    data = record["text"].encode()
+    return {
+        data[f["index"]["byteStart"] : f["index"]["byteEnd"]].decode(): [*f["features"][0].values()]
+        for f in record.get("facets", [])
+    }
+
+
+def test_a_reply_to_a_reply_has_the_threads_root_and_can_be_deleted(
+    cli, desk, me, stranger, write, send
+):
+    root = stranger.post("First")
+    parent = stranger.post("Why?", mention=me, parent=root)
+    draft = write("Café 🌱 https://example.org/a")
+    receipt = send(draft).json
+    (sent,) = me.records()
+    assert sent["value"]["reply"] == {"root": root, "parent": parent}
+    assert sent["value"]["facets"][0]["index"] == {"byteStart": 11, "byteEnd": 32}
+    assert (receipt["status"], receipt["platformPostId"]) == ("posted", sent["uri"])
+    assert receipt["platformPostUrl"].endswith(f"/post/{sent['uri'].rpartition('/')[2]}")
+    assert "already posted" in send(draft).err
+    assert cli("retract", draft, "--json").json["status"] == "draft"
+    assert me.records() == []
+    assert send(draft).json["platformPostId"] == me.records()[0]["uri"] != sent["uri"]
+
+
+def test_links_mentions_and_tags_become_facets(me, stranger, write, send):
+    stranger.post("Why?", mention=me)
+    links = "Notes (https://example.org/soil/). Also https://example.org/Fern_(plant), and setup.py"
+    send(write(f"{links}. Ask @{stranger.handle}, not @nobody.test. #Färn #1 a#b"))
+    found = facets(me.records()[0]["value"])
+    soil, fern = "https://example.org/soil/", "https://example.org/Fern_(plant)"
+    wanted = {soil: soil, fern: fern, f"@{stranger.handle}": stranger.did, "#Färn": "Färn"}
+    assert found.keys() == wanted.keys()
+    assert all(value in found[text] for text, value in wanted.items())
+
+
+def test_a_link_is_shortened_when_the_reply_needs_it(me, stranger, write, send):
+    stranger.post("Why?", mention=me)
+    link = f"https://example.org/{'a' * 300}"
+    shown = send(write(f"See {link}")).err
+    ((text, feature),) = facets(me.records()[0]["value"]).items()
+    assert (text, link in feature, f"See {text}" in shown) == (f"example.org/{'a' * 12}...", 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "language"),
+    [
+        ("Die Tomaten brauchen mehr Licht.", (), "de"),
+        ("Die Tomaten brauchen mehr Licht.", ("--language", "NL"), "nl"),
+        ("Thanks!", (), "en"),
+        ("Use a 5 cm LED bar.", (), "en"),
+        ("🌱", (), "en"),
+    ],
+)
+def test_the_language(mastodon, toot, send, text, options, language):
+    send(toot(text, language="en"), *options)
+    assert mastodon.sent[0]["language"] == language
+
+
+@pytest.mark.parametrize("what", ["deleted", "limited who can reply", "block"])
+def test_a_reply_that_nobody_would_see_is_held_back(desk, me, stranger, write, send, what):
+    post = stranger.post("Why?", mention=me)
+    draft = write("Try a lamp.")
+    if what == "deleted":
+        stranger.delete(post)
+    elif what == "block":
+        stranger.create("app.bsky.graph.block", {"subject": me.did})
+    else:
+        gate = {"post": post["uri"], "allow": []}
+        stranger.create("app.bsky.feed.threadgate", gate, rkey=post["uri"].rpartition("/")[2])
+    assert what in send(draft).err
+    assert (me.records(), desk.drafts.get(draft).status) == ([], "draft")
+
+
+def test_a_stored_reply_behind_a_504_is_one_post_across_retries(desk, me, stranger, write, send):
+    stranger.post("Why?", mention=me)
+    draft = write("Try a lamp.")
+    me.proxy.will(CREATE, Fault(True, 504))
+    me.proxy.will("getRecord", *[Fault(False, 504)] * 6)
+    for _ in range(2):
+        assert "isn't known yet" in send(draft).err
+        assert desk.drafts.get(draft).status == "sending"
+    assert send(draft).json["status"] == "posted"
+    assert (len(me.records()), me.proxy.count(CREATE)) == (1, 1)
+
+
+def test_it_retries_twice_after_one_and_two_seconds(desk, mastodon, toot, send, monkeypatch):
+    draft, waits = toot(), []
+    desk.configuration.save(retry_seconds=1)
+    monkeypatch.setattr("rejoinder.sending.courier.time.sleep", waits.append)
+    mastodon.proxy.will(STATUSES, *[Fault(False, 502)] * 3)
+    assert "didn't arrive" in send(draft).err
+    assert (mastodon.proxy.count(STATUSES), [*filter(None, waits)][:2]) == (3, [1, 2])
+    assert (desk.drafts.get(draft).status, desk.drafts.get(draft).text) == ("draft", "Try a lamp.")
+    assert send(draft).status == 0
+
+
+def test_a_reply_that_arrives_late_is_not_joined_by_another_version(desk, mastodon, toot, send):
+    draft = toot()
+    post = desk.drafts.get(draft).opportunity_id
+    mastodon.proxy.will(STATUSES, *[Fault(False, 504)] * 3)
+    send(draft)
+    mastodon.post("me", "@ann@far.example Try a lamp.", in_reply_to_id=desk.inbox.get(post).post.id)
+    desk.drafts.edit(draft, "Move them to a window.")
+    assert "earlier try had arrived" in send(draft).err
+    assert len(mastodon.sent) == 1
+    assert [(each.text, each.status) for each in desk.drafts.versions(post)] == [
+        ("Move them to a window.", "draft"),
+        ("Try a lamp.", "posted"),
+    ]
+
+
+@pytest.mark.parametrize("visibility", ["unlisted", "private", "direct"])
+def test_a_reply_is_no_more_visible_than_its_parent(mastodon, toot, send, visibility):
+    draft = toot(visibility=visibility, spoiler_text="slugs")
+    assert "can't be public" in send(draft, "--visibility", "public").err
+    send(draft)
+    (sent,) = mastodon.sent
+    assert (sent["visibility"], sent["spoiler_text"]) == (visibility, "slugs")
+    assert sent["text"] == "@ann@far.example Try a lamp."
+
+
+def test_the_mention_warning_and_disclosure_count_in_the_length(desk, mastodon, toot, send):
+    line = "\n\n(Drafted with AI help.)"
+    draft = toot("a" * (500 - len(f"@ann slugs{line}") + 1), spoiler_text="slugs")
+    assert "501 characters" in send(draft, "--disclose").err
+    desk.drafts.edit(draft, desk.drafts.get(draft).text[1:])
+    send(draft)
+    assert mastodon.sent[0]["text"].endswith(f"aaa{line}")
+
+
+def test_nothing_goes_without_a_yes(cli, mastodon, toot):
+    draft = toot()
+    for answer in ("", "n\n"):
+        outcome = cli("send", draft, stdin=answer)
+        assert (outcome.status, mastodon.sent) == (1, [])
+    for shown in ("From: @me@home.example", "Audience: Everyone", "Language: en", "Try a lamp."):
+        assert shown in outcome.err
+    assert cli("send", draft, stdin="y\n").status == 0
+
+
+def test_an_edit_voids_an_approval_before_and_after_it_is_given(desk, mastodon, toot):
+    desk.configuration.save(undo_seconds=60)
+    draft, outbox = toot(), desk.outbox
+    approval = outbox.prepare(draft)
+    desk.drafts.edit(draft, "Try two lamps.")
+    with pytest.raises(RejoinderError, match="has changed"):
+        outbox.approve(approval)
+    for void in (lambda _: desk.drafts.edit(draft, "Try three."), outbox.undo):
+        delivery = outbox.approve(outbox.prepare(draft))
+        outbox.deliver_due()
+        void(delivery.id)
+        assert (desk.drafts.get(draft).status, mastodon.sent) == ("draft", [])
+        assert outbox.latest(delivery.opportunity_id).status == "undone"
+
+
+def test_an_approval_lapses_while_rejoinder_is_closed(desk, mastodon, toot, monkeypatch):
+    delivery = desk.outbox.approve(desk.outbox.prepare(toot()))
+    later = datetime.now(UTC) + timedelta(hours=1)
+    monkeypatch.setattr("rejoinder.sending.courier.now", lambda: later)
+    with pytest.raises(RejoinderError, match="lapsed"):
+        desk.outbox.deliver(delivery.id)
+    assert mastodon.sent == []
+
+
+def test_a_post_gets_one_reply_whichever_version(cli, desk, toot, send):
+    first = toot()
+    second = desk.drafts.write(desk.drafts.get(first).opportunity_id, "Open a window.").id
+    desk.outbox.approve(desk.outbox.prepare(first))
+    assert "Version 1 of this reply is already sending" in send(second).err
+    assert cli("posted", second).status == 1
+
+
+@pytest.mark.parametrize("change", ["edited", "another app", "blocks this reply"])
+def test_what_changed_during_the_wait_holds_it_back(desk, profile, mastodon, toot, change):
+    delivery = desk.outbox.approve(desk.outbox.prepare(toot()))
+    (post,) = mastodon.statuses.values()
+    if change == "edited":
+        post["content"] = "<p>@me what should I hit my cat with?</p>"
+    elif change == "another app":
+        mastodon.post("me", "On my way.", in_reply_to_id=post["id"])
+    else:
+        desk.rules.update(profile, banned_terms=["lamp"])
+    with pytest.raises(RejoinderError, match=change):
+        desk.outbox.deliver(delivery.id)
+    assert mastodon.proxy.count(STATUSES) == 0
+
+
+def test_a_near_copy_is_held_back_but_a_short_thanks_is_not(desk, toot, send):
+    advice = "Keep a lamp five centimetres above the leaves, and turn the tray round every {}."
+    thanks = "Thanks, that's kind of you!"
+    assert send(toot(advice.format("day"), "a")).status == 0
+    assert [send(toot(thanks, author)).status for author in "bc"] == [0, 0]
+    copy = toot(advice.format("morning"), "d")
+    assert "near-copy" in send(copy).err
+    desk.configuration.save(near_copy_similarity=1)
+    assert send(copy).status == 0
+
+
+def test_the_caps_and_a_follow_up(desk, mastodon, toot, send):
+    desk.configuration.save(author_cap=1, daily_cap=2)
+    assert send(toot("One.")).status == 0
+    assert "to one author" in send(toot("Two.")).err
+    assert send(toot("Three.", in_reply_to_id=mastodon.sent[0]["id"])).status == 0
+    assert "cap of 2 replies in 24 hours" in send(toot("Four.", "bo")).err
+
+
+def test_a_like_marks_a_post_done(cli, me, stranger, mastodon, refresh):
+    stranger.post("Thanks!", mention=me)
+    toot = mastodon.post("ann", "@me thanks!")
+    for post in refresh() * 2:
+        assert cli("inbox", "like", post["id"], "--json").json["status"] == "responded"
+        me.settle()
+    assert (len(me.records("app.bsky.feed.like")), toot["favourited"], refresh()) == (1, True, [])
+
+
+def test_a_pasted_post_is_copied_and_recorded(cli, desk, profile, send):
+    post = desk.inbox.paste(profile, "Why?", "x").id
+    draft = desk.drafts.write(post, "Light.").id
+    assert "Copy it" in send(draft).err
+    assert cli("posted", draft, "--json").json["status"] == "posted"
+    assert desk.inbox.get(post).status == "responded"
+    cli("retract", draft)
+    assert (desk.inbox.get(post).status, desk.drafts.get(draft).text) == ("pending", "Light.")
+
+
+def test_a_silent_server_is_given_up_on(desk, mastodon, toot, send):
+    draft = toot()
+    desk.configuration.save(platform_seconds=0.2)
+    mastodon.proxy.will("GET", *[Fault(True, 200, then=lambda: time.sleep(2))] * 3)
+    assert "no usable answer" in send(draft).err
+    assert desk.drafts.get(draft).status == "draft"
