@@ -8,13 +8,15 @@ from pages.widgets.dismissal import ask_why
 from pages.widgets.download import offer_download
 from pages.widgets.editor import Edit
 from pages.widgets.evidence import show_evidence, show_support
-from pages.widgets.plain import aside, notice, price, reported
-from pages.widgets.posts import point_box, show_post
+from pages.widgets.plain import aside, link, notice, price, reported
+from pages.widgets.posts import ask_consent, point_box, show_post, show_thread
 from pages.widgets.review import Decisions, review
+from pages.widgets.sending import finishing
 from pages.widgets.starting_points import argument_view, template_picker
 from pages.widgets.triage import choose_post
 from pages.widgets.versions import choose_version, compare
 from pages.widgets.wishes import ask_for_wish, summary
+from rejoinder.platforms import disclosure
 from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.suggestions import Suggestion
@@ -25,17 +27,20 @@ def show() -> None:
     post = choose_post()
     if post is None:
         aside("No post is waiting for a reply.")
-        session.link_to("opportunities", "Paste a post to answer")
+        session.link_to("opportunities", "Find or paste a post to answer")
         return
     left, right = st.columns([1, 2], gap="medium")
     with right:
         with st.container():  # the editor below stays where it is, whatever this shows
             drafting = jobs.follow("draft", post.id)
+            ask_consent(post)
         draft = _reply(post, drafting)
         offer_download()
     with left:
+        show_thread(post)
         with st.container(border=True):
             show_post(post)
+            link("Open the post", post.post.url if post.post else None)
             care_flag(post, with_waiver=True)
         point_box(post)
         argument_view(post)
@@ -49,7 +54,9 @@ def _reply(post: Opportunity, drafting: bool) -> Draft | None:
     versions = drafts.versions(post.id)
     if draft := choose_version(versions):
         draft = drafts.recheck(draft.id)
-        _review(draft)
+        _review(post, draft)
+    with st.container(), reported():
+        finishing(post, draft)
     with st.container(), reported():
         if not drafting:
             _actions(post, draft)
@@ -63,7 +70,7 @@ def _reply(post: Opportunity, drafting: bool) -> Draft | None:
     return draft
 
 
-def _review(draft: Draft) -> None:
+def _review(post: Opportunity, draft: Draft) -> None:
     review(
         "Reply",
         draft.text,
@@ -75,6 +82,7 @@ def _review(draft: Draft) -> None:
         ignored=draft.metadata.ignored,
         suggestion=_open_suggestion(draft),
         placeholder="Write your reply",
+        suffix=disclosure(post, session.profile()),
         locked=draft.status != "draft",
         focus=st.session_state.get("to_write") == draft.id and not draft.text,
     )

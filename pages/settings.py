@@ -1,5 +1,6 @@
 """The model, its key, and a test of both."""
 
+from collections.abc import Mapping
 from typing import get_args
 
 import streamlit as st
@@ -35,6 +36,20 @@ EMBEDDING_MODELS = {
     "Xenova/all-MiniLM-L6-v2": "English, four times as fast: MiniLM-L6",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "Fifty languages",
 }
+POSTS_AND_SENDING = {
+    "poll_seconds": (
+        "Seconds between checks of the accounts (0: never; at least 60)",
+        0.0,
+        86_400.0,
+    ),
+    "expire_days": ("Days until a found post expires", 0.0, 365.0),
+    "notes_weight": ("Ranking: the weight of a note that answers", 0.0, 10.0),
+    "recency_weight": ("Ranking: the weight of recency", 0.0, 10.0),
+    "reach_weight": ("Ranking: the weight of reach", 0.0, 10.0),
+    "undo_seconds": ("Seconds to undo sending", 0.0, 120.0),
+    "daily_cap": ("Most replies in 24 hours", 1, 10_000),
+    "author_cap": ("Most replies to one author in 24 hours", 1, 10_000),
+}
 NUMBERS = {
     "min_entailment": ("Least confidence that a note backs a sentence (0: words alone)", 0.0, 1.0),
     "style_examples": ("Past replies in each prompt", 0, 5),
@@ -54,7 +69,7 @@ def show() -> None:
         notice(f"These variables are set, and win over this page: {', '.join(variables)}.")
     with st.container(width=760):
         secrets: dict[SecretName, str] = {}
-        chosen = _model(saved, secrets) | _advanced(saved)
+        chosen = _model(saved, secrets) | _posts_and_sending(saved) | _advanced(saved)
         with st.container(horizontal=True):
             save = st.button("Save", type="primary")
             test = st.button("Save and test", help="Makes one short call to each model")
@@ -159,6 +174,17 @@ def _advanced(saved: Settings) -> dict[str, object]:
         )
         efforts = get_args(Effort)
         chosen["effort"] = st.selectbox("Claude's effort", efforts, efforts.index(saved.effort))
-        for name, (label, least, most) in NUMBERS.items():
-            chosen[name] = st.number_input(label, least, most, type(least)(getattr(saved, name)))
-    return chosen
+        return chosen | _numbers(NUMBERS, saved)
+
+
+def _posts_and_sending(saved: Settings) -> dict[str, object]:
+    with st.expander("Posts and sending"):
+        ahead = st.toggle("Draft the top five after each check", saved.draft_after_poll)
+        return _numbers(POSTS_AND_SENDING, saved) | {"draft_after_poll": ahead}
+
+
+def _numbers(fields: Mapping[str, tuple[str, float, float]], saved: Settings) -> dict[str, object]:
+    return {
+        name: st.number_input(label, least, most, type(least)(getattr(saved, name)))
+        for name, (label, least, most) in fields.items()
+    }

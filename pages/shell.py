@@ -2,8 +2,19 @@
 
 import streamlit as st
 
-from pages import drafts, notes, opportunities, rules, settings, suggestions, telemetry, voice
+from pages import (
+    accounts,
+    drafts,
+    notes,
+    opportunities,
+    rules,
+    settings,
+    suggestions,
+    telemetry,
+    voice,
+)
 from pages.widgets import session
+from pages.widgets.outbox import outbox
 from pages.widgets.plain import reported
 
 PAGES = {
@@ -11,6 +22,7 @@ PAGES = {
     "drafts": (drafts.show, "edit_note"),
     "suggestions": (suggestions.show, "difference"),
     "notes": (notes.show, "library_books"),
+    "accounts": (accounts.show, "alternate_email"),
     "voice": (voice.show, "record_voice_over"),
     "rules": (rules.show, "rule"),
     "telemetry": (telemetry.show, "monitoring"),
@@ -29,6 +41,8 @@ def main() -> None:
     st.set_page_config(page_title=f"{page.title} · Rejoinder")
     with st.sidebar, reported():
         _sidebar()
+    with st.sidebar, reported():
+        outbox()
     with reported():
         page.run()
 

@@ -15,7 +15,7 @@ FLAGS = {
 
 def care_flag(post: Opportunity, *, with_waiver: bool = False) -> None:
     desk = session.desk()
-    if not (care := desk.drafting.care.for_text(post.text)):
+    if not (care := desk.drafting.care.for_text(post.whole_text)):
         return
     if not post.care_waived:
         notice(f"Needs care. {FLAGS[care]}", "error" if care == "emergency" else "warning")

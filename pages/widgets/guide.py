@@ -16,7 +16,9 @@ def first_steps(profile_id: str) -> None:
                 desk.examples.remove(profile_id)
                 desk.background.sync(profile_id)
                 st.rerun()
-    elif not runs(profile_id, example=False) and not desk.inbox.count(profile_id):
+    elif not runs(profile_id, example=False) and not (
+        desk.inbox.count(profile_id) or desk.accounts.all(profile_id)
+    ):
         _steps(profile_id)
 
 
@@ -33,8 +35,8 @@ def _steps(profile_id: str) -> None:
             session.link_to("voice", "2\\. Describe your voice")
             aside("Optional. Until then, drafts are professional, direct and calm.")
         with post:
-            session.link_to("opportunities", "3\\. Paste a post below")
-            aside("You edit the draft and copy it. Nothing is sent for you.")
+            session.link_to("accounts", "3\\. Connect an account")
+            aside("Or paste a post below. Nothing is sent until you approve it.")
         if st.button("Try an example first", icon=":material/potted_plant:"):
             desk.examples.add(profile_id)
             desk.background.sync(profile_id)

@@ -97,7 +97,7 @@ def _trial(profile: Profile) -> Trial:
             key=f"new-voice-{profile.id}",
             persist_state="session",
         )
-    latest = next(iter(desk.inbox.newest(profile.id, limit=1)), None)
+    latest = next((post for post in desk.inbox.newest(profile.id) if not post.private), None)
     post = st.text_area(
         "The post",
         latest.text if latest else "",

@@ -30,6 +30,12 @@ def aside(text: str) -> None:
     st.html(f'<div style="{PROSE}; font-size: .875rem; opacity: .75">{escape(text)}</div>')
 
 
+def link(label: str, url: str | None) -> None:
+    if url:
+        address = f'href="{escape(url)}" target="_blank" rel="noopener noreferrer"'
+        st.html(f'<a {address} style="color: inherit; font-size: .875rem">{escape(label)}</a>')
+
+
 def show_diff(diff: Diff) -> None:
     """Struck through and underlined, so that colour isn't the only sign."""
     pieces, done = [], 0

@@ -5,21 +5,55 @@ from typing import Literal
 import streamlit as st
 
 from pages.widgets import session
-from pages.widgets.plain import reported
+from pages.widgets.plain import aside, notice, reported
 from rejoinder.inbox.opportunities import MAX_POINT
 from rejoinder.platforms import platform_named
 from rejoinder.records.opportunities import Opportunity
+from rejoinder.records.posts import Turn
 
 POINT_HINT = "Your point, like “fixed in 2.3”"
 LONG_POST = 900
+TURNS_SHOWN = 2
 
 
 def show_post(post: Opportunity) -> None:
-    when = post.created_at.astimezone().strftime("%d %b, %H:%M")
-    example = " :orange-badge[Example]" if post.example else ""
-    st.caption(f"{platform_named(post.platform).title} · {when}{example}")
+    when = post.posted_at.astimezone().strftime("%d %b, %H:%M")
+    badges = " :orange-badge[Example]" * post.example + " :violet-badge[Private]" * post.private
+    st.caption(f"{platform_named(post.platform).title} · {when}{badges}")
+    if post.post and (author := post.post.author).handle:
+        aside(f"{author.name} @{author.handle}".strip())
     with st.container(height=260 if len(post.text) > LONG_POST else "content", border=False):
         st.text(post.text)
+        for label, text in post.attachments:
+            aside(f"{label}: {text}")
+
+
+def show_thread(post: Opportunity) -> None:
+    if hidden := post.thread[:-TURNS_SHOWN]:
+        with st.expander(f"Earlier in the thread: {len(hidden)}"):
+            _turns(hidden)
+    _turns(post.thread[-TURNS_SHOWN:])
+
+
+def _turns(turns: list[Turn]) -> None:
+    for turn in turns:
+        with st.container(border=True, gap="xxsmall"):
+            if turn.own:
+                st.caption(":green-badge[You]")
+            else:
+                aside(f"@{turn.handle}")
+            st.text(turn.text)
+
+
+def ask_consent(post: Opportunity) -> None:
+    desk = session.desk()
+    models = (desk.models.drafting(), desk.models.analysis())
+    if barred := [model.title for model in models if not model.may_read(post)]:
+        notice(f"This conversation is private. Drafting would send it to {barred[0]}.", "warning")
+        if st.button("Allow that for this post"):
+            desk.inbox.allow_remote(post.id)
+            desk.background.forget("draft", post.id)
+            st.rerun()
 
 
 def point_box(
@@ -41,3 +75,12 @@ def point_box(
         live=True,
         label_visibility=label_visibility,
     )
+
+
+def answer(post: Opportunity, *, with_model: bool) -> None:
+    desk = session.desk()
+    if not with_model:
+        desk.drafts.write(post.id)
+    elif all(model.may_read(post) for model in (desk.models.drafting(), desk.models.analysis())):
+        desk.background.draft(post.id)
+    session.go_to("drafts", post=post.id)

@@ -137,7 +137,7 @@ export default function ({ data, parentElement, setStateValue }) {
       saving.save();
       if (blocked()) return showState("Blocked by a rule, so not copied.");
       try {
-        await navigator.clipboard.writeText(box.value);
+        await navigator.clipboard.writeText(box.value + data.suffix);
         button("copy").firstChild.textContent = "Copied";
         setTimeout(() => (button("copy").firstChild.textContent = "Copy"), 2000);
       } catch {

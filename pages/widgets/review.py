@@ -38,6 +38,7 @@ def review(
     ignored: Sequence[Violation] = (),
     suggestion: Suggestion | None = None,
     placeholder: str = "",
+    suffix: str = "",
     editable: bool = True,
     locked: bool = False,
     focus: bool = False,
@@ -53,6 +54,7 @@ def review(
         "text": text,
         "document": document,
         "placeholder": placeholder,
+        "suffix": suffix,  # copied with the text
         "editable": editable,
         "locked": locked,
         "focus": focus,

@@ -4,14 +4,17 @@ import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.plain import reported
+from rejoinder.records.deliveries import UNDER_WAY
 from rejoinder.records.opportunities import Opportunity
 
-POSTS_LISTED = 50
+POSTS_LISTED = 100
 KEYS = """
 | Keys | Action |
 |---|---|
 | `J`, `K` | Next post, previous post |
 | `G`, `V`, `W`, `D` | Regenerate, three variants, write it myself, dismiss |
+| `S` then `Enter`, `Z` | Send and next, undo sending |
+| `L` | Like and next |
 | `E`, `Esc` | Enter the reply, leave it |
 | `C`, or `Ctrl+Enter` in the reply | Copy |
 | `F`, `I` | Fix or ignore the first violation |
@@ -24,7 +27,11 @@ KEYS = """
 
 def choose_post() -> Opportunity | None:
     desk, profile_id = session.desk(), session.profile().id
-    posts = {post.id: post for post in desk.inbox.newest(profile_id, limit=POSTS_LISTED)}
+    sending = {
+        d.opportunity_id for d in desk.outbox.unacknowledged(profile_id) if d.status in UNDER_WAY
+    }
+    ranked = desk.ranking.listed(profile_id)[:POSTS_LISTED]
+    posts = {post.id: post for post, _, _ in ranked if post.id not in sending}
     remembered = f"open-post-{profile_id}"
     wanted = st.session_state.get(remembered)
     if st.session_state.pop("dismissed_post", None):

@@ -18,7 +18,8 @@ def choose_version(versions: list[Draft]) -> Draft | None:
         if len(versions) < 2:
             return next(iter(versions), None)
         key = f"version-{versions[0].opportunity_id}-{len(versions)}"  # a new one gets a new choice
-        st.session_state.setdefault(key, max(versions, key=_last_wanted).version)
+        gone = [draft for draft in versions if draft.status in ("sending", "posted")]
+        st.session_state.setdefault(key, max(gone or versions, key=_last_wanted).version)
         numbers = [draft.version for draft in versions]
         number = st.segmented_control(
             "Version", numbers, required=True, key=key, persist_state="session"

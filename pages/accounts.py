@@ -1,0 +1,107 @@
+"""Bluesky and Mastodon accounts, and what to look for through them."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from pages.widgets import jobs, session
+from pages.widgets.editor import Edit, editor
+from pages.widgets.plain import aside, notice, reported
+from rejoinder.platforms import platform_named
+from rejoinder.records.accounts import Account
+from rejoinder.records.profiles import Profile
+from rejoinder.sending.outbox import MAX_DISCLOSURE
+
+
+def show() -> None:
+    st.title("Accounts")
+    profile = session.profile()
+    accounts, looking = st.columns(2, gap="large")
+    with accounts:
+        for account in session.desk().accounts.all(profile.id):
+            with st.container(border=True), reported():
+                _account(account)
+        _connect(profile)
+    with looking:
+        _searches(profile)
+        _disclosure(profile)
+
+
+def _account(account: Account) -> None:
+    desk = session.desk()
+    st.text(account.title)
+    checked = f"checked at {account.polled_at.astimezone():%H:%M}" if account.polled_at else "new"
+    aside(f"{platform_named(account.platform).title} at {account.server}, {checked}")
+    if account.error:
+        notice(account.error, "error")
+    importing = jobs.follow("replies", account.id, show_result=True)
+    with st.container(horizontal=True):
+        if not importing and st.button("Learn my voice from it", key=f"learn-{account.id}"):
+            desk.errands.import_replies(account.id)
+            st.rerun()
+        if st.button("Disconnect", key=f"remove-{account.id}", help="Its posts and drafts stay"):
+            desk.accounts.remove(account.id)
+            st.rerun()
+
+
+def _connect(profile: Profile) -> None:
+    desk = session.desk()
+    st.header("Connect an account", anchor=False)
+    made = st.session_state.get("connections", 0)  # a new key empties the form
+    platform = st.segmented_control(
+        "Platform", ("Bluesky", "Mastodon"), default="Bluesky", required=True
+    )
+    with st.form(f"connect-{platform}-{made}", border=False), reported():
+        if platform == "Bluesky":
+            handle = st.text_input("Handle", placeholder="name.bsky.social")
+            secret = st.text_input("App password", type="password", autocomplete="off")
+            aside("Make one in Bluesky, under Settings, Privacy and security, App passwords.")
+            server = st.text_input("Server (optional)", placeholder="Looked up from the handle")
+        else:
+            server = st.text_input("Server", placeholder="mastodon.social")
+            secret = st.text_input("Access token", type="password", autocomplete="off")
+            aside("Make one under Preferences, Development, with the scopes read and write.")
+        if st.form_submit_button("Connect", type="primary"):
+            with st.spinner("Connecting"):
+                if platform == "Bluesky":
+                    desk.accounts.add_bluesky(profile.id, handle, secret, server)
+                else:
+                    desk.accounts.add_mastodon(profile.id, server, secret)
+            desk.errands.poll(profile.id)
+            st.session_state["connections"] = made + 1
+            st.rerun()
+
+
+def _searches(profile: Profile) -> None:
+    sources = session.desk().sources
+    st.header("What to look for", anchor=False)
+    aside(
+        "Replies and mentions always come. These save as you type, and apply from the next check."
+    )
+    save = partial(sources.set_searches, profile.id)
+    _lines("Searches and hashtags", f"searches-{profile.id}", profile.searches, save, "#gardening")
+    save = partial(sources.set_muted_words, profile.id)
+    _lines("Muted words", f"muted-{profile.id}", profile.muted_words, save, "giveaway")
+
+
+def _lines(
+    label: str, key: str, stored: list[str], save: Callable[[list[str]], list[str]], hint: str
+) -> None:
+    def keep(edit: Edit) -> None:
+        st.session_state[f"typed-{key}"] = edit.text, save(edit.text.splitlines())
+
+    # As typed, while that is what is stored: tidying it would move the cursor.
+    typed, saved_as = st.session_state.get(f"typed-{key}", ("", None))
+    text = typed if saved_as == stored else "\n".join(stored)
+    editor(f"{label}, one on each line", text, key=key, document=key, save=keep, placeholder=hint)
+
+
+def _disclosure(profile: Profile) -> None:
+    st.header("Disclosing AI help", anchor=False)
+    with st.form(f"disclosure-{profile.id}", border=False), reported():
+        line = st.text_input("The line", profile.disclosure, max_chars=MAX_DISCLOSURE)
+        always = st.checkbox("Add it to replies unless I untick it", profile.disclose)
+        if st.form_submit_button("Save"):
+            session.desk().outbox.set_disclosure(profile.id, line, by_default=always)
+            notice("Saved. It counts in a reply's length.", "success")

@@ -1,0 +1,67 @@
+"""Replies on their way, and how they ended. It stands beside every page."""
+
+from math import ceil
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.plain import aside, link, notice, reported
+from rejoinder.records.deliveries import UNDER_WAY, Delivery
+from rejoinder.shapes import now
+
+REFRESH_SECONDS = 0.5
+SHOWN = 4
+
+
+def outbox() -> None:
+    deliveries = session.desk().outbox.unacknowledged(session.profile().id)
+    if under_way := [each.id for each in deliveries if each.status in UNDER_WAY]:
+        _live(under_way)
+    for delivery in [each for each in deliveries if each.status not in UNDER_WAY][-SHOWN:]:
+        with st.container(border=True), reported():
+            _ended(delivery)
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def _live(ids: list[str]) -> None:
+    sending = session.desk().outbox
+    deliveries = [d for d in sending.unacknowledged(session.profile().id) if d.status in UNDER_WAY]
+    if [each.id for each in deliveries] != ids:
+        st.rerun()
+    for delivery in reversed(deliveries):
+        with st.container(border=True), reported():
+            aside(_opening(delivery))
+            seconds = ceil((delivery.due_at - now()).total_seconds())
+            st.text(f"Sending in {seconds} s" if seconds > 0 else "Sending…")
+            shortcut = "Z" if delivery is deliveries[-1] else None
+            if delivery.status == "waiting" and st.button(
+                "Undo sending", key=f"undo-{delivery.id}", shortcut=shortcut, type="primary"
+            ):
+                sending.undo(delivery.id)
+                session.go_to("drafts", post=delivery.opportunity_id)
+            if delivery.error:
+                notice(f"{delivery.error} Rejoinder keeps asking.", "warning")
+                if st.button("Stop asking", key=f"stop-{delivery.id}"):
+                    sending.stop_asking(delivery.id)
+                    st.rerun()
+
+
+def _ended(delivery: Delivery) -> None:
+    desk = session.desk()
+    aside(_opening(delivery))
+    if delivery.status == "failed":
+        notice(f"Not sent. {delivery.error}", "error")
+    else:
+        link("Sent. See the reply", desk.drafts.get(delivery.draft_id).platform_post_url)
+    with st.container(horizontal=True, gap="xsmall"):
+        opened = st.button("Open", key=f"open-delivery-{delivery.id}")
+        if st.button("Close", key=f"close-delivery-{delivery.id}") or opened:
+            desk.outbox.acknowledge(delivery.id)
+            if opened:
+                session.go_to("drafts", post=delivery.opportunity_id)
+            st.rerun()
+
+
+def _opening(delivery: Delivery) -> str:
+    text = " ".join(delivery.reply.split())
+    return text if len(text) <= 60 else f"{text[:60]}…"

@@ -1,0 +1,112 @@
+"""Approving a reply, and the other ways to be done with a post."""
+
+from typing import NoReturn
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.plain import aside, link, notice, reported
+from rejoinder.records.drafts import Draft
+from rejoinder.records.opportunities import Opportunity
+from rejoinder.sending import Approval, Choices
+from rejoinder.sending.approval import AUDIENCES
+
+SHOWN = "approval-shown"
+
+
+def finishing(post: Opportunity, draft: Draft | None) -> None:
+    desk = session.desk()
+    connected = desk.accounts.of(post.account_id)
+    if draft and draft.status == "posted":
+        _posted(draft)
+    if post.status != "pending" and not (draft and draft.status == "posted"):
+        _closed(post)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        is_open = draft and draft.status == "draft"
+        if draft and is_open:
+            if connected and st.button("Send and next", type="primary", shortcut="S"):
+                desk.outbox.prepare(draft.id)  # a refusal needs no dialog
+                st.session_state.pop(SHOWN, None)
+                _approve(draft.id)
+            if not connected and st.button("I posted this"):
+                desk.outbox.mark_posted(draft.id)
+                move_on(post.id)
+        if connected and post.status == "pending" and st.button("Like and next", shortcut="L"):
+            desk.outbox.like(post.id)
+            move_on(post.id)
+        if is_open:
+            _disclosure(post)
+
+
+def move_on(post_id: str) -> NoReturn:
+    st.session_state["dismissed_post"] = post_id
+    st.rerun()
+
+
+def _disclosure(post: Opportunity) -> None:
+    profile = session.profile()
+    wanted = profile.disclose if post.disclose is None else post.disclose
+    if st.checkbox("Disclose AI help", wanted, key=f"disclose-{post.id}-{wanted}") != wanted:
+        session.desk().outbox.disclose(post.id, not wanted)
+        st.rerun()
+
+
+@st.dialog("Send this reply?")
+def _approve(draft_id: str) -> None:
+    """What is approved is what the last run showed, never what this one works out."""
+    outbox = session.desk().outbox
+    seen: Approval | None = st.session_state.get(SHOWN)
+    with reported():
+        usual, above = outbox.prepare(draft_id), st.container()
+        left, right = st.columns([3, 1])
+        visibility = left.selectbox(
+            "Audience",
+            usual.visibilities,
+            format_func=AUDIENCES.__getitem__,
+            disabled=len(usual.visibilities) == 1,
+        )
+        language = right.text_input("Language", usual.outgoing.language, max_chars=12, live=True)
+        approval = outbox.prepare(draft_id, Choices(language=language, visibility=visibility))
+        st.session_state[SHOWN] = approval
+        with above:
+            aside(f"From {approval.account}, in reply to {approval.replying_to}")
+            with st.container(border=True):
+                if approval.outgoing.warning:
+                    aside(f"Content warning: {approval.outgoing.warning}")
+                st.text(approval.shown)
+            for flag in approval.flags:
+                notice(flag, "warning")
+        if st.button("Send", type="primary", shortcut="Enter") and seen:
+            move_on(outbox.approve(seen).opportunity_id)
+
+
+def _posted(draft: Draft) -> None:
+    sent = bool(draft.platform_post_id)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        link("See the reply", draft.platform_post_url)
+        if sent:
+            with st.popover("Delete the reply"):
+                aside("It is removed from the platform. Its text stays here as a draft.")
+                retract = st.button("Yes, delete it")
+        else:
+            retract = st.button("I didn't post it")
+    if retract:
+        session.desk().outbox.retract(draft.id)
+        st.rerun()
+
+
+def _closed(post: Opportunity) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        aside(outcome_of(post))
+        if post.restorable and st.button("Restore the post"):
+            session.desk().inbox.restore(post.id)
+            st.rerun()
+
+
+def outcome_of(post: Opportunity) -> str:
+    return {
+        "sent": "You sent a reply.",
+        "copied": "You posted a reply yourself.",
+        "elsewhere": "You answered it from another app.",
+        "liked": "You liked it.",
+    }.get(post.outcome or "", f"This post is {post.status}.")
