@@ -11,7 +11,7 @@ from pages.widgets.evidence import show_evidence, show_support
 from pages.widgets.plain import aside, link, notice, price, reported
 from pages.widgets.posts import ask_consent, point_box, show_post, show_thread
 from pages.widgets.review import Decisions, review
-from pages.widgets.sending import finishing
+from pages.widgets.sending import finishing, move_on
 from pages.widgets.starting_points import argument_view, template_picker
 from pages.widgets.triage import choose_post
 from pages.widgets.versions import choose_version, compare
@@ -125,6 +125,9 @@ def _actions(post: Opportunity, draft: Draft | None) -> None:
             st.rerun()
         if draft and draft.status == "draft" and st.button("Dismiss", shortcut="D"):
             ask_why(draft)
+        if not draft and post.status == "pending" and st.button("Dismiss", shortcut="D"):
+            desk.inbox.dismiss(post.id)
+            move_on(post.id)
         if draft and draft.status == "dismissed" and st.button("Restore"):
             desk.drafts.restore(draft.id)
             st.rerun()

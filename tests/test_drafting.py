@@ -128,11 +128,18 @@ def test_with_no_evidence_it_states_no_fact_and_takes_no_side(cli, claude, first
     assert cli("stats", "--json").json["byRule"] == {rule: 1}
 
 
-@pytest.mark.parametrize("intent", ["thanks", "banter"])
-def test_small_talk_gets_one_line_and_no_notes(draft, claude, garden, intent):
+@pytest.mark.parametrize(
+    ("intent", "post"),
+    [
+        ("thanks", "Thanks, my floppy seedlings have recovered!"),
+        ("thanks", "Thanks, that fixed it!"),
+        ("banter", "hahahaha that's really funny"),
+    ],
+)
+def test_small_talk_gets_one_line_and_no_notes(draft, claude, garden, intent, post):
     claude.analysis["intent"] = intent
     claude.will("Glad to hear it! What else is growing?", "Glad to hear it!")
-    result = draft("Thanks, my floppy seedlings have recovered!")
+    result = draft(post)
     assert result["text"] == "Glad to hear it!"
     assert (result["metadata"]["citations"], result["metadata"]["needsReply"]) == ([], False)
 

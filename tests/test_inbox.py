@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import pytest
 
+from rejoinder import RejoinderError
 from rejoinder.prompts import MARKER
 from tests.support.bluesky import Person, stamp
 from tests.support.files import write
@@ -118,9 +119,10 @@ def test_mastodon_goes_on_after_a_failure_and_waits_out_its_rate_limit(
     requests = mastodon.requests
     assert "rate limit" in cli("inbox", "refresh").err
     assert (mastodon.requests, mastodon.remaining > 20) == (requests, True)
+    assert cli("send", desk.drafts.write(refresh()[0]["id"], "Light.").id, "--yes").status == 0
     mastodon.remaining = 300
-    desk.accounts.record(desk.accounts.all(profile)[0].id, wait_until=None)
-    assert len(set(texts(refresh()))) == 90
+    desk.accounts.record(desk.accounts.all(profile)[0].id, poll_after=None)
+    assert len(set(texts(refresh()))) == 89
 
 
 def test_mastodon_html_is_read_and_what_is_muted_is_not(cli, desk, mastodon, refresh):
@@ -212,7 +214,7 @@ def test_a_follow_up_is_searched_and_drafted_with_its_thread(
         "keywords": ["keg"],
         "question": "Can I rechill a keg?",
     }
-    claude.will(f"{said} {new}", new)
+    claude.will(f"{said[:-1]}, but {new.lower()}", new)
     draft = cli("draft", "--opportunity", refresh()[0]["id"], "--json").json
     assert (draft["text"], draft["metadata"]["citations"][0]["source"]) == (
         new,
@@ -232,6 +234,8 @@ def test_a_private_post_reaches_a_remote_model_only_with_consent(
     for command in (("draft", "--opportunity", post), ("suggest", "--draft", written)):
         assert "is private" in cli(*command).err
     assert claude.requests == claude.analysis_requests == []
+    with pytest.raises(RejoinderError, match="private conversation"):
+        desk.notebook.keep_reply(written)
     claude.will("What is it about?")
     assert cli("draft", "--opportunity", post, "--allow-remote").status == 0
 
@@ -277,3 +281,36 @@ def test_the_estimate_and_the_polling_interval(desk, profile, mastodon, claude):
     assert desk.ahead.plan(profile).summary == "1 to draft, for about $0.005."
     desk.configuration.save(model="claude-unpriced")
     assert desk.ahead.plan(profile).cost is None
+
+
+def test_a_thread_that_cannot_be_read_stops_nothing_and_is_tried_again(cli, mastodon, refresh):
+    *_, bad = (mastodon.post("ann", text) for text in ("Hello #plants", "@me older", "@me newer"))
+    cli("inbox", "searches", "--add", "#plants")
+    mastodon.proxy.will(f"{bad['id']}/context", Fault(False, 500))
+    assert texts(refresh()) == ["@me older", "Hello #plants"]
+    assert len(refresh()) == 3
+
+
+def test_a_mention_of_a_second_account_is_to_you(desk, profile, network, me, stranger, refresh):
+    other, root = Person(network), me.post("Lamps help.")
+    second = desk.accounts.add_bluesky(profile, other.handle, other.app_password(), network["pds"])
+    stranger.post("you too?", mention=other, parent=stranger.post("Hm.", parent=root), root=root)
+    post = next(each for each in refresh() if "you too" in each["text"])
+    assert (post["list"], desk.inbox.get(post["id"]).account_id) == ("toYou", second.id)
+
+
+def test_linked_found_and_restored_posts_are_also_seen_to_be_answered(cli, mastodon, refresh):
+    hours = timedelta(hours=8)
+    found = mastodon.post("ann", "Why? #plants", age=hours)
+    mastodon.post("me", "Light.", in_reply_to_id=found["id"], age=hours)
+    for _ in range(45):
+        mastodon.post("me", "Chatter", age=hours / 2)
+    linked = mastodon.post("bo", "How?")
+    post = cli("inbox", "add", linked["url"], "--json").json["id"]
+    refresh()
+    cli("inbox", "searches", "--add", "#plants")
+    for _ in range(2):
+        assert texts(refresh()) == ["How?"]
+        mastodon.post("me", "Like so.", in_reply_to_id=linked["id"])
+        assert refresh() == []
+        cli("inbox", "restore", post)

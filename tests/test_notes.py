@@ -223,7 +223,9 @@ def test_a_chroma_server_can_hold_the_index(desk, folder, tmp_path):
     assert "Check the Chroma server" in notes("search", "compost").stderr
 
 
-def test_real_questions_find_their_notes(cli, shared_rows, tmp_path, embedder):
+def test_real_questions_find_their_notes_and_lead_the_found_list(
+    cli, shared_rows, tmp_path, embedder
+):
     for note in shared_rows("notes"):
         write(tmp_path / "real" / f"{note['id']}.md", note["text"])
     cli("notes", "add", tmp_path / "real")
@@ -234,6 +236,11 @@ def test_real_questions_find_their_notes(cli, shared_rows, tmp_path, embedder):
         for query, result in zip(queries, results, strict=True)
     ]
     assert sum(hits) / len(hits) > 0.9  # keyword search alone finds 0.77
+
+    mixed = shared_rows("queries") + shared_rows("posts")
+    cli("inbox", "add", "--file", "-", stdin=json.dumps(mixed))
+    best = cli("inbox", "list", "--json").json["opportunities"][:20]
+    assert len({post["text"] for post in best} & {query["text"].strip() for query in queries}) >= 19
 
 
 def test_a_deleted_file_that_was_its_own_source_is_removed(cli, folder, found):

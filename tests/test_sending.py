@@ -256,9 +256,10 @@ def test_a_like_marks_a_post_done(cli, me, stranger, mastodon, refresh):
 def test_a_pasted_post_is_copied_and_recorded(cli, desk, profile, send):
     post = desk.inbox.paste(profile, "Why?", "x").id
     draft = desk.drafts.write(post, "Light.").id
-    assert "Copy it" in send(draft).err
+    assert "Copy it" in send(draft, "--disclose").err
     assert cli("posted", draft, "--json").json["status"] == "posted"
     assert desk.inbox.get(post).status == "responded"
+    assert desk.drafts.get(draft).posted_text == "Light.\n\n(Drafted with AI help.)"
     cli("retract", draft)
     assert (desk.inbox.get(post).status, desk.drafts.get(draft).text) == ("pending", "Light.")
 
@@ -269,3 +270,38 @@ def test_a_silent_server_is_given_up_on(desk, mastodon, toot, send):
     mastodon.proxy.will("GET", *[Fault(True, 200, then=lambda: time.sleep(2))] * 3)
     assert "no usable answer" in send(draft).err
     assert desk.drafts.get(draft).status == "draft"
+
+
+@pytest.mark.parametrize("change", ["dismissed", "another app"])
+def test_a_resumed_send_is_checked_again(cli, desk, mastodon, toot, send, change):
+    draft = toot()
+    post = desk.inbox.get(desk.drafts.get(draft).opportunity_id)
+    outage = Fault(False, 503, then=lambda: mastodon.proxy.will("GET", *[Fault(False, 503)] * 3))
+    mastodon.proxy.will(STATUSES, outage)
+    assert "isn't known yet" in send(draft).err
+    if change == "dismissed":
+        cli("inbox", "dismiss", post.id)
+    else:
+        mastodon.post("me", "On my way.", in_reply_to_id=post.post.id)
+    assert change in send(draft).err
+    assert (mastodon.proxy.count(STATUSES), desk.drafts.get(draft).status) == (1, "draft")
+
+
+def test_a_poll_finds_a_reply_that_arrived_after_it_was_given_up(
+    desk, mastodon, toot, send, refresh
+):
+    draft = toot()
+    mastodon.proxy.will(STATUSES, *[Fault(False, 504)] * 3)
+    send(draft)
+    late = mastodon.post("me", "@ann Try a lamp.", in_reply_to_id=next(iter(mastodon.statuses)))
+    assert (refresh(), desk.drafts.get(draft).platform_post_url) == ([], late["url"])
+
+
+@pytest.mark.parametrize("text", ["Thanks! Buy my course today.", "Thanks! https://example.org"])
+def test_thanks_does_not_excuse_an_advert(toot, send, text):
+    assert [send(toot(text, author)).status for author in "ab"] == [0, 1]
+
+
+def test_the_approval_names_who_else_a_direct_reply_reaches(cli, toot):
+    shown = cli("send", toot("Yes, @Bob@far.example was rude.", visibility="direct"), stdin="n").err
+    assert "also reaches @bob@far.example." in shown

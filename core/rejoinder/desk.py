@@ -1,6 +1,7 @@
 """The one place that wires everything together."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rejoinder.background import Background
@@ -14,6 +15,7 @@ from rejoinder.platforms.accounts import Accounts
 from rejoinder.records import Tables
 from rejoinder.review import Drafts, Suggestions
 from rejoinder.sending import Outbox
+from rejoinder.sending.arrivals import recognise
 from rejoinder.settings import Configuration, data_folder
 from rejoinder.store import Database
 from rejoinder.telemetry import Telemetry
@@ -78,7 +80,8 @@ class Desk:
 
     @property
     def polling(self) -> Polling:
-        return Polling(Tables(self.database), self.configuration, self.accounts)
+        tables = Tables(self.database)
+        return Polling(tables, self.configuration, self.accounts, partial(recognise, tables))
 
     @property
     def ranking(self) -> Ranking:

@@ -83,6 +83,10 @@ class RateLimited(PlatformError):
         self.until = until
 
 
+class NearRateLimit(RateLimited):
+    """Reading stops, so that what is left of the limit can be used for sending."""
+
+
 class NoClearAnswer(PlatformError):
     """The request may have been carried out, or not."""
 

@@ -28,7 +28,9 @@ def finishing(post: Opportunity, draft: Draft | None) -> None:
                 desk.outbox.prepare(draft.id)  # a refusal needs no dialog
                 st.session_state.pop(SHOWN, None)
                 _approve(draft.id)
-            if not connected and st.button("I posted this"):
+            last = desk.outbox.latest(post.id)
+            by_hand = not connected or connected.signed_out or (last and last.status == "failed")
+            if by_hand and st.button("I posted this"):
                 desk.outbox.mark_posted(draft.id)
                 move_on(post.id)
         if connected and post.status == "pending" and st.button("Like and next", shortcut="L"):

@@ -53,6 +53,8 @@ def analyse(
         recorder.charge(completion, details)
     if isinstance(proposed, PostAnalysis):
         intent, question = proposed.intent, proposed.question.strip()
+        if model.small and intent == "question" and question.lower() == NO_QUESTION:
+            question = f"{proposed.main_topic.strip()}: {_read_from_post(post, intent)[1]}"
     else:  # a small model takes seconds to copy the question out, and often drops it
         intent, question = _read_from_post(post, proposed.intent)
     return Analysis(

@@ -13,6 +13,7 @@ from rejoinder.discipline.engine import run
 from rejoinder.discipline.rule import Finding, Rule
 from rejoinder.drafting import support
 from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.grounding import CLAUSE_BREAK
 from rejoinder.drafting.output import Output
 from rejoinder.drafting.sentence_kinds import URGES_HELP, is_question, statement_in
 from rejoinder.records.drafts import Violation
@@ -87,7 +88,8 @@ def _said_before(text: Output) -> Iterator[Finding]:
     for span in text.sentences:
         said = span.of(text.original)
         wanted = terms(text.brief.point) & terms(said)  # the user may mean to say it again
-        if text.brief.context.already_said(said) and not wanted:
+        parts = (said, *CLAUSE_BREAK.split(said))
+        if any(map(text.brief.context.already_said, parts)) and not wanted:
             yield Finding(span)
 
 

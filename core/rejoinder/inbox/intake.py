@@ -27,7 +27,7 @@ class Intake:
         turns = self._turns(thread.earlier)
         if origin in ("mention", "thread") and turns and turns[-1].own:
             origin = "reply"
-        fields = {
+        fields: dict[str, object] = {
             "origin": origin,
             "platform": self._account.platform,
             "account_id": self._account.id,
@@ -38,8 +38,8 @@ class Intake:
         }
         with self._tables.transaction():
             if not (known := self.stored(post.uri)):
-                if origin != "link" and any(map(self.is_own, thread.replies)):
-                    fields |= {"status": "responded", "outcome": "elsewhere"}
+                if own := [reply.id for reply in thread.replies if self.is_own(reply)]:
+                    fields |= {"status": "responded", "outcome": "elsewhere", "own_replies": own}
                 where = {"profile_id": self._account.profile_id, "uri": post.uri, "search": search}
                 return self._tables.opportunities.add(Opportunity.model_validate(fields | where))
             if origin in ADDRESSED and known.origin not in ADDRESSED:

@@ -1,11 +1,9 @@
 """Gathers what is new on each account."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
-from typing import Any
 
 from rejoinder.discipline.phrases import any_of
 from rejoinder.discipline.rule import PLAIN
@@ -27,6 +25,10 @@ MENTIONS_OVERLAP = timedelta(days=1)
 OVERLAP = timedelta(hours=1)
 LEAST_SECONDS = 60  # between polls in the background
 GATHERED = ["search", "thread", *ADDRESSED]
+MOST_FAILURES = 5  # in one feed; more mean that the server is down
+
+Recognise = Callable[[str, list[Post]], bool]  # whether Rejoinder sent one of a post's replies
+_Feed = tuple[timedelta, timedelta, Callable[[datetime], None]]
 
 
 class Failure(Shape):
@@ -40,7 +42,10 @@ class Polled(Shape):
 
 
 class Polling:
-    def __init__(self, tables: Tables, configuration: Configuration, accounts: Accounts) -> None:
+    def __init__(
+        self, tables: Tables, configuration: Configuration, accounts: Accounts, recognise: Recognise
+    ) -> None:
+        self._recognise = recognise
         self._tables, self._configuration, self._accounts = tables, configuration, accounts
 
     def due(self, profile_id: str) -> bool:
@@ -59,6 +64,10 @@ class Polling:
             self._accounts.record(account.id, polled_at=now())
             progress(f"Checking {account.title}")
             try:
+                if account.poll_after and account.poll_after > now():
+                    raise RateLimited(
+                        f"The rate limit of {account.server} is near.", account.poll_after
+                    )
                 with self._accounts.connected(account.id) as connection:
                     error = self._read(connection, progress)
             except PlatformError as failure:
@@ -69,24 +78,29 @@ class Polling:
         return Polled(added=max(0, added), failures=failures)
 
     def _read(self, connection: Connection, progress: Progress) -> str:
-        """A search that fails is reported, and the others still run."""
-        account, error = connection.account, ""
+        """A feed that fails is reported, and the others are still read."""
+        account, errors = connection.account, []
         profile = self._tables.profiles.get(account.profile_id)
-        mutes = connection.mutes()
-        poll = _Poll(self._tables, connection, mutes, profile.muted_words, progress)
-        self._feed(account, "mentions", MENTIONS_OVERLAP, FIRST_POLL, poll.mentions)
+        poll = _Poll(self._tables, connection, connection.mutes(), profile.muted_words, progress)
         young = timedelta(days=self._configuration.load().expire_days)
+        feeds: dict[str, _Feed] = {"mentions": (MENTIONS_OVERLAP, FIRST_POLL, poll.mentions)}
         for query in profile.searches:
+            feeds[f"the search for {query}"] = (
+                OVERLAP,
+                young,
+                partial(poll.search, query, now() - young),
+            )
+        # As far back as a found post can be old, for a search that is new.
+        feeds["your own replies"] = young, FIRST_POLL, partial(poll.answered, self._recognise)
+        for name, feed in feeds.items():
             try:
-                read = partial(poll.search, query, now() - young)
-                self._feed(account, f"search {query}", OVERLAP, young, read)
+                self._feed(account, name, *feed)
             except (RateLimited, SignedOut):
                 raise
             except PlatformError as failure:
-                error = f"The search for {query} failed. {failure}"
-        self._feed(account, "own", OVERLAP, FIRST_POLL, poll.answered_elsewhere)
+                errors.append(f"Reading {name} failed. {failure}")
         poll.drop_muted()
-        return error
+        return next(iter(errors), "")
 
     def _feed(
         self,
@@ -122,35 +136,36 @@ class _Poll:
 
     def mentions(self, since: datetime) -> None:
         def settled(uri: str) -> bool:
-            known = self._intake.stored(uri)
-            return bool(known and known.origin in ("thread", *ADDRESSED))
+            if not (known := self._intake.stored(uri)):
+                return False
+            seen_here = (known.origin, known.account_id) == ("thread", self._account.id)
+            return seen_here or known.origin in ADDRESSED
 
-        for post, names_us in self._connection.mentions(since, settled):
-            if post.posted_at >= self._account.connected_at - FIRST_POLL:
-                self._add(post, "mention" if names_us else "thread")
+        self._add_all(
+            (post, "mention" if names_us else "thread")
+            for post, names_us in self._connection.mentions(since, settled)
+            if post.posted_at >= self._account.connected_at - FIRST_POLL
+        )
 
     def search(self, query: str, oldest: datetime, since: datetime) -> None:
-        for post in islice(self._connection.search(query, max(since, oldest)), MOST_FOUND):
-            if (
-                post.posted_at >= oldest
-                and post.takes_replies
-                and not self._intake.stored(post.uri)
-            ):
-                self._add(post, "search", query)
+        posts = islice(self._connection.search(query, max(since, oldest)), MOST_FOUND)
+        fit = (post for post in posts if post.posted_at >= oldest and post.takes_replies)
+        self._add_all(((p, "search") for p in fit if not self._intake.stored(p.uri)), query)
 
-    def answered_elsewhere(self, since: datetime) -> None:
+    def answered(self, recognise: Recognise, since: datetime) -> None:
+        """From another app, or by a request of ours that arrived after we had given up."""
         tables = self._tables
         for reply in self._connection.own_replies(since):
-            where: dict[str, Any] = {"account_id": self._account.id, "post__id": reply.parent_id}
             with tables.transaction():
-                for post in tables.opportunities.find(status=["pending", "expired"], **where):
-                    tries = tables.deliveries.find(opportunity_id=post.id)
-                    ours = any(d.status == "trying" or d.post_id == reply.id for d in tries)
-                    if not ours and not post.kept and post.origin != "link":
-                        tables.void_approvals(opportunity_id=post.id)
-                        tables.opportunities.change(
-                            post.id, status="responded", outcome="elsewhere"
-                        )
+                for post_id in tables.opportunities.ids(
+                    account_id=self._account.id, post__id=reply.parent_id
+                ):
+                    trying = tables.deliveries.count(opportunity_id=post_id, status="trying")
+                    if trying or recognise(post_id, [reply]):
+                        continue
+                    is_open = tables.opportunities.count(id=post_id, status=["pending", "expired"])
+                    if is_open and tables.answered_elsewhere(post_id, [reply.id]):
+                        tables.void_approvals(opportunity_id=post_id)
 
     def drop_muted(self) -> None:
         """A mute also covers what was gathered before it. The user can restore those."""
@@ -163,11 +178,24 @@ class _Poll:
                 if each.post and self._is_muted(each.post) and not (each.kept or started):
                     opportunities.change(each.id, status="dismissed")
 
-    def _add(self, post: Post, origin: Origin, search: str = "") -> None:
-        self._progress("")
-        if not self._intake.is_own(post) and not self._is_muted(post):
-            with suppress(PostGone):
-                self._intake.add(post, origin, search)
+    def _add_all(self, posts: Iterable[tuple[Post, Origin]], search: str = "") -> None:
+        """A thread that can't be read fails the feed only at its end, to be tried again."""
+        failures: list[PlatformError] = []
+        for post, origin in posts:
+            self._progress("")
+            try:
+                if not self._intake.is_own(post) and not self._is_muted(post):
+                    self._intake.add(post, origin, search)
+            except PostGone:
+                continue
+            except (RateLimited, SignedOut):
+                raise
+            except PlatformError as failure:
+                failures.append(failure)
+                if len(failures) == MOST_FAILURES:
+                    break
+        if failures:
+            raise failures[0]
 
     def _is_muted(self, post: Post) -> bool:
         said = "\n".join((post.text, *(text for _, text in post.attachments))).translate(PLAIN)

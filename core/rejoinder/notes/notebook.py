@@ -73,6 +73,11 @@ class Notebook:
                 "Change it, or ignore its flag, and save again.",
             )
         post = self._tables.opportunities.get(draft.opportunity_id)
+        if post.private:
+            raise InvalidInput(
+                "A reply in a private conversation would become evidence for public ones.",
+                "Write what may be shared as a note, on the Notes page.",
+            )
         asked = " ".join(HANDLE.sub("", LINK.sub("", post.text)).split())[:200]
         text = f"---\naliases: {json.dumps([asked], ensure_ascii=False)}\n---\n{draft.text}\n"
         with self._tables.transaction():

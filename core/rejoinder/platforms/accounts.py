@@ -13,6 +13,7 @@ from filelock import FileLock
 from rejoinder.errors import (
     InvalidInput,
     InvalidStatus,
+    NearRateLimit,
     NotFound,
     PlatformError,
     PostGone,
@@ -113,6 +114,9 @@ class Accounts:
         try:
             with closing(self._connection(account)) as connection:
                 yield connection
+        except NearRateLimit as error:
+            self.record(account.id, poll_after=error.until)
+            raise
         except RateLimited as error:
             self.record(account.id, wait_until=error.until)
             raise

@@ -81,7 +81,7 @@ class Bluesky(Connection):
         lists = (("app.bsky.graph.getMutes", "mutes"), ("app.bsky.graph.getBlocks", "blocks"))
         authors = {each["did"] for ask in lists for page in self._pages(*ask) for each in page}
         words = [
-            word["value"]
+            word["value"] if "content" in word["targets"] else f"#{word['value'].lstrip('#')}"
             for preference in self._api.get("app.bsky.actor.getPreferences")["preferences"]
             if preference["$type"].endswith("#mutedWordsPref")
             for word in preference["items"]

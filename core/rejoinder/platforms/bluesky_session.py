@@ -24,8 +24,8 @@ GONE = ("NotFound", "RecordNotFound")
 Json = dict[str, Any]
 
 
-class _Expired(PlatformError):
-    pass
+class _Expired(SignedOut):
+    """Of a token, this can be mended. Of the password, it can't."""
 
 
 class Xrpc:
@@ -117,15 +117,15 @@ class SignedIn:
         return self._call(lambda: self._xrpc.post(method, body))
 
     def _call(self, request: Callable[[], Json]) -> Json:
+        self._sign_in(spent=None)
         try:
-            self._sign_in(spent=None)
-            try:
-                return request()
-            except _Expired:  # the request was turned away, so it is safe to make again
-                self._sign_in(spent=self._session)
-                return request()
-        except _Expired as error:
-            raise SignedOut(error.cause, error.advice) from None
+            return request()
+        except _Expired:  # the request was turned away, so it is safe to make again
+            self._sign_in(spent=self._session)
+        try:
+            return request()
+        except _Expired:
+            raise refused(self._xrpc.server, 401, "not allowed with this login") from None
 
     def _sign_in(self, spent: Session | None) -> None:
         if self._session and not spent:

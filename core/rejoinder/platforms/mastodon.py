@@ -10,7 +10,14 @@ from urllib.parse import urlsplit
 import mastodon
 from bs4 import BeautifulSoup
 
-from rejoinder.errors import NoClearAnswer, PlatformError, PostGone, RateLimited, SignedOut
+from rejoinder.errors import (
+    NearRateLimit,
+    NoClearAnswer,
+    PlatformError,
+    PostGone,
+    RateLimited,
+    SignedOut,
+)
 from rejoinder.platforms.connection import (
     Connection,
     Mutes,
@@ -57,7 +64,8 @@ class Api:
         if self._client.ratelimit_remaining <= min(
             KEPT_FOR_SENDING, self._client.ratelimit_limit // 5
         ):
-            raise self._rate_limited()
+            limited = self._rate_limited()
+            raise NearRateLimit(f"The rate limit of {self.server} is near.", limited.until)
 
     def identity(self) -> dict[str, Any]:
         """The fields of its Account."""

@@ -26,6 +26,18 @@ class Tables:
         self.accounts = Records(database, "accounts", Account)
         self.deliveries = Records(database, "deliveries", Delivery)
 
+    def answered_elsewhere(self, opportunity_id: str, reply_ids: list[str]) -> bool:
+        """Mark the post responded, unless these replies are old news or were deleted."""
+        with self.transaction():
+            post = self.opportunities.get(opportunity_id)
+            ours = [each.post_id for each in self.deliveries.find(opportunity_id=post.id)]
+            if new := [each for each in reply_ids if each not in (*post.own_replies, *ours)]:
+                known = [*post.own_replies, *new]
+                self.opportunities.change(
+                    post.id, status="responded", outcome="elsewhere", own_replies=known
+                )
+        return bool(new)
+
     def void_approvals(self, **where: Any) -> None:
         """Undo those that are still waiting to be sent, by `id`, `draft_id` or `opportunity_id`."""
         with self.transaction():

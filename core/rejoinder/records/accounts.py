@@ -18,6 +18,7 @@ class Account(Record):
     error: str = ""  # why the last poll failed
     signed_out: bool = False  # the server refused the secret, so it is not tried again
     wait_until: datetime | None = None  # the server's rate limit
+    poll_after: datetime | None = None  # the same, while some requests are left for sending
     connected_at: datetime = Field(default_factory=now)
     polled_at: datetime | None = None
     read_until: dict[str, datetime] = Field(default_factory=dict)  # for each feed and search

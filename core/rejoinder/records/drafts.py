@@ -142,6 +142,9 @@ class DraftMetadata(Shape):
         return [remark for applies, remark in remarks if applies]
 
 
+NOT_POSTED = dict.fromkeys(("posted_at", "posted_text", "platform_post_id", "platform_post_url"))
+
+
 class Draft(Record):
     opportunity_id: str
     profile_id: str
@@ -156,6 +159,7 @@ class Draft(Record):
     dismissed_at: datetime | None = None
     dismissal_reason: str = ""
     posted_at: datetime | None = None
+    posted_text: str | None = None  # with any mention and disclosure
     platform_post_id: str | None = None
     platform_post_url: str | None = None
 

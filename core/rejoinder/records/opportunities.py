@@ -72,6 +72,9 @@ class Opportunity(Record):
     thread: list[Turn] = Field(default_factory=list)  # what came before it, oldest first
     fit: Fit | None = None
     kept: bool = False  # the user restored it, so it doesn't expire and isn't muted
+    own_replies: list[str] = Field(
+        default_factory=list
+    )  # from other apps, that the user was told of
     outcome: Outcome | None = None  # how it was responded to
     remote_allowed: bool = False  # though it is private, the user lets a remote model read it
     disclose: bool | None = None  # None follows the profile

@@ -4,7 +4,7 @@ from rejoinder import discipline
 from rejoinder.errors import InvalidInput, InvalidStatus
 from rejoinder.platforms import Platform, platform_for
 from rejoinder.records import Tables
-from rejoinder.records.drafts import Draft, DraftMetadata, Support, Violation
+from rejoinder.records.drafts import NOT_POSTED, Draft, DraftMetadata, Support, Violation
 from rejoinder.records.rules import Rulebook
 from rejoinder.records.traces import Trace
 from rejoinder.shapes import new_id, now
@@ -15,7 +15,7 @@ from rejoinder.text.spans import Span, sentences
 # Found while drafting, against the evidence. They hold for as long as their words stay.
 KEPT_THROUGH_EDITS = ("support.", "leak.file", "leak.pointer")
 MAX_REASON = 300
-NOT_CLOSED = dict.fromkeys(("dismissed_at", "posted_at", "platform_post_id", "platform_post_url"))
+NOT_CLOSED = NOT_POSTED | {"dismissed_at": None}
 
 Place = tuple[str, int, int]  # a violation's rule, start and end
 

@@ -45,7 +45,7 @@ class Approval(Shape):
     account: str
     replying_to: str
     visibilities: list[Visibility]  # that may be chosen
-    flags: list[str]  # violations that don't block
+    flags: list[str]  # what to know first, such as violations that don't block
 
     @property
     def choices(self) -> Choices:
@@ -84,6 +84,12 @@ def approval_of(
     if not LANGUAGE_CODE.fullmatch(language):
         raise InvalidInput(f"{language!r} is not a language code.", "Use one like en or de.")
     text = framed(draft.text.strip(), opportunity, profile)
+    flags = [violation.message for violation in draft.metadata.violations]
+    others = {match[0].lower() for match in HANDLE.finditer(text)} - {
+        f"@{post.author.handle.lower()}"
+    }
+    if post.private and others:
+        flags.insert(0, f"This private reply also reaches {', '.join(sorted(others))}.")
     return Approval(
         draft_id=draft.id,
         reply=draft.text,
@@ -95,7 +101,7 @@ def approval_of(
         account=account.title,
         replying_to=f"@{post.author.handle}",
         visibilities=list(allowed),
-        flags=[violation.message for violation in draft.metadata.violations],
+        flags=flags,
     )
 
 

@@ -11,8 +11,8 @@ from rejoinder.records.deliveries import UNDER_WAY, Delivery
 from rejoinder.review import Drafts
 from rejoinder.settings import Settings
 from rejoinder.shapes import now
-from rejoinder.text.spans import HANDLE, sentences
-from rejoinder.text.terms import words
+from rejoinder.text.spans import HANDLE, LINK, sentences
+from rejoinder.text.terms import terms, words
 
 DAY = timedelta(days=1)
 RECENT = timedelta(days=7)
@@ -72,5 +72,6 @@ def _words(reply: str) -> list[str]:
 def _is_a_short_courtesy(reply: str) -> bool:
     plain, length = HANDLE.sub("", reply).strip(), len(_words(reply))
     said = [span.of(plain) for span in sentences(plain)]
-    polite = any(map(COURTESY.match, said)) or not any("?" in s or statement_in(s) for s in said)
-    return length <= TOO_FEW_TO_COPY or (length <= SHORT_WORDS and polite)
+    stated = terms(" ".join(each if "?" in each else statement_in(each) for each in said))
+    polite = length <= SHORT_WORDS and len(stated) <= bool(any(map(COURTESY.match, said)))
+    return (length <= TOO_FEW_TO_COPY or polite) and not LINK.search(reply)

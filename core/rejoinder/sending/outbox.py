@@ -8,11 +8,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rejoinder.errors import InvalidInput, InvalidStatus, NotSent
+from rejoinder.platforms import disclosure
 from rejoinder.platforms.accounts import Accounts
 from rejoinder.platforms.record_keys import new_key
 from rejoinder.records import Tables
 from rejoinder.records.deliveries import UNDER_WAY, Delivery
-from rejoinder.records.drafts import Draft
+from rejoinder.records.drafts import NOT_POSTED, Draft
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.review import Drafts
 from rejoinder.sending import guards
@@ -108,7 +109,10 @@ class Outbox:
             draft, opportunity = self._open(draft_id)
             accept(draft.text, "reply")
             self._tables.opportunities.change(opportunity.id, status="responded", outcome="copied")
-            return self._tables.drafts.change(draft.id, status="posted", posted_at=now())
+            text = draft.text + disclosure(opportunity, self._tables.profiles.get(draft.profile_id))
+            return self._tables.drafts.change(
+                draft.id, status="posted", posted_at=now(), posted_text=text
+            )
 
     def retract(self, draft_id: str) -> Draft:
         """Delete a sent reply from its platform, or take back "I posted this". The text stays."""
@@ -125,8 +129,7 @@ class Outbox:
             if sent:
                 tables.deliveries.change(sent.id, status="deleted")
             tables.opportunities.change(draft.opportunity_id, status="pending", outcome=None)
-            unposted = dict.fromkeys(("posted_at", "platform_post_id", "platform_post_url"))
-            return tables.drafts.change(draft.id, status="draft", **unposted)
+            return tables.drafts.change(draft.id, status="draft", **NOT_POSTED)
 
     def like(self, opportunity_id: str) -> Opportunity:
         """And count the post as done."""
