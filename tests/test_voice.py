@@ -69,12 +69,13 @@ def test_replies_read_the_same_however_they_were_saved(
     [
         ("a.csv", b"when,what\n1,hello", "column called reply or text"),
         ("a.csv", b"post,mine\nWhy?,Light", "field called reply or text"),
+        ("a.csv", b"post,reply\nWhy?,", "field called reply or text"),
         ("a.jsonl", b'{"text": "one"}\n{"text": "tw', "Line 2"),
         ("a.txt", bytes(range(256)) * 8, "not readable text"),
         ("a.txt", "\n".join(map(str, range(2001))).encode(), "may have 2,000"),
         ("a.txt", b" \n", "no replies"),
     ],
-    ids=["no column", "ambiguous", "torn", "binary", "too many", "empty"],
+    ids=["no column", "ambiguous", "empty column", "torn", "binary", "too many", "empty"],
 )
 def test_a_bad_file_names_its_cause_and_adds_nothing(cli, show, tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)

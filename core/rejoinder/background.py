@@ -11,12 +11,13 @@ from rejoinder.jobs import Handler, Job, Jobs, Lane, Reporter, Worker
 from rejoinder.jobs.queue import job_for
 from rejoinder.models import Models
 from rejoinder.notes import Notes
+from rejoinder.records import Tables
 from rejoinder.records.drafts import UNSTEERED, Steer
 from rejoinder.records.suggestions import Wish
 from rejoinder.review import Suggestions
 from rejoinder.settings import Configuration
 from rejoinder.shapes import now
-from rejoinder.voice import Previews, Profiles
+from rejoinder.voice import Lessons, Previews, Profiles
 from rejoinder.voice.previews import Trial
 
 WHILE_SYNC_IS_OFF = 5  # seconds between looks at the setting
@@ -27,19 +28,12 @@ class Background:
     """A job is known by its kind and its target: an opportunity, a draft, a profile, or none."""
 
     def __init__(
-        self,
-        home: Path,
-        jobs: Jobs,
-        notes: Notes,
-        models: Models,
-        drafting: Drafting,
-        suggestions: Suggestions,
-        previews: Previews,
-        profiles: Profiles,
-        configuration: Configuration,
+        self, home: Path, jobs: Jobs, notes: Notes, models: Models, drafting: Drafting
     ) -> None:
-        self._previews, self._profiles, self._configuration = previews, profiles, configuration
-        self._home, self._jobs, self._suggestions = home, jobs, suggestions
+        self._home, self._jobs, self._configuration = home, jobs, Configuration(home)
+        tables = Tables(jobs.database)  # these hold no state, and the released arguments stay
+        self._profiles, self._suggestions = Profiles(tables), Suggestions(tables, models, notes)
+        self._previews = Previews(tables, Lessons(tables, self._configuration), drafting)
         self._notes, self._models, self._drafting = notes, models, drafting
 
     def draft(self, opportunity_id: str, steer: Steer = UNSTEERED) -> Job:

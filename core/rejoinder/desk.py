@@ -120,14 +120,11 @@ def open_desk(home: str | Path | None = None) -> Desk:
     notes = Notes(folder, database, configuration)
     models = Models(folder, configuration)
     drafting = Drafting(tables, configuration, models, notes)
-    suggestions = Suggestions(tables, models, notes)
-    profiles = Profiles(tables)
-    previews = Previews(tables, Lessons(tables, configuration), drafting)
     return Desk(
         home=folder,
         configuration=configuration,
         database=database,
-        profiles=profiles,
+        profiles=Profiles(tables),
         notes=notes,
         models=models,
         inbox=Inbox(tables),
@@ -135,15 +132,5 @@ def open_desk(home: str | Path | None = None) -> Desk:
         drafting=drafting,
         drafts=Drafts(tables),
         telemetry=Telemetry(tables),
-        background=Background(
-            folder,
-            Jobs(database),
-            notes,
-            models,
-            drafting,
-            suggestions,
-            previews,
-            profiles,
-            configuration,
-        ),
+        background=Background(folder, Jobs(database), notes, models, drafting),
     )

@@ -31,7 +31,7 @@ class Job(Record):
 
 class Jobs:
     def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
+        self.database, self._transaction = database, database.transaction
         self._jobs = Records(database, "jobs", Job)
 
     def submit(self, job: Job, *, even_if_running: bool = False) -> Job:

@@ -40,9 +40,10 @@ class Exclusions:
         )
 
 
-def withhold_excluded(tables: NoteTables, profile_id: str, notes: list[Note]) -> int:
+def withhold_excluded(tables: NoteTables, profile_id: str, notes: list[Note] | None = None) -> int:
     """Drop those of the notes that the exclusions now cover, and count them."""
     exclusions = Exclusions(tables.sources.find(profile_id=profile_id))
+    notes = tables.notes.find(profile_id=profile_id) if notes is None else notes
     notes = [note for note in notes if exclusions.cover(Path(note.path))]
     if not exclusions and not notes:
         return 0

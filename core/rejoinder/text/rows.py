@@ -82,7 +82,7 @@ def _table(text: str, separator: str, columns: Collection[str]) -> tuple[int, li
         elif any(map(str.strip, cells[len(header) :])):
             fault = "has more cells than the header; put its text in quotation marks."
             rows.append(Row(reader.line_num, {}, fault))
-        elif any(map(str.strip, cells)):
+        elif any(cell.strip("` \t\n") for cell in cells):  # nor a pasted table's code fence
             rows.append(Row(reader.line_num, dict(zip(header, cells, strict=False))))
     return len(header), rows
 

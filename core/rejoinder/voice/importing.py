@@ -72,7 +72,8 @@ def _texts(rows: list[Row]) -> list[str]:
     found = [_flattened(row) for row in rows]
     worded = {name for each in found for name in each if regex.search(r"\p{L}", each[name])}
     column = next((name for name in COLUMNS if name in worded), None)
-    if rows and (not column or (column == "post" and len(worded) > 1)):  # whose post?
+    named = worded | {name for each in found for name in each if name in COLUMNS}
+    if rows and (not column or (column == "post" and len(named) > 1)):  # whose post?
         raise InvalidInput(
             "No row has a field called reply or text.", "Give your replies one of those names."
         )
