@@ -14,6 +14,7 @@ from pages import (
     voice,
 )
 from pages.widgets import session
+from pages.widgets.notebook import save_open_note
 from pages.widgets.outbox import outbox
 from pages.widgets.plain import reported
 
@@ -43,6 +44,7 @@ def main() -> None:
         _sidebar()
     with st.sidebar, reported():
         outbox()
+        save_open_note()
     with reported():
         page.run()
 

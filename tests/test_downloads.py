@@ -73,7 +73,8 @@ def test_a_killed_download_resumes_and_then_needs_no_hub(hub, tmp_path):
 
     resumed = run("draft", "Hello there", "--point", "say hello")
     assert "Downloading someone/tiny-GGUF" in resumed.stderr
-    assert hub.requests[-1] == ("GET", FILE, f"bytes={kept}-")
+    assert [each for each in hub.requests if each[1] == FILE][-1] == ("GET", FILE, f"bytes={kept}-")
+    assert not any("e5-small" in path for _, path, _ in hub.requests)  # there are no notes
     assert next(tmp_path.rglob("tiny.gguf")).read_bytes() == hub.files[FILE]
 
     hub.requests.clear()

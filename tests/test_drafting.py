@@ -190,7 +190,7 @@ def test_a_reply_that_still_does_not_fit_is_an_error(cli, claude, garden):
 
 
 def test_a_leak_that_stays_is_reported_with_the_draft(draft, claude, garden):
-    claude.will(*["See seedlings.md for that."] * 3)
+    claude.will(*["They are short of light. Have you read seedlings.md?"] * 3)
     assert [v["rule"] for v in draft()["metadata"]["violations"]] == ["leak.file"]
 
 

@@ -4,15 +4,18 @@ import pytest
 
 from rejoinder import RejoinderError, check, drafting
 from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.context import Context
 from rejoinder.drafting.fitness import misfits
 from rejoinder.notes import Hit
 from rejoinder.platforms import PLATFORMS
 from rejoinder.records.opportunities import Analysis
+from rejoinder.records.posts import Turn
 from rejoinder.records.profiles import Profile
 from rejoinder.records.rules import OwnRule, Rulebook
 from tests.support.claude import ANALYSIS
 
 POST = "Why are my seedlings floppy?"
+SAID = "When light is short, seedlings stretch."
 CLOSING = "They need light. Hope this helps!"
 NOTE = Hit(source="/seedlings.md", chunk_id="1", heading="", text="Light: see below.", score=1)
 SOMEONE_ELSES = NOTE.model_copy(
@@ -20,6 +23,7 @@ SOMEONE_ELSES = NOTE.model_copy(
 )
 OCCASIONS = {
     "repeat.variant": {"variants": ("They are short of light.",), "most_alike": 0.7},
+    "repeat.thread": {"context": Context((Turn(handle="me", text=SAID, own=True),))},
     "focus.point": {"point": "lamp at 5 cm"},
     "focus.one_line": {"analysis": Analysis(**ANALYSIS | {"intent": "thanks"})},
     "focus.follow_up": {

@@ -30,6 +30,23 @@ def start_note(title: str) -> None:
         st.session_state[TAB] = WRITE
 
 
+def save_open_note() -> None:
+    """On every page: the editor's last words can arrive together with a move away from it."""
+    if (note := st.session_state.get(OPEN)) and (
+        text := st.session_state.get(note.key)
+    ) is not None:
+        _save(note, text)
+
+
+def _save(note: _Open, text: str) -> None:
+    if text != note.text:
+        desk = session.desk()
+        title = desk.notebook.save(note.profile_id, note.title, text, seen=note.text)
+        note.branched |= title != note.title
+        note.title, note.text = title, text
+        desk.background.sync(note.profile_id)
+
+
 def notebook(profile_id: str) -> None:
     titles = session.desk().notebook.titles(profile_id)
     note = st.session_state.get(OPEN)
@@ -93,11 +110,7 @@ def _edit(note: _Open) -> None:
         key=note.key,
     )
     with reported():
-        if text != note.text:
-            title = desk.notebook.save(note.profile_id, note.title, text, seen=note.text)
-            note.branched |= title != note.title
-            note.title, note.text = title, text
-            desk.background.sync(note.profile_id)
+        _save(note, text)
         aside(f"{note.title} is saved. It saves as you type, and drafts can use it at once.")
     if note.branched:
         notice("The note had changed in another tab, so your text became a note of its own.")

@@ -43,6 +43,7 @@ def test_a_gap_is_filled_in_the_editor(page, claude, garden, url, desk, profile)
     press(page, "Write this note")
     page.frame_locator("iframe").locator(".ace_content").click()
     page.keyboard.type(CURE, delay=20)
+    page.wait_for_timeout(400)  # the editor sends its text after a pause
     open_tab(page, "Library")
     wait_until(lambda: desk.notebook.read(profile, "loft wasps") == CURE)
     wait_until(lambda: desk.notes.state(profile) and desk.notes.search(profile, post).answerable)

@@ -79,7 +79,7 @@ def _unit(number: regex.Match[str]) -> int | None:
 
 def _value(match: regex.Match[str]) -> str:
     if not match["word"]:
-        return regex.sub(r",(?=\d{3}\b)|\.0\Z", "", match[0])
+        return regex.sub(r",(?=\d{3}\b)|(?<=\A\d+)\.0\Z", "", match[0])
     unit = IN_WORDS.get(match["unit"].lower(), 1) if match["unit"] else 0
     return str(IN_WORDS.get(match["word"].lower(), 0) + unit)
 
@@ -100,7 +100,7 @@ def _names(text: Output) -> Iterator[Finding]:
                 word in FUNCTION_WORDS | EVERYDAY_CAPITALS
                 or terms(word) <= known
                 or _parts(match[0]) <= known
-                or word in tags
+                or word.removesuffix("'s") in tags
                 or (match[0].removesuffix("s").isupper() and bare in initials)
                 or not _is_a_name(match, start, text)
             ):

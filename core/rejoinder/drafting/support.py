@@ -18,7 +18,7 @@ FAMILY = "support."
 UNSUPPORTED = "support.claim"
 TAKES_SIDE = "support.side"
 TAKES_A_SIDE = regex.compile(
-    r"""\A(?:yes|no(?![ ](?:problem|worries))|absolutely|exactly|indeed|agreed|true)\b
+    r"""\A(?:yes|no(?![ ](?!it\b|I\b|you\b|they\b|that\b|way\b)\w)|absolutely|exactly|indeed|agreed|true)\b
     |\bI[ ](?:\w+ly[ ])?(?:dis)?agree\b|\byou(?:['’]re|[ ]are)[ ](?:\w+[ ])?(?:right|wrong)\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )

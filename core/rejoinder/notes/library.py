@@ -184,7 +184,7 @@ class Notes:
         settings = self._configuration.load()
         hits = relevant(self._search.passages(profile_id, queries), settings)
         hits = hits[: settings.max_passages]
-        if condensed:
+        if condensed and hits:  # with none, the model needn't be downloaded
             return self._search.condense(hits, queries, settings.evidence_characters, usable)
         return hits
 
