@@ -33,7 +33,7 @@ EMBEDDED = {
 }
 EMBEDDING_MODELS = {
     DEFAULT_EMBEDDING_MODEL: "English: e5-small with MiniLM-L12",
-    "Xenova/all-MiniLM-L6-v2": "English, four times as fast: MiniLM-L6",
+    "Xenova/all-MiniLM-L6-v2": "English, faster and less accurate: MiniLM-L6",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "Fifty languages",
 }
 POSTS_AND_SENDING = {

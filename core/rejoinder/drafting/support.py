@@ -18,7 +18,8 @@ FAMILY = "support."
 UNSUPPORTED = "support.claim"
 TAKES_SIDE = "support.side"
 TAKES_A_SIDE = regex.compile(
-    r"""\A(?:yes|no(?![ ](?!it\b|I\b|you\b|they\b|that\b|way\b)\w)|absolutely|exactly|indeed|agreed|true)\b
+    r"""\A(?:yes|absolutely|exactly|indeed|agreed|true)\b
+    |\Ano\b(?![ ](?!(?:it|I|you|they|that|way)\b)\w)  # but not "no research shows"
     |\bI[ ](?:\w+ly[ ])?(?:dis)?agree\b|\byou(?:['’]re|[ ]are)[ ](?:\w+[ ])?(?:right|wrong)\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )
