@@ -36,14 +36,8 @@ class Background:
         self._previews = Previews(tables, Lessons(tables, self._configuration), drafting)
         self._notes, self._models, self._drafting = notes, models, drafting
 
-    def draft(self, opportunity_id: str, steer: Steer = UNSTEERED) -> Job:
+    def draft(self, opportunity_id: str, steer: Steer = UNSTEERED, *, batch: str = "") -> Job:
         job = job_for("draft", self._model_lane(), opportunity_id, steer=steer.model_dump_json())
-        return self._jobs.submit(job)
-
-    def draft_ahead(self, opportunity_id: str, batch: str) -> Job:
-        job = job_for(
-            "draft", self._model_lane(), opportunity_id, steer=UNSTEERED.model_dump_json()
-        )
         return self._jobs.submit(job.model_copy(update={"batch": batch}))
 
     def variants(self, opportunity_id: str) -> Job:

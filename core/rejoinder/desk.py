@@ -107,7 +107,7 @@ class Desk:
             self.ahead,
             self.outbox,
             self.replies,
-            self.background.draft_ahead,
+            lambda post_id, batch: self.background.draft(post_id, batch=batch),
         )
 
 

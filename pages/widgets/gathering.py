@@ -21,9 +21,10 @@ def gathering(profile_id: str) -> None:
             notice(f"{account.title}: {account.error}", "error")
     if accounts and not polling:
         _checked(profile_id, desk.inbox.count(profile_id))
-    if any(job.active for job in desk.errands.drafting_ahead(profile_id)):
+    batch = desk.errands.drafting_ahead(profile_id)
+    if any(job.active for job in batch):
         _drafting(profile_id)
-    elif failed := [j for j in desk.errands.drafting_ahead(profile_id) if j.status == "failed"]:
+    elif failed := [job for job in batch if job.status == "failed"]:
         notice(f"Drafts that failed: {len(failed)}. {failed[0].message}", "error")
 
 

@@ -47,9 +47,9 @@ def _turns(turns: list[Turn]) -> None:
 
 def ask_consent(post: Opportunity) -> None:
     desk = session.desk()
-    models = (desk.models.drafting(), desk.models.analysis())
-    if barred := [model.title for model in models if not model.may_read(post)]:
-        notice(f"This conversation is private. Drafting would send it to {barred[0]}.", "warning")
+    if barred := desk.models.barred_from(post):
+        title = barred[0].title
+        notice(f"This conversation is private. Drafting would send it to {title}.", "warning")
         if st.button("Allow that for this post"):
             desk.inbox.allow_remote(post.id)
             desk.background.forget("draft", post.id)
@@ -81,6 +81,6 @@ def answer(post: Opportunity, *, with_model: bool) -> None:
     desk = session.desk()
     if not with_model:
         desk.drafts.write(post.id)
-    elif all(model.may_read(post) for model in (desk.models.drafting(), desk.models.analysis())):
+    elif not desk.models.barred_from(post):
         desk.background.draft(post.id)
     session.go_to("drafts", post=post.id)

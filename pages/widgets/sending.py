@@ -6,6 +6,7 @@ import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.plain import aside, link, notice, reported
+from rejoinder.platforms import disclosure
 from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.sending import Approval, Choices
@@ -46,8 +47,7 @@ def move_on(post_id: str) -> NoReturn:
 
 
 def _disclosure(post: Opportunity) -> None:
-    profile = session.profile()
-    wanted = profile.disclose if post.disclose is None else post.disclose
+    wanted = bool(disclosure(post, session.profile()))
     if st.checkbox("Disclose AI help", wanted, key=f"disclose-{post.id}-{wanted}") != wanted:
         session.desk().outbox.disclose(post.id, not wanted)
         st.rerun()

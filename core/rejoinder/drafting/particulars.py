@@ -57,9 +57,9 @@ def _address(link: str) -> str:
 
 def _numbers(text: Output) -> Iterator[Finding]:
     known = f"{text.known} {EMERGENCY_NUMBERS if text.brief.care else ''}"
-    values = {_value(match) for match in ANY_NUMBER.finditer(known)}
-    values |= {"1"} if "one" in words(known) else set()
     measures = {(_value(match), _unit(match)) for match in ANY_NUMBER.finditer(known)}
+    values = {value for value, _ in measures}
+    values |= {"1"} if "one" in words(known) else set()
     for match in ANY_NUMBER.finditer(text.original):
         units = {unit for value, unit in measures if value == _value(match) and unit}
         if units and (unit := UNIT.match(text.original, match.end())) and _unit(match) not in units:

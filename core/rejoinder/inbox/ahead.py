@@ -41,13 +41,12 @@ class Ahead:
         self, profile_id: str, shelf: Shelf | None = None, progress: Progress | None = None
     ) -> Plan:
         """A post that has a draft keeps its place in the five, so that asking again adds none."""
-        models = (self._models.analysis(), self._models.drafting())
         top: list[Opportunity] = []
         passed_over = 0
         for post, _, _ in self._ranking.listed(profile_id, shelf=shelf):
             if len(top) == TOP:
                 break
-            if self._care.for_post(post, progress) or not all(m.may_read(post) for m in models):
+            if self._care.for_post(post, progress) or self._models.barred_from(post):
                 passed_over += 1
             else:
                 top.append(post)

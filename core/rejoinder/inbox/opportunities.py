@@ -3,7 +3,7 @@ from collections.abc import Iterable
 from rejoinder.errors import InvalidStatus
 from rejoinder.platforms import DEFAULT_PLATFORM, platform_named
 from rejoinder.records import Tables
-from rejoinder.records.opportunities import Opportunity, OpportunityStatus, Outcome
+from rejoinder.records.opportunities import Opportunity, OpportunityStatus
 from rejoinder.text.limits import accept
 
 MAX_POINT = 1000
@@ -51,7 +51,11 @@ class Inbox:
         return self._opportunities.change(opportunity_id, remote_allowed=True)
 
     def dismiss(self, opportunity_id: str) -> Opportunity:
-        return self.close(opportunity_id, "dismissed")
+        with self._transaction():
+            if (status := self.get(opportunity_id).status) != "pending":
+                raise InvalidStatus(f"This post is already {status}.", "Reload the list.")
+            self._tables.void_approvals(opportunity_id=opportunity_id)
+            return self._opportunities.change(opportunity_id, status="dismissed")
 
     def dismiss_all(self, opportunity_ids: Iterable[str]) -> int:
         """Those that are no longer pending are passed over."""
@@ -59,15 +63,6 @@ class Inbox:
             ids = [self.get(each).id for each in opportunity_ids]
             pending = self._opportunities.ids(id=ids, status="pending")
             return len([self.dismiss(each) for each in pending])
-
-    def close(
-        self, opportunity_id: str, status: OpportunityStatus, outcome: Outcome | None = None
-    ) -> Opportunity:
-        with self._transaction():
-            if (old := self.get(opportunity_id).status) != "pending":
-                raise InvalidStatus(f"This post is already {old}.", "Reload the list.")
-            self._tables.void_approvals(opportunity_id=opportunity_id)
-            return self._opportunities.change(opportunity_id, status=status, outcome=outcome)
 
     def restore(self, opportunity_id: str) -> Opportunity:
         with self._transaction():

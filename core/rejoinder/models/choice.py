@@ -11,6 +11,7 @@ from rejoinder.models.interface import Backend
 from rejoinder.models.model import Model
 from rejoinder.models.prices import PRICES
 from rejoinder.progress import Progress, unreported
+from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.requests import Message, Request
 from rejoinder.settings import (
     DEFAULT_CLAUDE_ANALYSIS_MODEL,
@@ -49,6 +50,11 @@ class Models:
             raise InvalidInput(f"{name!r} is no model's name.", f"Instead, {error}.") from None
         settings = self._configuration.load()
         return self._model(name, settings.draft_seconds, settings)
+
+    def barred_from(self, post: Opportunity) -> list[Model]:
+        """Those of a draft's two models that need the user's consent to read the post."""
+        models = (self.drafting(), self.analysis()) if post.private else ()
+        return [model for model in models if not model.may_read(post)]
 
     def choices(self) -> list[str]:
         """The models that this set-up can call, the one that drafts first."""

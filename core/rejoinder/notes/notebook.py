@@ -12,7 +12,7 @@ from rejoinder.notes.library import Notes
 from rejoinder.notes.records import Source
 from rejoinder.records import Tables
 from rejoinder.text.limits import accept
-from rejoinder.text.spans import HANDLE, LINK
+from rejoinder.text.spans import without_addresses
 
 MAX_TITLE = 60  # four bytes for each must fit in a file's name
 MAX_CHARACTERS = 200_000
@@ -78,7 +78,7 @@ class Notebook:
                 "A reply in a private conversation would become evidence for public ones.",
                 "Write what may be shared as a note, on the Notes page.",
             )
-        asked = " ".join(HANDLE.sub("", LINK.sub("", post.text)).split())[:200]
+        asked = " ".join(without_addresses(post.text).split())[:200]
         text = f"---\naliases: {json.dumps([asked], ensure_ascii=False)}\n---\n{draft.text}\n"
         with self._tables.transaction():
             for title, source in self._sources(draft.profile_id).items():

@@ -7,9 +7,11 @@ from pathlib import Path
 import regex
 
 from rejoinder.files import decode
+from rejoinder.text.spans import FENCED_OR_INLINE
 
 SYNTAX = regex.compile(
-    r"""(?P<code>```(?s:.*?)(?:```|\Z) | ^~~~(?s:.*?)(?:^~~~|\Z) | ``[^\n]+?`` | `[^`\n]+`)
+    f"(?P<code>{FENCED_OR_INLINE})"  # not indented code, which may be a list's paragraph
+    r"""
     | (?<!\d)%%(?s:.*?)(?:%%|\Z) | %%[^\n]*?%%  # a comment, but not a lone 100%%
     | !\[\[[^\[\]\n]*\]\]  # an embed: its note is read by itself, unless it is private
     | \[\[(?:[^\[\]|\n]*\|(?P<shown>[^\[\]\n]*)

@@ -15,7 +15,7 @@ from rejoinder.notes.privacy import Exclusions
 from rejoinder.notes.reading import fingerprint, is_private
 from rejoinder.notes.records import Hit, NoteTables, Source
 from rejoinder.settings import Settings
-from rejoinder.text.spans import HANDLE, LINK, sentences
+from rejoinder.text.spans import LINK, sentences, without_addresses
 from rejoinder.text.terms import FIRST_PERSON, content_words, terms, words
 
 CANDIDATES = 30
@@ -131,7 +131,7 @@ class Search:
         ]
 
     def _embed_queries(self, queries: tuple[str, ...]) -> _Wanted:
-        plain = [HANDLE.sub("", LINK.sub("", query)) for query in queries]
+        plain = [without_addresses(query) for query in queries]
         longest = sorted(
             set(content_words(" ".join(plain))), key=lambda w: (w.isalpha(), -len(w), w)
         )

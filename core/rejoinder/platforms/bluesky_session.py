@@ -18,7 +18,7 @@ from atproto_core.exceptions import AtProtocolError
 from rejoinder.errors import InvalidInput, PlatformError, PostGone, SignedOut
 from rejoinder.platforms.connection import MALFORMED, no_clear_answer, rate_limited, refused
 
-RENEW_SECONDS = 25 * 60  # before the end; at 15 minutes the SDK would renew, without our lock
+RENEW_SECONDS = 25 * 60  # before the token's end, so that it lasts through a poll
 GONE = ("NotFound", "RecordNotFound")
 
 Json = dict[str, Any]

@@ -66,7 +66,7 @@ class Drafts:
         """Save the text, whatever rules it breaks: the user's words are never turned away."""
         accept(text, "reply", may_be_empty=True)
         with self._tables.transaction():
-            self._void_approval(draft_id)
+            self._tables.void_approvals(draft_id=accept(draft_id, "draft's id"))
             metadata = self._checked(self._open(draft_id, "edited"), text)
             return self._tables.drafts.change(
                 draft_id, text=text, metadata=metadata, updated_at=now()
@@ -79,7 +79,8 @@ class Drafts:
             stored = draft.text.replace("\r\n", "\n").replace("\r", "\n")  # as a browser has it
             if text in (draft.text, stored) or list(seen) == [text]:  # nothing was typed
                 return draft
-            draft = self._void_approval(draft_id)
+            self._tables.void_approvals(draft_id=draft.id)
+            draft = self.get(draft.id)  # a draft again, if it was waiting to be sent
             if draft.status != "draft" or {draft.text, stored}.isdisjoint(seen):
                 copy = {"id": new_id(), "status": "draft", "dismissal_reason": ""} | NOT_CLOSED
                 draft = self._tables.add_version(draft.model_copy(update=copy))
@@ -133,10 +134,6 @@ class Drafts:
             return self._tables.drafts.change(
                 draft_id, status="draft", dismissed_at=None, dismissal_reason=""
             )
-
-    def _void_approval(self, draft_id: str) -> Draft:
-        self._tables.void_approvals(draft_id=self.get(draft_id).id)
-        return self.get(draft_id)
 
     def _open(self, draft_id: str, action: str) -> Draft:
         draft = self.get(draft_id)

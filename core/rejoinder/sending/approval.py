@@ -15,7 +15,7 @@ from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.posts import VISIBILITIES, Post, Visibility
 from rejoinder.records.profiles import Profile
 from rejoinder.shapes import Shape
-from rejoinder.text.spans import HANDLE, LINK
+from rejoinder.text.spans import HANDLE, without_addresses
 
 AUDIENCES: dict[Visibility, str] = {
     "public": "Everyone",
@@ -107,7 +107,7 @@ def approval_of(
 
 def _language_of(text: str, of_the_post: str) -> str:
     likely = of_the_post.partition("-")[0].lower()
-    if not (plain := HANDLE.sub("", LINK.sub("", text))) or not regex.search(r"\p{L}", plain):
+    if not (plain := without_addresses(text)) or not regex.search(r"\p{L}", plain):
         return likely if LANGUAGE_CODE.fullmatch(likely) else "en"
     scores = dict(_identifier().rank(plain))
     lead = {"en": LIKELY_LEAD / 2, likely: LIKELY_LEAD}

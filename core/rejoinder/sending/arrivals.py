@@ -6,7 +6,7 @@ from rejoinder.records import Tables
 from rejoinder.records.deliveries import UNDER_WAY, Delivery
 from rejoinder.records.posts import Post
 from rejoinder.shapes import new_id, now
-from rejoinder.text.spans import HANDLE, LINK
+from rejoinder.text.spans import without_addresses
 from rejoinder.text.terms import words
 
 SAME_TEXT = 0.8  # a server may rewrite markup
@@ -62,5 +62,5 @@ def settle(tables: Tables, arrived: Delivery, reply: Post) -> None:
 
 
 def _likeness(sent: str, seen: str) -> float:
-    ours, theirs = (words(HANDLE.sub("", LINK.sub("", text))) for text in (sent, seen))
+    ours, theirs = (words(without_addresses(text)) for text in (sent, seen))
     return Indel.normalized_similarity(ours, theirs)

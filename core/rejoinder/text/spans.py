@@ -32,8 +32,10 @@ LINK = regex.compile(
 HANDLE = regex.compile(r"(?<![\w/])@\w+(?:[.-]\w+)*(?P<server>@\w+(?:[.-]\w+)+)?")
 NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
 EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]++@\w+(?:[.-]\w+)+")
+FENCED_OR_INLINE = r"```(?s:.*?)(?:```|\Z) | ^~~~(?s:.*?)(?:^~~~|\Z) | ``[^\n]+?`` | `[^`\n]+`"
 CODE = regex.compile(
-    r"""```(?s:.*?)(?:```|\Z) | ^~~~(?s:.*?)(?:^~~~|\Z) | ``[^\n]+?`` | `[^`\n]+`
+    FENCED_OR_INLINE
+    + r"""
     | (?<=\n\r?\n)(?:(?:[ ]{4}|\t)(?![ ]*[-*+][ ]).*\n?)+""",
     regex.VERBOSE | regex.MULTILINE,
 )
@@ -51,6 +53,11 @@ def graphemes(text: str) -> list[str]:
 
 def links(text: str) -> list[Span]:
     return [Span(*match.span()) for match in LINK.finditer(text)]
+
+
+def without_addresses(text: str) -> str:
+    """Without its links and handles."""
+    return HANDLE.sub("", LINK.sub("", text))
 
 
 def verbatim(text: str) -> list[Span]:

@@ -7,7 +7,7 @@ from statistics import mean, median
 import regex
 
 from rejoinder.shapes import Shape
-from rejoinder.text.spans import HANDLE, LINK, sentences
+from rejoinder.text.spans import sentences, without_addresses
 from rejoinder.text.terms import FUNCTION_WORDS, words
 
 EMOJI = regex.compile(r"\p{Emoji_Presentation}|\p{Extended_Pictographic}\uFE0F")
@@ -45,7 +45,7 @@ class Habits(Shape):
 
 
 def habits_of(replies: Sequence[str]) -> Habits:
-    texts = [HANDLE.sub("", LINK.sub("", reply)).strip() or reply for reply in replies]
+    texts = [without_addresses(reply).strip() or reply for reply in replies]
     lengths = [len(words(span.of(text))) for text in texts for span in sentences(text)]
     initials = [text[0] for text in texts if text[0].isalpha()]
     emoji = Counter(each for text in texts for each in _emoji_in(text))

@@ -7,7 +7,7 @@ from rejoinder.progress import Progress
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.rules import Care
 from rejoinder.settings import Configuration
-from rejoinder.text.spans import HANDLE, LINK, sentences
+from rejoinder.text.spans import sentences, without_addresses
 
 if TYPE_CHECKING:
     from rejoinder.notes.embedder import Embedder
@@ -51,7 +51,7 @@ class CareClassifier:
         from rejoinder.discipline.care.likeness import likeness
         from rejoinder.discipline.care.wording import by_wording, only_sounds_urgent
 
-        scores = likeness(self._embedder.embed(_stretches(HANDLE.sub("", LINK.sub("", text)))))
+        scores = likeness(self._embedder.embed(_stretches(without_addresses(text))))
         if kind := by_wording(text):
             scores[kind] += WORDING_WEIGHT
         scores["emergency"] -= DISOWNED_WEIGHT * only_sounds_urgent(text)
