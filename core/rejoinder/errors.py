@@ -57,6 +57,10 @@ class ModelBusy(ModelError):
         self.retry_after = retry_after
 
 
+class CapReached(RejoinderError):
+    """This month's paid calls have used up the cap."""
+
+
 class ConstraintViolation(RejoinderError):
     """The model's reply could not be made into a draft for the platform."""
 

@@ -120,6 +120,12 @@ class Settings(BaseSettings):
     daily_cap: int = Field(50, ge=1, le=10_000)
     author_cap: int = Field(3, ge=1, le=10_000)
     near_copy_similarity: float = Field(0.85, gt=0, le=1)
+    monthly_cap: float = Field(0, ge=0, le=1_000_000)
+    cap_warning: float = Field(0.8, gt=0, le=1)
+    violation_target: float = Field(0.1, ge=0, le=1)
+    violation_alarm: float = Field(0.2, ge=0, le=1)
+    alarm_drafts: int = Field(20, ge=1, le=10_000)
+    heavy_edit: float = Field(0.3, gt=0, le=1)
 
     @classmethod
     def settings_customise_sources(

@@ -6,16 +6,13 @@ from typing import NamedTuple
 from rejoinder.discipline import CareClassifier
 from rejoinder.inbox.ranking import Ranking
 from rejoinder.models import Models
-from rejoinder.models.prices import cost_of
+from rejoinder.models.prices import USUAL_ANALYSIS, USUAL_DRAFT, total
 from rejoinder.progress import Progress
 from rejoinder.records import Tables
-from rejoinder.records.drafts import Tokens
 from rejoinder.records.opportunities import Opportunity, Shelf
 
 TOP = 5
 RECENT = 20
-USUAL_ANALYSIS = Tokens(input=700, output=80)
-USUAL_DRAFT = Tokens(input=1800, output=150)
 
 
 class Plan(NamedTuple):
@@ -59,6 +56,4 @@ class Ahead:
         runs = self._tables.generations.find(profile_id=profile_id, newest_first=True, limit=RECENT)
         if past := [run.cost for run in runs if run.model == drafting.name and run.cost]:
             return mean(past)
-        calls = ((analysis, USUAL_ANALYSIS), (drafting, USUAL_DRAFT))
-        costs = [cost_of(model.name, tokens) for model, tokens in calls if model.paid]
-        return None if None in costs else sum(filter(None, costs))
+        return total((analysis.price(USUAL_ANALYSIS), drafting.price(USUAL_DRAFT)))

@@ -10,6 +10,7 @@ from rejoinder.errors import InvalidInput
 from rejoinder.models.interface import Backend
 from rejoinder.models.model import Model
 from rejoinder.models.prices import PRICES
+from rejoinder.models.spending import Spending
 from rejoinder.progress import Progress, unreported
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.requests import Message, Request
@@ -20,6 +21,7 @@ from rejoinder.settings import (
     Settings,
     model_name,
 )
+from rejoinder.store.database import FILE_NAME, Database
 
 
 class _Ready(BaseModel):
@@ -27,8 +29,11 @@ class _Ready(BaseModel):
 
 
 class Models:
-    def __init__(self, home: Path, configuration: Configuration) -> None:
+    def __init__(
+        self, home: Path, configuration: Configuration, database: Database | None = None
+    ) -> None:
         self._home, self._configuration = home, configuration
+        self.spending = Spending(database or Database(home / FILE_NAME), configuration)
 
     def drafting(self) -> Model:
         settings = self._configuration.load()
@@ -112,7 +117,7 @@ class Models:
             from rejoinder.models.claude import Claude
 
             backend = Claude(name, self._configuration.secret("anthropic_api_key"), settings.effort)
-        return Model(backend, seconds, settings.retry_seconds)
+        return Model(backend, seconds, settings.retry_seconds, self.spending)
 
 
 def _asking(question: str) -> Request:

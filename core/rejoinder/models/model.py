@@ -12,7 +12,9 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 from rejoinder.errors import ConsentNeeded, ModelBusy, ModelError, describe_invalid
 from rejoinder.models.interface import Answer, Backend, Completion, OnText
 from rejoinder.models.prices import cost_of
+from rejoinder.models.spending import Spending
 from rejoinder.progress import Progress, unreported
+from rejoinder.records.drafts import Tokens
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.requests import Request
 
@@ -25,7 +27,14 @@ Value = TypeVar("Value", bound=BaseModel)
 
 
 class Model:
-    def __init__(self, backend: Backend, seconds: float, retry_seconds: float) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        seconds: float,
+        retry_seconds: float,
+        spending: Spending | None = None,
+    ) -> None:
+        self._spending = spending if backend.paid else None
         self._backend, self._seconds, self._retry_seconds = backend, seconds, retry_seconds
         self.name, self.title, self.small = backend.name, backend.title, backend.small
         self.missing, self.download, self.paid = backend.missing, backend.download, backend.paid
@@ -41,6 +50,10 @@ class Model:
                 "Allow that for this post, choose the embedded model, or write the reply yourself.",
             )
         return self
+
+    def price(self, tokens: Tokens) -> float | None:
+        """In US dollars; None when it is unknown."""
+        return cost_of(self.name, tokens) if self.paid else 0
 
     def load(self, progress: Progress = unreported) -> None:
         """Get ready now, so that the next call needn't."""
@@ -75,9 +88,13 @@ class Model:
     def _call(
         self, request: Request, shape: type[BaseModel] | None, on_text: OnText, progress: Progress
     ) -> Completion:
+        if self._spending:
+            self._spending.allow()
         with self._backend.ready(progress):
             call = self._answer_in_time(request, shape, lambda text: on_text(self._visible(text)))
             answer = asyncio.run(_unless_cancelled(call, progress))
+        if self._spending:  # a refusal is billed too
+            self._spending.charge(self.name, answer.tokens)
         text, cut_off = self._visible(answer.text), answer.ending == "cut off"
         if answer.ending == "refused":
             raise ModelError(
@@ -90,7 +107,7 @@ class Model:
                 f"{self.title} ended without a usable answer.",
                 "Try again, or choose another model in Settings.",
             )
-        cost = cost_of(self.name, answer.tokens) if self._backend.paid else 0
+        cost = self.price(answer.tokens)
         return Completion(text=text, cut_off=cut_off, tokens=answer.tokens, cost=cost)
 
     async def _answer_in_time(

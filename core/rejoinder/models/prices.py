@@ -1,5 +1,7 @@
 """What a call to Claude costs."""
 
+from collections.abc import Iterable
+
 from rejoinder.records.drafts import Tokens
 
 # US dollars for a million tokens: input, output, and a cache read's share of the input price.
@@ -9,6 +11,9 @@ PRICES = {
     "claude-opus-5-6": (4.0, 20.0, 0.05),
 }
 CACHE_WRITE_SHARE = 1.25
+# For an estimate, before there is a history to go by.
+USUAL_ANALYSIS = Tokens(input=700, output=80)
+USUAL_DRAFT = Tokens(input=1800, output=150)
 
 
 def cost_of(model: str, tokens: Tokens) -> float | None:
@@ -17,3 +22,9 @@ def cost_of(model: str, tokens: Tokens) -> float | None:
     input_price, output_price, read_share = PRICES[model]
     paid_in = tokens.input + tokens.cache_read * read_share + tokens.cache_write * CACHE_WRITE_SHARE
     return (paid_in * input_price + tokens.output * output_price) / 1e6
+
+
+def total(costs: Iterable[float | None]) -> float | None:
+    """Unknown, if any of them is."""
+    listed = list(costs)
+    return None if None in listed else sum(filter(None, listed))

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from pathspec import GitIgnoreSpec
@@ -13,8 +14,8 @@ from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.files import lock_when_free, write_atomically
 from rejoinder.notes.embedder import REPOSITORY, Embedder
 from rejoinder.notes.index import Index
-from rejoinder.notes.privacy import Exclusions, purge
-from rejoinder.notes.reading import check_readable
+from rejoinder.notes.privacy import Exclusions, purge, purge_cases
+from rejoinder.notes.reading import check_readable, is_private
 from rejoinder.notes.records import (
     Hit,
     NoteTables,
@@ -204,6 +205,12 @@ class Notes:
         """For a note that was excluded while a draft was being written from it."""
         covered = Exclusions(self.sources(profile_id)).cover
         purge(self._tables, covered, opportunity_id=opportunity_id)
+
+    def purge_case(self, profile_id: str, case_id: str) -> None:
+        """Frozen evidence meets no search, and a private mark can't wait for the next sync."""
+        covered = Exclusions(self.sources(profile_id)).cover
+        withheld = cache(lambda path: path.is_absolute() and (covered(path) or is_private(path)))
+        purge_cases(self._tables, withheld, id=case_id)
 
     def close(self) -> None:
         """Release the index's files. The next use opens them again."""

@@ -55,8 +55,10 @@ def withhold_excluded(tables: NoteTables, profile_id: str, notes: list[Note] | N
 
 
 def purge(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
-    """Take those notes' text out of the matching traces, and out of their drafts."""
+    """Take those notes' text out of the matching traces, their drafts, and a profile's lab."""
     with tables.transaction():
+        if "profile_id" in where:
+            purge_cases(tables, withheld, **where)
         for trace in tables.traces.find(**where):
             if not (paths := {path for path in trace.note_paths if withheld(Path(path))}):
                 continue
@@ -76,6 +78,20 @@ def purge(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) ->
                 tables.drafts.change(draft.id, metadata=metadata)
                 if metadata.excerpt and citations != draft.metadata.citations:
                     _withdraw_excerpt(tables, draft.id)
+
+
+def purge_cases(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
+    """A case is frozen again by its next run. An output may be the note's own words, so it goes."""
+    with tables.transaction():
+        cases = tables.cases.find(**where)
+        for case in cases:
+            if paths := {path for path in case.note_paths if withheld(Path(path))}:
+                given = case.given and [each for each in case.given if each.source not in paths]
+                tables.cases.change(case.id, given=given, grounds=None)
+        for case in cases:
+            for cell in tables.cells.find(case_id=case.id):
+                if cell.grounds and any(withheld(Path(path)) for path in cell.grounds.note_paths):
+                    tables.cells.remove(id=cell.id)
 
 
 def _withdraw_excerpt(tables: NoteTables, draft_id: str) -> None:

@@ -99,7 +99,6 @@ class Usage(Shape):
 class NoteTables(Tables):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
-        self._database = database
         self.sources = Records(database, "sources", Source)
         self.notes = Records(database, "notes", Note)
         self.passages = Records(database, "passages", Passage)
@@ -109,10 +108,10 @@ class NoteTables(Tables):
         rows: list[int] = []
         for word in words:
             sql = "SELECT rowid FROM passage_words WHERE passage_words MATCH ? LIMIT ?"
-            found = self._database.execute(sql, [f'"{word}"', RARE + 1])
+            found = self.database.execute(sql, [f'"{word}"', RARE + 1])
             rows += [row for (row,) in found if len(found) <= RARE]
         sql = f"SELECT {field_sql('id')}, {field_sql('profileId')} FROM passages WHERE doc_id = ?"
-        found = [each for row in set(rows) for each in self._database.execute(sql, [row])]
+        found = [each for row in set(rows) for each in self.database.execute(sql, [row])]
         return [passage_id for passage_id, owner in found if owner == profile_id]
 
     def usage(self, profile_id: str) -> list[Usage]:
@@ -123,7 +122,7 @@ class NoteTables(Tables):
             WHERE {field_sql("profileId")} = ? AND source IN
                 (SELECT {field_sql("path")} FROM notes WHERE {field_sql("profileId")} = ?)
             GROUP BY source ORDER BY 2 DESC, 3 DESC"""
-        rows = self._database.execute(sql, [profile_id, profile_id])
+        rows = self.database.execute(sql, [profile_id, profile_id])
         return [Usage(source=source, posts=posts, last_used=last) for source, posts, last in rows]
 
     def remove_note(self, note_id: str) -> None:

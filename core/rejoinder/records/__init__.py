@@ -3,6 +3,7 @@
 from typing import Any
 
 from rejoinder.records.accounts import Account
+from rejoinder.records.cases import Case, Cell
 from rejoinder.records.deliveries import Delivery
 from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
@@ -15,7 +16,7 @@ from rejoinder.store import Database, Records
 
 class Tables:
     def __init__(self, database: Database) -> None:
-        self.transaction = database.transaction
+        self.database, self.transaction = database, database.transaction
         self.profiles = Records(database, "profiles", Profile)
         self.opportunities = Records(database, "opportunities", Opportunity)
         self.drafts = Records(database, "drafts", Draft)
@@ -25,6 +26,8 @@ class Tables:
         self.replies = Records(database, "replies", PastReply)
         self.accounts = Records(database, "accounts", Account)
         self.deliveries = Records(database, "deliveries", Delivery)
+        self.cases = Records(database, "cases", Case)
+        self.cells = Records(database, "cells", Cell)
 
     def answered_elsewhere(self, opportunity_id: str, reply_ids: list[str]) -> bool:
         """Mark the post responded, unless these replies are old news or were deleted."""

@@ -57,6 +57,7 @@ class Opportunity(Record):
     point: str = ""
     analysis: Analysis | None = None
     analysis_model: str | None = None
+    analysis_prompt: str = ""  # the user's version, if it wasn't a built-in one
     argument: Argument | None = None
     care_waived: bool = False  # the user says that the care flag is wrong
     unanswered: bool = False  # it asks something, and no note answered

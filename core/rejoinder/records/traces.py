@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from pydantic import Field
@@ -25,7 +25,7 @@ class Trace(Record):
 
 
 class Generation(Record):
-    """The figures of one run, failed or not: small, so that telemetry can read them all."""
+    """The figures of one run, failed or not. The store tallies them by local day."""
 
     profile_id: str
     opportunity_id: str
@@ -39,4 +39,7 @@ class Generation(Record):
     stage_milliseconds: dict[str, int]
     tokens: Tokens
     cost: float | None
+    remaining: list[Violation] | None = None  # in the draft, as it was offered
+    split: str = ""  # the A/B split that chose its prompt, if it is the post's first run
     created_at: datetime = Field(default_factory=now)
+    day: date = Field(default_factory=lambda run: run["created_at"].astimezone().date())

@@ -12,6 +12,7 @@ from filelock import FileLock
 from rejoinder.errors import StoreUnavailable
 from rejoinder.store.migrations import MIGRATIONS
 
+FILE_NAME = "rejoinder.db"
 BUSY_SECONDS = 30
 
 

@@ -3,6 +3,8 @@
 import sqlite3
 from collections.abc import Callable
 
+from rejoinder.store import tallies
+
 
 def field_sql(field: str) -> str:
     """SQLite uses an index on an expression only when a query spells it the same way."""
@@ -63,9 +65,41 @@ def _accounts_and_deliveries(connection: sqlite3.Connection) -> None:
         connection.execute(f"CREATE INDEX opportunities_{name} ON opportunities ({columns})")
 
 
+def _lab_and_tallies(connection: sqlite3.Connection) -> None:
+    _create_table(connection, "prompts", ("name",))
+    _create_table(connection, "activations", ("name",))
+    _create_table(connection, "prompt_edits")
+    _create_table(connection, "spending")
+    _create_table(connection, "case_sets", ("profileId",))
+    _create_table(connection, "cases", ("profileId",), ("setId",))
+    _create_table(connection, "experiments", ("profileId",), ("setId",))
+    _create_table(connection, "cells", ("profileId",), ("experimentId",), ("caseId",), ("key",))
+    for name, table, fields in (
+        ("day", "generations", ("day", "profileId", "platform", "model", "promptVersion")),
+        ("trace", "drafts", ("metadata.traceId",)),
+    ):
+        columns = ", ".join(map(field_sql, fields))
+        connection.execute(f"CREATE INDEX {table}_{name} ON {table} ({columns})")
+    # What an edited draft broke as it was offered is no longer known.
+    connection.execute("""UPDATE generations SET doc = json_set(doc,
+        '$.day', date(json_extract(doc, '$.createdAt'), 'localtime'),
+        '$.remaining', json((SELECT json_extract(drafts.doc, '$.metadata.violations') FROM drafts
+            WHERE json_extract(drafts.doc, '$.id') = json_extract(generations.doc, '$.draftId')
+            AND json_extract(drafts.doc, '$.updatedAt') IS NULL)))""")
+    connection.execute("""INSERT INTO spending (doc)
+        SELECT json_object('id', month, 'known', total(cost)) FROM (
+            SELECT substr(json_extract(doc, '$.day'), 1, 7) AS month,
+                json_extract(doc, '$.cost') AS cost FROM generations
+            UNION ALL
+            SELECT strftime('%Y-%m', json_extract(doc, '$.metadata.timestamp'), 'localtime'),
+                json_extract(doc, '$.metadata.cost') FROM suggestions) GROUP BY month""")
+    tallies.create(connection)
+
+
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     _first_tables,
     _suggestions,
     _words_gaps_and_replies,
     _accounts_and_deliveries,
+    _lab_and_tallies,
 ]

@@ -26,6 +26,12 @@ class Records(Generic[R]):
         self._table.insert(record.to_json())
         return record
 
+    def put(self, record: R) -> R:
+        """Add it, in place of any that has its id."""
+        with self._database.transaction():
+            self.remove(id=record.id)
+            return self.add(record)
+
     def get(self, record_id: str) -> R:
         if record := self.latest(id=record_id):
             return record
