@@ -6,7 +6,6 @@ occur in the three best notes. DATA is a folder with notes.jsonl and queries.jso
 
 import json
 import random
-from difflib import SequenceMatcher
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -17,8 +16,8 @@ import click
 from bench.data import Row, desk_with_notes, draft_batch, read_rows
 from rejoinder import Desk
 from rejoinder.records.requests import Message, Request
+from rejoinder.text.overlap import is_copied, supported_share
 from rejoinder.text.spans import sentences
-from rejoinder.text.terms import content_words, terms, words
 
 PLAIN_SENTENCES = 4
 PLAIN_PROMPT = "Reply to the post in one or two short sentences, using only the facts."
@@ -68,11 +67,8 @@ def _best_notes(desk: Desk, post: str) -> str:
 
 
 def _scored(desk: Desk, post: str, reply: str) -> Row:
-    notes, said = _best_notes(desk, post), words(reply)
-    new = terms(" ".join(word for word in content_words(reply) if len(word) > 3)) - terms(post)
-    run = SequenceMatcher(None, said, words(notes), autojunk=False).find_longest_match().size
-    support = len(new & terms(notes)) / len(new) if new else None
-    return {"support": support, "copied": run > len(said) / 2}
+    notes = _best_notes(desk, post)
+    return {"support": supported_share(reply, post, notes), "copied": is_copied(reply, notes)}
 
 
 def _plain_reply(desk: Desk, post: str) -> str:

@@ -50,6 +50,13 @@ POSTS_AND_SENDING = {
     "daily_cap": ("Most replies in 24 hours", 1, 10_000),
     "author_cap": ("Most replies to one author in 24 hours", 1, 10_000),
 }
+SPENDING_AND_TARGETS = {
+    "monthly_cap": ("Monthly cap on paid calls, in US dollars (0: none)", 0.0, 1_000_000.0),
+    "cap_warning": ("Warn from this share of the cap", 0.0, 1.0),
+    "violation_target": ("Target: the share of first outputs that break a rule", 0.0, 1.0),
+    "violation_alarm": ("Raise an alarm above this share", 0.0, 1.0),
+    "alarm_drafts": ("Fewest drafts for an alarm", 1, 10_000),
+}
 NUMBERS = {
     "min_entailment": ("Least confidence that a note backs a sentence (0: words alone)", 0.0, 1.0),
     "style_examples": ("Past replies in each prompt", 0, 5),
@@ -69,7 +76,10 @@ def show() -> None:
         notice(f"These variables are set, and win over this page: {', '.join(variables)}.")
     with st.container(width=760):
         secrets: dict[SecretName, str] = {}
-        chosen = _model(saved, secrets) | _posts_and_sending(saved) | _advanced(saved)
+        chosen = _model(saved, secrets) | _posts_and_sending(saved)
+        with st.expander("Spending and targets"):
+            chosen |= _numbers(SPENDING_AND_TARGETS, saved)
+        chosen |= _advanced(saved)
         with st.container(horizontal=True):
             save = st.button("Save", type="primary")
             test = st.button("Save and test", help="Makes one short call to each model")

@@ -5,6 +5,7 @@ import streamlit as st
 from pages import (
     accounts,
     drafts,
+    lab,
     notes,
     opportunities,
     rules,
@@ -14,9 +15,10 @@ from pages import (
     voice,
 )
 from pages.widgets import session
+from pages.widgets.lab.editing import keep_typed_layers
 from pages.widgets.notebook import save_open_note
 from pages.widgets.outbox import outbox
-from pages.widgets.plain import reported
+from pages.widgets.plain import notice, reported
 
 PAGES = {
     "opportunities": (opportunities.show, "inbox"),
@@ -27,6 +29,7 @@ PAGES = {
     "voice": (voice.show, "record_voice_over"),
     "rules": (rules.show, "rule"),
     "telemetry": (telemetry.show, "monitoring"),
+    "lab": (lab.show, "science"),
     "settings": (settings.show, "settings"),
 }
 
@@ -45,6 +48,7 @@ def main() -> None:
     with st.sidebar, reported():
         outbox()
         save_open_note()
+        keep_typed_layers()
     with reported():
         page.run()
 
@@ -62,3 +66,5 @@ def _sidebar() -> None:
             session.use_profile(chosen)
     st.caption("Drafts are written by")
     st.text(desk.models.drafting().title)
+    if warning := desk.models.spending.warning():
+        notice(warning, "warning")

@@ -1,85 +1,149 @@
-"""How often the model breaks the rules, and where the time goes."""
+"""How often the model breaks the rules, what becomes of its drafts, and what they cost."""
 
-import altair as alt
-import pandas as pd
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
-from pages.widgets import session
-from pages.widgets.plain import aside
-from rejoinder.telemetry import Stats
+from pages.widgets import charts, session
+from pages.widgets.exhibits import show_exhibits
+from pages.widgets.headline import show_headline, show_split
+from pages.widgets.plain import aside, reported
+from rejoinder.telemetry import Bar, Report, Scope
+from rejoinder.telemetry.behind import Chart
+from rejoinder.telemetry.report import SAMPLE, Headline
+from rejoinder.telemetry.scope import days_ago
 
-BAR_HEIGHT = 36
+PERIODS = {"7 days": 7, "30 days": 30, "90 days": 90, "A year": 365, "All time": 0}
+NO_REASON = "No reason given"
+BEHIND = "behind"
+ABOUT: dict[Chart, str] = {
+    "rule": "Broke {}",
+    "time": "Written from {}",
+    "error": "Failed with {}",
+    "dismissed": "Dismissed: {}",
+    "stage": "Slowest: {}",
+}
 
 
 def show() -> None:
     st.title("Telemetry")
-    telemetry, profile_id = session.desk().telemetry, session.profile().id
-    own, examples = (telemetry.runs(profile_id, example=kind) for kind in (False, True))
-    if not own and not examples:
+    telemetry = session.desk().telemetry
+    if not any(telemetry.runs(None, example=kind) for kind in (False, True)):
         aside("Nothing is recorded yet. Figures appear with the first draft that a model writes.")
         session.link_to("opportunities", "Draft a reply")
         return
-    with_examples = bool(examples) and st.toggle("Include the example's drafts", value=not own)
-    figures = telemetry.figures(profile_id, with_examples=with_examples)
-    stats = figures.stats()
-    _headlines(stats)
+    scope = _filters()
+    report = telemetry.report(scope)
+    headline = report.headline()
+    show_headline(headline)
+    if split := telemetry.split(scope):
+        show_split(split)
+    if not (headline.first_outputs or headline.failed):
+        aside("No draft fits these filters. Try a longer period.")
+        return
+    bars = _charts(report, headline)
+    if st.session_state.get(BEHIND) not in bars:
+        st.session_state[BEHIND] = None
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = st.selectbox(
+            "The drafts behind a bar",
+            bars,
+            index=None,
+            placeholder="Click a bar, or choose here",
+            key=BEHIND,
+        )
+        export = partial(telemetry.csv, scope)
+        st.download_button("Export as CSV", export, "rejoinder-telemetry.csv", "text/csv")
+    if chosen:
+        with reported():
+            show_exhibits(scope, bars[chosen])
+
+
+def _filters() -> Scope:
+    desk = session.desk()
+    profiles = {each.id: each.name for each in desk.profiles.all()}
+    titles: dict[str, Callable[[str], str]] = {
+        "platform": str.title,
+        "model": str,
+        "prompt": desk.prompts.title,
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        days = PERIODS[st.selectbox("Period", PERIODS, 1, key="period", persist_state="session")]
+        profile: str | None = session.profile().id
+        if len(profiles) > 1:
+            listed = [None, *profiles]
+            profile = st.selectbox(
+                "Profiles", listed, listed.index(profile), lambda each: profiles.get(each, "All")
+            )
+        chosen = {
+            name: st.selectbox(
+                "Prompt version" if name == "prompt" else name.title(),
+                options,
+                index=None,
+                format_func=titles[name],
+                placeholder="All",
+                key=f"only-{name}",
+            )
+            for name, options in desk.telemetry.options().items()
+        }
+    own, examples = (desk.telemetry.runs(profile, example=kind) for kind in (False, True))
+    return Scope(
+        profile=profile,
+        since=days_ago(days) if days else None,
+        with_examples=bool(examples) and st.toggle("Include the example's drafts", value=not own),
+    ).but(**chosen)
+
+
+def _charts(report: Report, headline: Headline) -> dict[str, Bar]:
+    """Draws them, and gives each bar by its title."""
+    desk, bars = session.desk(), {}
+
+    def draw(chart: Chart, drawn: charts.Drawn, items: list[str]) -> None:
+        key = f"chart-{chart}"
+        for item in items:
+            bars[ABOUT[chart].format(item)] = Bar(
+                chart, "" if item == NO_REASON else item, report.bar_days
+            )
+        st.altair_chart(
+            drawn, key=key, on_select=partial(_picked, chart, key), selection_mode=charts.PICKED
+        )
+
     left, right = st.columns(2, gap="large")
     with left:
-        _by_rule(stats)
+        st.header("Violations by rule", anchor=False)
+        if len(rules := report.by_rule()):
+            draw("rule", charts.by_rule(rules), list(rules["item"]))
+        else:
+            aside("No first output has broken a rule.")
     with right:
-        _over_time(figures.by_day())
-    _by_stage(figures.by_stage())
+        st.header("Violations over time", anchor=False)
+        if headline.first_outputs:
+            drawn = charts.over_time(report, desk.telemetry.marks(), desk.configuration.load())
+            draw("time", drawn, list(report.over_time()["item"])[::-1])
+            aside("Dashed: the target and the alarm. Dotted: a change of prompt.")
+    stages, failures, dismissals = st.columns([4, 3, 3], gap="large")
+    with stages:
+        st.subheader("Time by stage", anchor=False)
+        if headline.seconds:
+            draw("stage", charts.by_stage(headline.seconds), list(headline.seconds))
+            aside(f"Over the latest {min(SAMPLE, headline.drafts):,} drafts, where the stage ran.")
+    with failures:
+        st.subheader("Failed generations", anchor=False)
+        if headline.errors:
+            draw("error", charts.counts(headline.errors, "Runs"), list(headline.errors))
+        else:
+            aside("None.")
+    with dismissals:
+        st.subheader("Dismissal reasons", anchor=False)
+        if reasons := {reason or NO_REASON: n for reason, n in headline.dismissals.items()}:
+            draw("dismissed", charts.counts(reasons, "Drafts"), list(reasons))
+        else:
+            aside("No draft was dismissed.")
+    return bars
 
 
-def _headlines(stats: Stats) -> None:
-    drafts, rate, failed = st.columns(3)
-    drafts.metric("Drafts", f"{stats.drafts:,}", border=True)
-    rate.metric(
-        "First outputs that broke a rule",
-        f"{stats.violation_rate:.0%} of {stats.first_outputs:,}"
-        if stats.first_outputs
-        else "None yet",
-        help="Counted before any repair, so it measures the prompt and the model.",
-        border=True,
-    )
-    failed.metric("Attempts that ended in an error", f"{stats.failed:,}", border=True)
-
-
-def _by_rule(stats: Stats) -> None:
-    st.header("Violations by rule", anchor=False)
-    if not stats.by_rule:
-        aside("No first output has broken a rule.")
-        return
-    counts = pd.DataFrame(list(stats.by_rule.items()), columns=["rule", "violations"])
-    chart = alt.Chart(counts, height=alt.Step(BAR_HEIGHT)).mark_bar()
-    st.altair_chart(
-        chart.encode(
-            alt.X("violations", title="In first outputs", axis=alt.Axis(tickMinStep=1, format="d")),
-            alt.Y("rule", title=None, sort="-x", axis=alt.Axis(labelLimit=200)),
-            tooltip=["rule", "violations"],
-        )
-    )
-
-
-def _over_time(days: pd.DataFrame) -> None:
-    st.header("Violations over time", anchor=False)
-    chart = alt.Chart(days.astype({"day": str}), height=240).mark_line(point={"size": 90})
-    st.altair_chart(
-        chart.encode(
-            alt.X("day:O", title=None, axis=alt.Axis(labelAngle=0, labelOverlap=True)),
-            alt.Y("rate:Q", title="Share of first outputs").axis(format="%").scale(domain=[0, 1]),
-            tooltip=["day:O", "outputs:Q", "broken:Q"],
-        )
-    )
-
-
-def _by_stage(stages: pd.DataFrame) -> None:
-    st.header("Time by stage", anchor=False)
-    chart = alt.Chart(stages, height=alt.Step(BAR_HEIGHT)).mark_bar()
-    st.altair_chart(
-        chart.encode(
-            alt.X("seconds:Q", title="Median seconds, where the stage ran"),
-            alt.Y("stage:N", title=None, sort=None),
-            tooltip=["stage:N", "seconds:Q", "runs:Q"],
-        )
-    )
+def _picked(chart: Chart, key: str) -> None:
+    for point in st.session_state[key]["selection"][charts.PICKED]:
+        st.session_state[BEHIND] = ABOUT[chart].format(point["item"])
+        st.toast("The drafts behind it are below the charts.")

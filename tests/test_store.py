@@ -9,6 +9,7 @@ from tinydb.storages import MemoryStorage
 
 from rejoinder import RejoinderError, open_desk
 from rejoinder.store.table import SqliteTable
+from rejoinder.telemetry import Bar, Scope
 from tests.support.machine import ROOT, python
 
 WRITE_FOREVER = """
@@ -111,11 +112,29 @@ def test_the_table_behaves_as_tinydbs_own_and_never_reuses_an_id(desk):
     assert ours.all() == stock.all()
 
 
-def test_a_format_1_folder_opens_whole(home):
+def stored(home, name):
     home.mkdir()
     with closing(sqlite3.connect(home / "rejoinder.db")) as connection:
-        connection.executescript((ROOT / "tests/stored/format-1.sql").read_text(encoding="utf-8"))
-    desk = open_desk(home)
+        connection.executescript((ROOT / "tests/stored" / name).read_text(encoding="utf-8"))
+    return open_desk(home)
+
+
+def test_a_format_4_folder_opens_with_its_figures(home):
+    desk = stored(home, "format-4.sql")
+    headline = desk.telemetry.report(Scope()).headline()
+    assert (headline.drafts, headline.failed, headline.broken.count) == (3, 1, 2)
+    assert (headline.unrepaired.count, headline.unrepaired.total) == (0, 2)
+    assert (headline.words_changed.median, headline.dismissals) == (1, {"Too long": 1})
+    (exhibit,) = desk.telemetry.behind(Scope(), Bar("rule", "opener.flattery"))
+    (case,) = desk.lab.sets.cases(desk.lab.sets.add_run(exhibit.run.id, "Old").id)
+    assert (case.sent, case.note_paths) == ("They are short of sun.", {"/garden/seedlings.md"})
+    assert desk.database.execute("SELECT json_extract(doc, '$.known') FROM spending") == [
+        (0.00312,)
+    ]
+
+
+def test_a_format_1_folder_opens_whole(home):
+    desk = stored(home, "format-1.sql")
     profile = desk.profiles.find()
     (post,) = desk.inbox.newest(profile.id)
     written, own = desk.drafts.versions(post.id)
@@ -126,5 +145,6 @@ def test_a_format_1_folder_opens_whole(home):
     ]
     assert desk.drafts.trace(written.id).note_paths == ["/garden/seedlings.md"]
     assert desk.telemetry.figures(profile.id).stats().by_rule["closer.generic"] == 1
+    assert desk.telemetry.report(Scope()).headline().unrepaired.count == 1
     assert (desk.notes.count(profile_id=profile.id), desk.suggestions.newest(profile.id)) == (3, [])
     assert desk.background.current("draft", post.id).active

@@ -1,6 +1,7 @@
 """The work that a page hands off as stored jobs."""
 
 import json
+import time
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
@@ -9,6 +10,7 @@ from rejoinder.drafting import ANGLES, Drafting
 from rejoinder.errands import Errands
 from rejoinder.jobs import Handler, Job, Jobs, Lane, Reporter, Worker
 from rejoinder.jobs.queue import job_for
+from rejoinder.lab import Lab
 from rejoinder.models import Models
 from rejoinder.notes import Notes
 from rejoinder.records import Tables
@@ -21,6 +23,7 @@ from rejoinder.voice import Lessons, Previews, Profiles
 from rejoinder.voice.previews import Trial
 
 WHILE_SYNC_IS_OFF = 5  # seconds between looks at the setting
+GIVE_WAY_SECONDS = 0.5
 RETRY_AFTER = timedelta(minutes=5)
 
 
@@ -35,6 +38,7 @@ class Background:
         self._profiles, self._suggestions = Profiles(tables), Suggestions(tables, models, notes)
         self._previews = Previews(tables, Lessons(tables, self._configuration), drafting)
         self._notes, self._models, self._drafting = notes, models, drafting
+        self._lab = Lab(jobs.database, self._configuration, models, notes, drafting.care)
 
     def draft(self, opportunity_id: str, steer: Steer = UNSTEERED, *, batch: str = "") -> Job:
         job = job_for("draft", self._model_lane(), opportunity_id, steer=steer.model_dump_json())
@@ -64,6 +68,13 @@ class Background:
         job = job_for("preview", self._model_lane(), profile_id, trial=trial.model_dump_json())
         return self._jobs.submit(job)
 
+    def experiment(self, experiment_id: str, *, rescore: bool = False) -> Job:
+        """Runs or resumes it. Someone is waiting for a try, so that doesn't queue behind others."""
+        waited_for = self._lab.experiments.get(experiment_id).kind == "try"
+        lane = self._model_lane() if waited_for else "lab"
+        mode = "rescore" if rescore else "try" if waited_for else "run"
+        return self._jobs.submit(job_for("experiment", lane, experiment_id, mode=mode))
+
     def sync(self, profile_id: str, *, rebuild: bool = False) -> Job:
         job = job_for("sync", "notes", profile_id, mode="rebuild" if rebuild else "sync")
         # A sync that is under way has already listed its sources.
@@ -91,6 +102,7 @@ class Background:
             "argument": self._run_argument,
             "suggest": self._run_suggest,
             "preview": self._run_preview,
+            "experiment": self._run_experiment,
             "sync": self._run_sync,
             "download": self._run_download,
             "test": lambda arguments, reporter: self._models.test(reporter.progress),
@@ -141,6 +153,22 @@ class Background:
     def _run_preview(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
         trial = Trial.model_validate_json(arguments["trial"])
         return self._previews.write(arguments["target"], trial, reporter.progress).model_dump_json()
+
+    def _run_experiment(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
+        def give_way() -> None:
+            while (
+                arguments["mode"] == "run"
+                and (job := self._jobs.next_in("drafts"))
+                and not job.batch
+            ):
+                reporter.progress("Waiting for your draft to finish")
+                time.sleep(GIVE_WAY_SECONDS)
+
+        if arguments["mode"] == "rescore":
+            self._lab.experiments.rescore(arguments["target"], reporter.progress)
+            return "Scored again, under today's rules."
+        self._lab.experiments.run(arguments["target"], reporter.progress, give_way)
+        return "The run has ended."
 
     def _run_sync(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
         run = self._notes.rebuild if arguments["mode"] == "rebuild" else self._notes.sync

@@ -9,15 +9,17 @@ from rejoinder.drafting import Drafting
 from rejoinder.errands import Errands
 from rejoinder.inbox import Ahead, Examples, Gaps, Inbox, Polling, Ranking, Sources
 from rejoinder.jobs import Jobs
+from rejoinder.lab import Lab
 from rejoinder.models import Models
 from rejoinder.notes import Notebook, Notes
 from rejoinder.platforms.accounts import Accounts
+from rejoinder.prompts import Prompts
 from rejoinder.records import Tables
 from rejoinder.review import Drafts, Suggestions
 from rejoinder.sending import Outbox
 from rejoinder.sending.arrivals import recognise
 from rejoinder.settings import Configuration, data_folder
-from rejoinder.store import Database
+from rejoinder.store.database import FILE_NAME, Database
 from rejoinder.telemetry import Telemetry
 from rejoinder.voice import Lessons, PastReplies, Previews, Profiles, Rulebooks, Templates
 
@@ -41,6 +43,14 @@ class Desk:
     @property
     def rules(self) -> Rulebooks:
         return Rulebooks(Tables(self.database))
+
+    @property
+    def prompts(self) -> Prompts:
+        return Prompts(self.database)
+
+    @property
+    def lab(self) -> Lab:
+        return Lab(self.database, self.configuration, self.models, self.notes, self.drafting.care)
 
     @property
     def templates(self) -> Templates:
@@ -114,11 +124,11 @@ class Desk:
 def open_desk(home: str | Path | None = None) -> Desk:
     """Open a data folder, creating it if need be. No model is loaded until one is used."""
     folder = (Path(home) if home else data_folder()).resolve()
-    database = Database(folder / "rejoinder.db")
+    database = Database(folder / FILE_NAME)
     configuration = Configuration(folder)
     tables = Tables(database)
     notes = Notes(folder, database, configuration)
-    models = Models(folder, configuration)
+    models = Models(folder, configuration, database)
     drafting = Drafting(tables, configuration, models, notes)
     return Desk(
         home=folder,

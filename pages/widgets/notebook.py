@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from pages.widgets import session
+from pages.widgets.ace import ace
 from pages.widgets.plain import aside, notice, reported
 from rejoinder.notes.notebook import MAX_TITLE
 from rejoinder.shapes import new_id
@@ -93,22 +94,11 @@ def _choose(profile_id: str, note: _Open | None) -> None:
 
 
 def _edit(note: _Open) -> None:
-    from streamlit_ace import st_ace
-
     desk = session.desk()
     if note.key not in st.session_state:  # the editor is drawn afresh, so it shows today's text
         note.text = desk.notebook.read(note.profile_id, note.title)
-    text = st_ace(
-        note.text,
-        placeholder="What do you know about it?",
-        language="markdown",
-        theme="tomorrow_night" if st.context.theme.type == "dark" else "tomorrow",
-        wrap=True,
-        show_gutter=False,
-        auto_update=True,
-        height=420,
-        key=note.key,
-    )
+    hint = "What do you know about it?"
+    text = ace(note.text, key=note.key, language="markdown", height=420, placeholder=hint)
     with reported():
         _save(note, text)
         aside(f"{note.title} is saved. It saves as you type, and drafts can use it at once.")

@@ -1,15 +1,17 @@
 """Ways to show text that isn't ours. Markdown would fetch any image that a stranger names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from html import escape
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
 import streamlit as st
 
 from rejoinder import RejoinderError
+from rejoinder.records.drafts import Violation
 from rejoinder.text.diff import Diff
 
 # See-through tints, so that they suit the light and the dark theme alike.
@@ -51,6 +53,46 @@ def show_diff(diff: Diff) -> None:
                 pieces.append(f'<{tag} style="{style}">{escape(text)}</{tag}>')
         done = change.position.end
     st.html(f'<div style="{PROSE}">{"".join(pieces)}{escape(diff.original[done:])}</div>')
+
+
+def show_marked(text: str, violations: Sequence[Violation]) -> None:
+    """Each span underlined, and each violation named below."""
+    cuts = sorted(
+        {0, len(text), *(min(at, len(text)) for v in violations for at in (v.start, v.end))}
+    )
+    style = f"color: inherit; padding: 0; background: rgb({TINTS['error']} / .18)"
+    style += f"; text-decoration: underline wavy rgb({TINTS['error']})"
+    pieces = (
+        f'<mark style="{style}">{escape(text[start:end])}</mark>'
+        if any(v.start <= start < v.end for v in violations)
+        else escape(text[start:end])
+        for start, end in pairwise(cuts)
+    )
+    st.html(f'<div style="{PROSE}">{"".join(pieces)}</div>')
+    if violations:
+        aside("\n".join(dict.fromkeys(f"{v.rule}: {v.message}" for v in violations)))
+
+
+def show_table(label: str, header: Iterable[str], rows: Mapping[str, Iterable[str]]) -> None:
+    """Streamlit's own reads each cell as Markdown."""
+    cell = f"{PROSE}; padding: .3rem 1.2rem .3rem 0; text-align: left; vertical-align: top"
+    head = "".join(f'<th style="{cell}">{escape(title)}</th>' for title in header)
+    body = "".join(
+        f'<tr style="border-top: 1px solid rgb(128 128 128 / .25)">'
+        f'<th scope="row" style="{cell}; font-weight: normal">{escape(name)}</th>'
+        + "".join(f'<td style="{cell}">{escape(value)}</td>' for value in values)
+        + "</tr>"
+        for name, values in rows.items()
+    )
+    st.html(
+        f'<table aria-label="{escape(label)}" style="width: 100%; font-size: .875rem">'
+        f"<tr>{head}</tr>{body}</table>"
+    )
+
+
+def excerpt(text: str, characters: int = 90) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= characters else f"{line[:characters]}…"
 
 
 def price(cost: float | None) -> str:

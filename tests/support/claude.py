@@ -89,6 +89,8 @@ class FakeClaude:
         self.analysis = dict(ANALYSIS)
         self.analysis_answers, self.answers = deque(), deque()
         self.analysis_requests, self.requests = [], []
+        self.writes = None  # a function of the request, for when no answer is queued
+        self.shapes = {}  # the same for structured answers, by a field of their shape
 
     def will(self, *answers):
         self.answers += [Say(answer) if isinstance(answer, str) else answer for answer in answers]
@@ -102,11 +104,16 @@ class FakeClaude:
         (self.analysis_requests if structured else self.requests).append(body)
         if key != KEY:
             return Fail(401, "authentication_error", f"invalid key {key}")
+        if not structured and self.writes and not self.answers:
+            self.will(self.writes(body))
         if not structured:
             return self.answers.popleft() if self.answers else Fail(400, message="None queued")
         if self.analysis_answers:
             return self.analysis_answers.popleft()
         fields = body["output_config"]["format"]["schema"]["properties"]
+        for name, answer in self.shapes.items():
+            if name in fields:
+                return Say(json.dumps(given)) if isinstance(given := answer(body), dict) else given
         if "claim" in fields:
             return Say(json.dumps(ARGUMENT))
         if "reasons" in fields:

@@ -6,7 +6,9 @@ from rejoinder.cli import (
     accounts,
     drafts,
     inbox,
+    lab,
     notes,
+    prompts,
     rules,
     send,
     status,
@@ -47,6 +49,8 @@ for command in (
     voice.voice,
     suggestions.suggest,
     suggestions.suggestions,
+    prompts.prompts,
+    lab.lab,
     status.stats,
     status.doctor,
 ):

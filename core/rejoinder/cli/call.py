@@ -13,6 +13,7 @@ import click
 
 if TYPE_CHECKING:
     from rejoinder.desk import Desk
+    from rejoinder.prompts import Version
 
 # A stranger's text must not steer the terminal.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -37,6 +38,17 @@ class Call:
     @functools.cached_property
     def profile_id(self) -> str:
         return self.desk.profiles.find(self.profile_name).id
+
+    def prompt_version(self, wanted: str, model: str = "") -> "Version":
+        """Where no prompt is named, it is the one that the model drafts with."""
+        from rejoinder.prompts.prompt import name_for
+
+        name = name_for("drafting", small_model=self.desk.models.named(model).small)
+        return self.desk.prompts.find(wanted, name)
+
+    def warn_of_spending(self) -> None:
+        if warning := self.desk.models.spending.warning():
+            self.progress(warning)
 
     def show(self, result: Result, describe: Callable[[Result], str]) -> None:
         if self.as_json:

@@ -61,6 +61,7 @@ def _draft(call: Call, opportunity_id: str) -> Result:
     for needs in call.desk.models.missing():
         call.progress(needs)
     written = call.desk.drafting.draft(opportunity_id, progress=call.progress)
+    call.warn_of_spending()
     if not call.as_json:
         metadata = written.metadata
         tell(f"Version {written.version} for opportunity {opportunity_id}, by {metadata.model}.")

@@ -1,15 +1,53 @@
 """`stats` and `doctor`."""
 
+from typing import TYPE_CHECKING, BinaryIO
+
 import click
 
-from rejoinder.cli.call import Call, Result, shared_options
+from rejoinder.cli.call import Call, shared_options
+
+if TYPE_CHECKING:
+    from rejoinder.telemetry.changes import Split
+    from rejoinder.telemetry.report import Headline
 
 
 @click.command()
+@click.option("--days", type=click.IntRange(1, 100_000), help="Default: all time.")
+@click.option("--platform")
+@click.option("--model", metavar="NAME")
+@click.option("--prompt", metavar="VERSION")
+@click.option(
+    "--csv", "file", type=click.File("wb", atomic=True), help="Also write each run to it."
+)
 @shared_options
-def stats(call: Call) -> None:
+def stats(
+    call: Call,
+    days: int | None = None,
+    platform: str | None = None,
+    model: str | None = None,
+    prompt: str | None = None,
+    file: BinaryIO | None = None,
+) -> None:
     """Show how often the model's first output broke a rule."""
-    call.show(call.desk.telemetry.figures(call.profile_id).stats().to_json(), _describe_stats)
+    from rejoinder.platforms import platform_named
+    from rejoinder.telemetry.scope import Scope, days_ago
+
+    telemetry = call.desk.telemetry
+    if prompt and prompt not in telemetry.options()["prompt"]:
+        prompt = call.prompt_version(prompt).id
+    scope = Scope(
+        profile=call.profile_id,
+        since=days_ago(days) if days else None,
+        platform=platform and platform_named(platform).name,
+        model=model and call.desk.models.named(model).name,
+        prompt=prompt,
+    )
+    if file:
+        file.write(telemetry.csv(scope))
+    headline, split = telemetry.report(scope).headline(), telemetry.split(scope)
+    result = headline.to_json() | {"split": split and split.to_json()}
+    call.show(result, lambda _: _described(headline, split))
+    call.warn_of_spending()
 
 
 @click.command()
@@ -27,9 +65,23 @@ def doctor(call: Call, test_models: bool) -> None:
     click.get_current_context().exit(int(not healthy))
 
 
-def _describe_stats(result: Result) -> str:
-    lines = [f"Drafts: {result['drafts']:,}. Failed: {result['failed']:,}."]
-    if result["firstOutputs"]:
-        rate, count = result["violationRate"], result["firstOutputs"]
-        lines.append(f"First outputs that broke a rule: {rate:.0%} of {count:,}.")
-    return "\n".join((*lines, *(f"{n:>6}  {rule}" for rule, n in result["byRule"].items())))
+def _described(headline: "Headline", split: "Split | None") -> str:
+    from rejoinder.models.spending import dollars
+
+    lines = [f"Drafts: {headline.drafts:,}. Failed: {headline.failed:,}."]
+    if headline.first_outputs:
+        alarm = " That is over the alarm level." * (headline.standing == "alarm")
+        lines += [
+            f"First outputs that broke a rule: {headline.broken}.{alarm}",
+            *(f"{count:>6}  {rule}" for rule, count in headline.by_rule.items()),
+            f"Still broken after repair: {headline.unrepaired}.",
+            f"Sent unedited: {headline.unedited}.",
+            f"Cost: {'unknown' if headline.cost is None else dollars(headline.cost)}.",
+        ]
+    if split:
+        lines.append(f"{split.rival} against {split.active}, from {split.since}:")
+        lines += [
+            f"  {each.title}: {each.rival} against {each.active}: {each.verdict}."
+            for each in split.measures.values()
+        ]
+    return "\n".join(lines)

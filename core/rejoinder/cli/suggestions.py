@@ -33,6 +33,7 @@ def suggest(
         made = call.desk.suggestions.suggest(
             call.profile_id, row.text("text"), wish, progress=call.progress
         ).to_response()
+        call.warn_of_spending()
         return {"suggestionId": made.pop("id"), **made}  # `id` is the row's own
 
     if batch:
@@ -45,6 +46,7 @@ def suggest(
         made = service.for_draft(draft, wish, progress=call.progress)
     else:
         made = service.suggest(call.profile_id, text or "", wish, progress=call.progress)
+    call.warn_of_spending()
     call.show(made.to_response(), _describe)
 
 

@@ -65,6 +65,10 @@ def _extra_sentences(text: Masked) -> Iterator[Finding]:
         yield Finding(Span(prose[most].start, len(text)), message=message)
 
 
+def rough_tokens(text: str) -> int:
+    return len(ROUGH_TOKEN.findall(text))
+
+
 def _extra_tokens(text: Masked) -> Iterator[Finding]:
     most = text.rules.lengths.max_tokens
     starts = [match.start() for match in ROUGH_TOKEN.finditer(text)]

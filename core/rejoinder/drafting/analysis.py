@@ -8,8 +8,9 @@ from rejoinder.drafting.context import NO_CONTEXT, Context
 from rejoinder.drafting.recorder import Recorder
 from rejoinder.models import Model
 from rejoinder.progress import Progress
-from rejoinder.prompts import prompt_for
+from rejoinder.prompts import Prompt, prompt_for
 from rejoinder.records.opportunities import ASKING, NO_QUESTION, Analysis, Intent
+from rejoinder.records.requests import Request
 from rejoinder.shapes import Shape
 from rejoinder.text.spans import sentences
 from rejoinder.text.terms import content_words
@@ -37,14 +38,23 @@ class PostAnalysis(PostLabels):
     question: str
 
 
-def analyse(
-    post: str, model: Model, recorder: Recorder, progress: Progress, context: Context = NO_CONTEXT
-) -> Analysis:
-    prompt = prompt_for("analysis", small_model=model.small)
-    request = prompt.request(
+def request_for(post: str, context: Context, prompt: Prompt, *, small_model: bool) -> Request:
+    return prompt.request(
         {"approach": "thread" if context.thread else None},
-        {"post": post, **context.for_prompt(small_model=model.small)},
+        {"post": post, **context.for_prompt(small_model=small_model)},
     )
+
+
+def analyse(
+    post: str,
+    model: Model,
+    recorder: Recorder,
+    progress: Progress,
+    context: Context = NO_CONTEXT,
+    prompt: Prompt | None = None,
+) -> Analysis:
+    prompt = prompt or prompt_for("analysis", small_model=model.small)
+    request = request_for(post, context, prompt, small_model=model.small)
     with recorder.step(
         "analysis", model=model.name, promptVersion=prompt.version, request=request.to_json()
     ) as details:

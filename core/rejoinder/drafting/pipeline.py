@@ -1,29 +1,28 @@
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import get_args
 
 from rejoinder.discipline import CareClassifier
-from rejoinder.drafting.analysis import analyse, queries
+from rejoinder.drafting.analysis import analyse
 from rejoinder.drafting.argument import set_out
-from rejoinder.drafting.brief import Brief, intent_to_meet
+from rejoinder.drafting.briefing import Briefing
 from rejoinder.drafting.context import Context
 from rejoinder.drafting.evidence import Evidence
 from rejoinder.drafting.grounding import support_for
 from rejoinder.drafting.recorder import Recorder
-from rejoinder.drafting.style import examples_for
 from rejoinder.drafting.writer import Writer
 from rejoinder.errors import ConstraintViolation, InvalidInput
 from rejoinder.models import Model, Models
 from rejoinder.models.interface import OnText
 from rejoinder.notes import Notes
 from rejoinder.notes.embedder import Embedder
-from rejoinder.platforms import platform_for
 from rejoinder.progress import Progress, prefixed, unreported
-from rejoinder.prompts import mentions_marker, prompt_for
+from rejoinder.prompts import Prompt, Prompts, mentions_marker, prompt_for
 from rejoinder.records import Tables
 from rejoinder.records.drafts import UNSTEERED, Angle, Citation, Draft, DraftMetadata, Steer
-from rejoinder.records.opportunities import ASKING, SMALL_TALK, Analysis, Argument, Opportunity
+from rejoinder.records.opportunities import ASKING, Analysis, Argument, Opportunity
 from rejoinder.records.profiles import Profile
 from rejoinder.records.traces import CANCELLED, Generation, Trace
 from rejoinder.settings import Configuration
@@ -41,6 +40,7 @@ class Drafting:
     ) -> None:
         self._tables, self._configuration = tables, configuration
         self._models, self._notes = models, notes
+        self._prompts = Prompts(tables.database)
         self.care = CareClassifier(Embedder(), configuration)
 
     def draft(
@@ -58,8 +58,11 @@ class Drafting:
             raise InvalidInput(f"The post's argument has no {steer.part}.", "Pick another part.")
         model = self._models.drafting().cleared_for(opportunity)
         model.download(progress)
+        analyst = self._models.analysis()
+        if opportunity.analysis_prompt != self._analysis_prompt(analyst)[1]:
+            opportunity = opportunity.model_copy(update={"analysis": None})
         if not opportunity.analysis:
-            self._models.analysis().cleared_for(opportunity).download(progress)
+            analyst.cleared_for(opportunity).download(progress)
         recorder, profile = Recorder(), self._tables.profiles.get(opportunity.profile_id)
         try:
             draft = self._compose(opportunity, profile, steer, model, recorder, on_text, progress)
@@ -70,7 +73,7 @@ class Drafting:
             raise
         with self._tables.transaction():
             draft = self._tables.add_version(draft)
-            self._record(opportunity, model, recorder, draft_id=draft.id)
+            self._record(opportunity, model, recorder, draft=draft)
             return self._tables.drafts.get(draft.id)
 
     def variants(
@@ -139,6 +142,10 @@ class Drafting:
         on_text: OnText,
         progress: Progress,
     ) -> Draft:
+        prompt, split = self._prompts.for_post(opportunity.id, small_model=model.small)
+        recorder.prompt_version = prompt.version
+        if split and not self._tables.generations.count(opportunity_id=opportunity.id):
+            recorder.split = split  # a post counts once, however often it is drafted
         context = Context.of(opportunity)
         if marked := mentions_marker("\n".join((opportunity.text, *context.texts))):
             logger.warning("The post %s contains the prompt's boundary marker.", opportunity.id)
@@ -147,42 +154,23 @@ class Drafting:
         disputed = getattr(self.argument(opportunity.id), steer.part) if steer.part else ""
         progress("Searching your notes")
         evidence, settings = Evidence(self._notes), self._configuration.load()
-        if care != "emergency" and intent_to_meet(analysis, care, steer) not in SMALL_TALK:
-            wanted = queries(disputed or opportunity.searchable, analysis, opportunity.point)
-            evidence.search(profile.id, wanted, recorder, condensed=model.small, context=context)
-            if not (care or disputed or evidence.error):
-                unanswered = analysis.intent in ASKING and not evidence.passages
-                self._remember(opportunity, unanswered=unanswered, searched_in="")
-        if evidence.passages and settings.min_entailment:
-            evidence.load_checker(progress)
-        examples = 0 if care else settings.style_examples  # a jaunty one would not suit
+        briefing = Briefing(opportunity, analysis, care, model.small, steer, disputed)
+        briefing.search(evidence, recorder)
+        if evidence.queries and not (care or disputed or evidence.error):
+            unanswered = analysis.intent in ASKING and not evidence.passages
+            self._remember(opportunity, unanswered=unanswered, searched_in="")
         earlier = self._tables.drafts.find(opportunity_id=opportunity.id)
-        brief = Brief(
-            post=opportunity.text,
-            point=opportunity.point,
-            analysis=analysis,
-            passages=evidence.passages,
-            profile=profile,
-            platform=platform_for(opportunity, profile),
-            context=context,
-            small_model=model.small,
+        brief = replace(
+            briefing.brief(profile, evidence, self._tables, settings, progress),
             again=any(
                 _request_of(draft.metadata.model, draft.metadata.point, draft.metadata.steer)
                 == _request_of(model.name, opportunity.point, steer)
                 for draft in earlier
             ),
-            care=care,
-            steer=steer,
-            disputed=disputed,
             variants=tuple(
                 draft.text
                 for draft in earlier
                 if steer.variant_set and draft.metadata.steer.variant_set == steer.variant_set
-            ),
-            most_alike=settings.variant_similarity,
-            least_entailment=0 if evidence.checker_missing else settings.min_entailment,
-            style=examples_for(
-                opportunity.text, self._tables, profile.id, examples, small_model=model.small
             ),
         )
         if steer.template and model.small and brief.approach in ("ask", "acknowledge"):
@@ -190,7 +178,6 @@ class Drafting:
                 "No note can fill the template in, and this model would make something up.",
                 "Give your point and draft again, or fill it in yourself.",
             )
-        prompt = prompt_for("drafting", small_model=model.small)
         excerpts = partial(evidence.excerpts, brief.target_length)
         writer = Writer(brief, model, prompt, recorder, on_text, progress, excerpts=excerpts)
         reply = writer.write(settings.max_reasks)
@@ -243,8 +230,17 @@ class Drafting:
             return opportunity, opportunity.analysis
         progress("Reading the post")
         model = self._models.analysis()
-        analysis = analyse(opportunity.text, model, recorder, progress, Context.of(opportunity))
-        return self._remember(opportunity, analysis=analysis, analysis_model=model.name), analysis
+        prompt, own = self._analysis_prompt(model)
+        context = Context.of(opportunity)
+        analysis = analyse(opportunity.text, model, recorder, progress, context, prompt)
+        found = {"analysis": analysis, "analysis_model": model.name, "analysis_prompt": own}
+        return self._remember(opportunity, **found), analysis
+
+    def _analysis_prompt(self, model: Model) -> tuple[Prompt, str]:
+        """With its version if it is the user's: an upgrade is no reason to analyse again."""
+        prompt = self._prompts.active("analysis", small_model=model.small)
+        built_in = prompt_for("analysis", small_model=model.small)
+        return prompt, "" if prompt == built_in else prompt.version
 
     def _remember(self, opportunity: Opportunity, **fields: object) -> Opportunity:
         with self._tables.transaction():
@@ -258,7 +254,7 @@ class Drafting:
         model: Model,
         recorder: Recorder,
         *,
-        draft_id: str | None = None,
+        draft: Draft | None = None,
         error: str | None = None,
     ) -> None:
         generation = Generation(
@@ -268,8 +264,10 @@ class Drafting:
             platform=opportunity.platform,
             example=opportunity.example,
             model=model.name,
-            prompt_version=prompt_for("drafting", small_model=model.small).version,
-            draft_id=draft_id,
+            prompt_version=recorder.prompt_version,
+            split=recorder.split,
+            draft_id=draft.id if draft else None,
+            remaining=draft.metadata.violations if draft else None,
             error=error,
             violations=recorder.violations,
             stage_milliseconds=recorder.milliseconds,

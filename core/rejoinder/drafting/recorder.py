@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from rejoinder.models import Completion
+from rejoinder.models.prices import total
 from rejoinder.records.drafts import Tokens, Violation
 from rejoinder.records.traces import Step
 from rejoinder.shapes import new_id
@@ -18,6 +19,7 @@ class Recorder:
         self.steps: list[Step] = []
         self.milliseconds: Counter[str] = Counter()  # by stage
         self.violations: list[list[Violation]] = []
+        self.prompt_version = self.split = ""
         self.note_paths: list[str] = []
         self.tokens = Tokens()
         self.cost: float | None = 0
@@ -37,9 +39,7 @@ class Recorder:
     def charge(self, completion: Completion, details: dict[str, Any]) -> None:
         details["completion"] = completion.to_json()
         self.tokens += completion.tokens
-        self.cost = (
-            None if self.cost is None or completion.cost is None else self.cost + completion.cost
-        )
+        self.cost = total((self.cost, completion.cost))
 
     @property
     def elapsed(self) -> int:

@@ -93,7 +93,8 @@ class Writer:
             text = self._cleaned(output)
             if self.brief.small_model:
                 text = self._without_unsupported_ending(text)
-            details |= {"violations": [v.to_json() for v in found], "cleaned": text}
+            details |= {"output": output, "violations": [v.to_json() for v in found]}
+            details["cleaned"] = text
             remaining = found if text == output else self._violations(text, completion.cut_off)
             return Reply(text, remaining)
 
@@ -112,15 +113,7 @@ class Writer:
         return kept if len(content_words(kept)) >= CLAIM_TERMS else text
 
     def _violations(self, text: str, cut_off: bool = False) -> list[Violation]:
-        brief = self.brief
-        found = discipline.violations(text, brief.platform, brief.profile.rules)
-        found += misfits(text, brief)
-        if cut_off:
-            message = "It ran on until it was stopped."
-            found.append(Violation(rule=CUT_OFF, start=0, end=len(text), message=message))
-        if not SUBSTANCE.search(text):
-            found.append(Violation(rule=EMPTY, start=0, end=len(text), message="It says nothing."))
-        return found
+        return violations_in(text, self.brief, cut_off=cut_off)
 
     def _problems(self, reply: Reply) -> list[str]:
         problems = [_named(fault, reply.text) for fault in reply.faults]
@@ -207,6 +200,17 @@ class Writer:
             return reply  # one long sentence, which the platform would still take
         text = self._cleaned(cut)
         return Reply(text, self._violations(text), shortened=True)
+
+
+def violations_in(text: str, brief: Brief, *, cut_off: bool = False) -> list[Violation]:
+    found = discipline.violations(text, brief.platform, brief.profile.rules)
+    found += misfits(text, brief)
+    if cut_off:
+        message = "It ran on until it was stopped."
+        found.append(Violation(rule=CUT_OFF, start=0, end=len(text), message=message))
+    if not SUBSTANCE.search(text):
+        found.append(Violation(rule=EMPTY, start=0, end=len(text), message="It says nothing."))
+    return found
 
 
 def _breaks(reply: Reply, *rules: str) -> bool:

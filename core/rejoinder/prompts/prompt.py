@@ -5,30 +5,27 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
-from jinja2 import StrictUndefined, Template
-from jinja2.sandbox import ImmutableSandboxedEnvironment
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from rejoinder.prompts.boundary import MARKER, clipped, defused, enclosed, quoted
-from rejoinder.prompts.grammar import filling
+from rejoinder.prompts.boundary import MARKER, defused
+from rejoinder.prompts.templates import render
 from rejoinder.records.requests import Message, Request
 
-Purpose = Literal["analysis", "drafting", "argument", "suggestions", "reasons"]
+Purpose = Literal["analysis", "drafting", "argument", "suggestions", "reasons", "judge", "revision"]
 
-_environment = ImmutableSandboxedEnvironment(
-    undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-)
-_environment.filters |= {each.__name__: each for each in (clipped, enclosed, filling, quoted)}
+SYSTEM_LAYERS = ("role", "contract", "quality", "structure", "verification")
 
 
 class Example(BaseModel):
     """A worked exchange. `given` fills the input template, as a real post would."""
 
+    model_config = ConfigDict(extra="forbid")
+
     approach: str | None = None
     point: str = ""
     instruction: str = ""
     template: str = ""  # an example with one stands in for the others when a draft has one
-    given: dict[str, Any]
+    given: dict[str, JsonValue]
     answer: str  # a template too, so that it can follow the task
 
 
@@ -48,7 +45,15 @@ class Prompt(BaseModel):
     correction: str = ""
     examples: list[Example] = []
     grammar: str = ""  # GBNF
-    max_tokens: int
+    max_tokens: int = Field(ge=10, le=8000)
+
+    @property
+    def purpose(self) -> str:
+        return self.name.removesuffix("-short")
+
+    @property
+    def for_small_models(self) -> bool:
+        return self.name != self.purpose
 
     @property
     def version(self) -> str:
@@ -56,23 +61,25 @@ class Prompt(BaseModel):
         return f"{self.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
 
     def request(self, trusted: dict[str, Any], untrusted: dict[str, Any]) -> Request:
-        layers = (self.role, self.contract, self.quality, self.structure, self.verification)
         messages = []
         for example in self.examples:
             usual = not example.template and example.approach == trusted.get("approach")
             if example.template if trusted.get("template") else usual:
                 given = dict.fromkeys(untrusted, "") | example.given
                 own = example.model_dump(include={"point", "instruction", "template"})
-                task = _render(self.task, trusted | own | {"example": True})
-                messages.append(_user_message(task, _render(self.input, given)))
-                messages.append(Message(role="assistant", content=_render(example.answer, trusted)))
-        task = _render(self.task, trusted | {"example": False})
-        messages.append(_user_message(task, MARKER, _render(self.input, untrusted)))
+                task = self._layer("task", trusted | own | {"example": True})
+                messages.append(_user_message(task, self._layer("input", given)))
+                answer = render("examples", example.answer, trusted)
+                messages.append(Message(role="assistant", content=answer))
+        task = self._layer("task", trusted | {"example": False})
+        messages.append(_user_message(task, MARKER, self._layer("input", untrusted)))
         return Request(
-            system="\n\n".join(filter(None, (_render(layer, trusted) for layer in layers))),
+            system="\n\n".join(
+                filter(None, (self._layer(each, trusted) for each in SYSTEM_LAYERS))
+            ),
             messages=messages,
             max_tokens=self.max_tokens,
-            grammar=_render(self.grammar, trusted) or None,
+            grammar=self._layer("grammar", trusted | untrusted) or None,
         )
 
     def corrected(self, request: Request, output: str, problems: list[str]) -> Request:
@@ -80,27 +87,29 @@ class Prompt(BaseModel):
         messages = [
             *request.messages,
             Message(role="assistant", content=defused(output)),
-            Message(role="user", content=_render(self.correction, {"problems": problems})),
+            Message(role="user", content=self._layer("correction", {"problems": problems})),
         ]
         # A model that never strays would write the same words again.
         return request.model_copy(update={"messages": messages, "temperature": 0.4})
 
+    def _layer(self, name: str, variables: dict[str, Any]) -> str:
+        return render(name, getattr(self, name), variables)
+
+
+def name_for(job: Purpose, *, small_model: bool) -> str:
+    return f"{job}-short" if small_model else job
+
+
+def prompt_for(job: Purpose, *, small_model: bool) -> Prompt:
+    """The built-in one. `Prompts.active` knows the user's choice."""
+    return built_in(name_for(job, small_model=small_model))
+
 
 @cache
-def prompt_for(job: Purpose, *, small_model: bool) -> Prompt:
-    name = f"{job}-short" if small_model else job
+def built_in(name: str) -> Prompt:
     source = files("rejoinder.prompts").joinpath("builtin", f"{name}.toml")
     return Prompt(name=name, **tomllib.loads(source.read_text(encoding="utf-8")))
 
 
 def _user_message(*parts: str) -> Message:
     return Message(role="user", content="\n".join(filter(None, parts)))
-
-
-@cache
-def _template(source: str) -> Template:
-    return _environment.from_string(source)
-
-
-def _render(source: str, variables: dict[str, Any]) -> str:
-    return defused(_template(source).render(variables).strip())

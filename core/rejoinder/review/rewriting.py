@@ -65,14 +65,14 @@ class Rewriter:
         return [Span(at, at + len(chunk)) for at, chunk in chunks if _has_words(chunk)]
 
     def _rewritten(self, piece: str) -> str:
-        request = self._request(piece)
+        request = self.request(piece)
         output = self._ask(request, piece)
         if losses := skeleton(piece).lost_in(skeleton(output)):
             self.progress("Asking again, to keep the links, code and structure")
             output = self._ask(self.prompt.corrected(request, output, losses), piece)
         return self._surviving(piece, output)
 
-    def _request(self, piece: str) -> Request:
+    def request(self, piece: str) -> Request:
         by_instruction = self.model.small and self.wish.instruction and self.wish.type == "improve"
         trusted = dict(self.wish) | {
             "approach": "instruction" if by_instruction else self.wish.type,

@@ -12,9 +12,10 @@ from rejoinder.errors import (
     ModelError,
 )
 from rejoinder.models import Models
+from rejoinder.models.prices import total
 from rejoinder.notes import Notes
 from rejoinder.progress import Progress, prefixed, unreported
-from rejoinder.prompts import prompt_for
+from rejoinder.prompts import Prompts
 from rejoinder.records import Tables
 from rejoinder.records.drafts import Draft, Tokens
 from rejoinder.records.suggestions import SuggestedChange, Suggestion, SuggestionMetadata, Wish
@@ -169,7 +170,7 @@ class Suggestions:
             return "\n".join(hit.text for hit in hits)
 
         evidence = notes_on(text, as_evidence=True) if wish.type == "expand" else ""
-        prompt = prompt_for("suggestions", small_model=model.small)
+        prompt = Prompts(self._tables.database).active("suggestions", small_model=model.small)
         limit = draft.metadata.constraints.max_length if draft else None
         rewriter = Rewriter(model, prompt, wish, [evidence] if evidence else [], limit, progress)
         suggested = rewriter.rewrite(text)
@@ -187,7 +188,6 @@ class Suggestions:
         known = "\n".join((text, wish.instruction, evidence))
         warnings = vetting.warnings(suggested, found, known, notes_on)
         progress("Saving")  # the last moment to cancel
-        costs = [completion.cost for completion in rewriter.completions]
         return Suggestion(
             profile_id=profile_id,
             draft_id=draft.id if draft else None,
@@ -211,6 +211,6 @@ class Suggestions:
                 remarks=list(dict.fromkeys(remarks)),
                 milliseconds=round((time.monotonic() - started) * 1000),
                 tokens=sum((each.tokens for each in rewriter.completions), Tokens()),
-                cost=None if None in costs else sum(filter(None, costs)),
+                cost=total(each.cost for each in rewriter.completions),
             ),
         )

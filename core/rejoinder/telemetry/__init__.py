@@ -1,5 +1,8 @@
 """Figures over what the pipeline recorded. It only reads."""
 
-from rejoinder.telemetry.figures import Stats, Telemetry
+from rejoinder.telemetry.behind import Bar
+from rejoinder.telemetry.figures import Telemetry
+from rejoinder.telemetry.report import Report, Stats
+from rejoinder.telemetry.scope import Scope
 
-__all__ = ["Stats", "Telemetry"]
+__all__ = ["Bar", "Report", "Scope", "Stats", "Telemetry"]

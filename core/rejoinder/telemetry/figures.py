@@ -1,20 +1,23 @@
+"""The ways in to the figures."""
+
 from collections import Counter
+from datetime import date
 from typing import TYPE_CHECKING
 
 from rejoinder.records import Tables
 from rejoinder.records.traces import CANCELLED, Generation
-from rejoinder.shapes import Shape
+from rejoinder.settings import Configuration
+from rejoinder.telemetry import changes
+from rejoinder.telemetry.behind import Bar, Exhibit, behind
+from rejoinder.telemetry.export import as_csv
+from rejoinder.telemetry.report import Report
+from rejoinder.telemetry.report import Stats as Stats
+from rejoinder.telemetry.scope import Scope
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
-class Stats(Shape):
-    drafts: int
-    failed: int
-    first_outputs: int  # a run that failed after the model wrote has one too
-    violation_rate: float  # the share of first outputs that broke a rule
-    by_rule: dict[str, int]  # violations in first outputs
+FILTERS = ("platform", "model", "prompt")
 
 
 class Figures:
@@ -57,11 +60,42 @@ class Figures:
 
 class Telemetry:
     def __init__(self, tables: Tables) -> None:
-        self._generations = tables.generations
+        self._tables, self._database = tables, tables.database
+        self._configuration = Configuration(tables.database.path.parent)
+
+    def report(self, scope: Scope) -> Report:
+        return Report(self._database, scope, self._configuration.load())
+
+    def behind(self, scope: Scope, bar: Bar, limit: int = 10) -> list[Exhibit]:
+        return behind(self._tables, scope, bar, limit)
+
+    def csv(self, scope: Scope) -> bytes:
+        return as_csv(self._database, scope)
+
+    def split(self, scope: Scope) -> changes.Split | None:
+        return changes.latest_split(self._database, scope, self._configuration.load())
+
+    def marks(self) -> list[changes.Mark]:
+        return changes.marks(self._database, self._first_days("prompt"))
+
+    def options(self) -> dict[str, list[str]]:
+        """What each filter can be set to."""
+        return {name: sorted(self._first_days(name)) for name in FILTERS}
+
+    def runs(self, profile_id: str | None, *, example: bool) -> int:
+        where, values = Scope(profile=profile_id, with_examples=True).as_sql()
+        sql = (
+            f"SELECT total(amount) FROM tallies WHERE measure = 'runs' AND example = ? AND {where}"
+        )
+        return int(self._database.execute(sql, [example, *values])[0][0])
 
     def figures(self, profile_id: str, *, with_examples: bool = False) -> Figures:
+        """From every run's own record, so slower than a report as they grow."""
         kinds = [False, True] if with_examples else [False]
-        return Figures(self._generations.find(profile_id=profile_id, example=kinds))
+        return Figures(self._tables.generations.find(profile_id=profile_id, example=kinds))
 
-    def runs(self, profile_id: str, *, example: bool) -> int:
-        return self._generations.count(profile_id=profile_id, example=example)
+    def _first_days(self, column: str) -> dict[str, date]:
+        rows = self._database.execute(
+            f"SELECT {column}, min(day) FROM tallies WHERE measure = 'runs' AND amount GROUP BY 1"
+        )
+        return {value: date.fromisoformat(day) for value, day in rows if value}

@@ -1,0 +1,71 @@
+"""A made-up year of drafting, written straight into a store."""
+
+import json
+import random
+from datetime import timedelta
+
+from rejoinder import Desk
+from rejoinder.platforms import platform_named
+from rejoinder.records.drafts import Draft, DraftMetadata, Tokens, Violation
+from rejoinder.records.opportunities import Opportunity
+from rejoinder.records.traces import Generation
+from rejoinder.shapes import Record, new_id, now
+
+RULES = ("support.claim", "closer.generic", "length.max", "leak.source", "support.number")
+MODELS = {"claude-sonnet-5-6": "drafting", "local:small": "drafting-short"}
+REASONS = ("", "Too long", "Wrong facts: the dose", "Not my voice")
+TEXT = "Seedlings grow tall when they are short of light. Keep a lamp just above the leaves."
+DAYS = 365
+
+
+def fill(desk: Desk, drafts: int, chance: random.Random) -> None:
+    profile_id = desk.profiles.find().id
+    with desk.database.transaction():
+        for number in range(drafts):
+            for table, record in _run(profile_id, (drafts - 1 - number) / drafts, chance).items():
+                document = json.dumps(record.to_json())
+                desk.database.execute(f"INSERT INTO {table} (doc) VALUES (?)", [document])
+
+
+def _run(profile_id: str, age: float, chance: random.Random) -> dict[str, Record]:
+    platform, model = chance.choice(("bluesky", "mastodon")), chance.choice(list(MODELS))
+    post = Opportunity(profile_id=profile_id, platform=platform, text="Why are they floppy?")
+    rules = chance.choices(RULES, k=chance.randint(1, 3)) * (chance.random() < 0.3 - 0.2 * age)
+    first = [Violation(rule=rule, start=0, end=9, message="It breaks a rule.") for rule in rules]
+    failed, status = chance.random() < 0.02, chance.choice(("draft", "posted", "dismissed"))
+    run = Generation(
+        profile_id=profile_id,
+        opportunity_id=post.id,
+        platform=platform,
+        example=False,
+        model=model,
+        prompt_version=f"{MODELS[model]}@0000000{int(age * 3)}",
+        draft_id=None if failed else new_id(),
+        error="ModelError" if failed else None,
+        violations=[] if failed else [first],
+        remaining=None if failed else first[1:],
+        stage_milliseconds={
+            stage: round(chance.lognormvariate(size, 0.4))
+            for stage, size in (("analysis", 7), ("search", 4), ("writing", 8), ("checking", 5))
+        },
+        tokens=Tokens(input=1800, output=60),
+        cost=0.004 * model.startswith("claude"),
+        created_at=now() - timedelta(days=age * DAYS),
+    )
+    if not run.draft_id:
+        return {"opportunities": post, "generations": run}
+    draft = Draft(
+        id=run.draft_id,
+        opportunity_id=post.id,
+        profile_id=profile_id,
+        text=TEXT if chance.random() < 0.6 else TEXT.replace("tall", "long and thin"),
+        offered=TEXT,
+        first_output=TEXT,
+        version=1,
+        status=status,
+        dismissal_reason=chance.choice(REASONS) * (status == "dismissed"),
+        metadata=DraftMetadata(
+            constraints=platform_named(platform).constraints, model=model, trace_id=run.id
+        ),
+    )
+    return {"opportunities": post, "drafts": draft, "generations": run}

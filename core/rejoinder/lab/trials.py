@@ -1,0 +1,211 @@
+"""Runs one case under one prompt as a real draft would go, but outside the history."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from rejoinder import discipline
+from rejoinder.drafting.analysis import analyse, request_for
+from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.briefing import Briefing
+from rejoinder.drafting.context import Context
+from rejoinder.drafting.evidence import Evidence
+from rejoinder.drafting.recorder import Recorder
+from rejoinder.drafting.writer import Writer, violations_in
+from rejoinder.errors import ConstraintViolation, IndexUnavailable, ModelError
+from rejoinder.lab.measures import manner_of
+from rejoinder.lab.records import Arm, Experiment
+from rejoinder.models import Model, Models
+from rejoinder.notes import Hit, Notes
+from rejoinder.platforms import platform_for
+from rejoinder.progress import Progress, unreported
+from rejoinder.prompts import Prompt, Prompts
+from rejoinder.records import Tables
+from rejoinder.records.cases import Case, Cell, FrozenPassage, Grounds
+from rejoinder.records.opportunities import NO_QUESTION, Analysis
+from rejoinder.records.profiles import Profile
+from rejoinder.records.requests import Request
+from rejoinder.records.suggestions import Wish
+from rejoinder.review.rewriting import Rewriter
+from rejoinder.settings import Configuration
+from rejoinder.text.overlap import supported_share
+
+UNANALYSED = Analysis(
+    intent="question", main_topic="", keywords=[], domain="", question=NO_QUESTION
+)
+
+
+@dataclass(frozen=True)
+class Trials:
+    tables: Tables
+    configuration: Configuration
+    models: Models
+    notes: Notes
+    care: discipline.CareClassifier
+
+    def frozen(self, case: Case, progress: Progress) -> Case:
+        """Analysed and searched for, once."""
+        if case.grounds:
+            return case
+        if not (analysis := case.post.analysis):
+            model = self.models.analysis().cleared_for(case.post)
+            prompt = Prompts(self.tables.database).active("analysis", small_model=model.small)
+            analysis = self._analysis(case, model, prompt, Recorder(), progress)
+        return self.tables.cases.change(case.id, grounds=self._grounds(case, analysis, progress))
+
+    def request(self, case: Case, prompt: Prompt, profile: Profile, model: Model) -> Request:
+        """The first that would be sent. A case that isn't frozen is taken for a question."""
+        post = case.post
+        if prompt.purpose == "analysis":
+            return request_for(post.text, Context.of(post), prompt, small_model=model.small)
+        if prompt.purpose == "suggestions":
+            return _rewriter(model, prompt, unreported).request(to_rewrite(case))
+        grounds = case.grounds or self._grounds(case, post.analysis or UNANALYSED, None)
+        return self._brief(case, grounds, profile, model, None)[0].request(prompt)
+
+    def key(self, experiment: Experiment, case: Case, arm: Arm, repeat: int) -> str:
+        """By the request, not the version: an edit that a case never meets needs no new call."""
+        settings, model = self.configuration.load(), self.models.named(arm.model)
+        shaping: list[object] = [
+            *(model.name, repeat, settings.effort, settings.max_reasks, settings.min_entailment),
+            *(settings.server_url, arm.prompt.correction, experiment.profile.rules),
+            *(case.post.whole_text, case.post.platform, case.grounds),
+            self.request(case, arm.prompt, experiment.profile, model),
+        ]
+        if experiment.writer:
+            state = self.notes.state(case.profile_id)
+            shaping += [experiment.writer, experiment.profile, case.post.point, state]
+        return hashlib.sha256(ascii(shaping).encode()).hexdigest()[:32]
+
+    def run(self, experiment: Experiment, case: Case, cell: Cell, progress: Progress) -> Cell:
+        arm, recorder = experiment.arms[cell.arm], Recorder()
+        model = self.models.named(arm.model).cleared_for(case.post)
+        model.load(progress)  # not part of the time
+        fields: dict[str, object] = {}
+        try:
+            if arm.prompt.purpose == "suggestions":
+                self._rewrite(case, _rewriter(model, arm.prompt, progress), recorder, fields)
+            else:
+                grounds = case.grounds
+                if writer := experiment.writer:
+                    analysis = self._analysis(case, model, arm.prompt, recorder, progress)
+                    grounds = self._grounds(case, analysis, progress, afresh=True)
+                    arm, model = writer, self.models.named(writer.model).cleared_for(case.post)
+                assert grounds
+                fields["grounds"] = grounds
+                brief, evidence = self._brief(case, grounds, experiment.profile, model, progress)
+                brief = replace(brief, again=cell.repeat > 0)
+                excerpts = partial(evidence.excerpts, brief.target_length)
+                self._write(
+                    Writer(brief, model, arm.prompt, recorder, _unshown, progress, "", excerpts),
+                    fields,
+                )
+        except ModelError as error:
+            fields["error"] = str(error)
+        spent = {"tokens": recorder.tokens, "cost": recorder.cost}
+        return cell.model_copy(
+            update=fields | spent | {"milliseconds": recorder.milliseconds.total()}
+        )
+
+    def scored(self, cell: Cell, case: Case, profile: Profile, progress: Progress) -> Cell:
+        """Under this profile's rules. No model that writes is called."""
+        if cell.first_output is None:
+            return cell
+        first, text = cell.first_output, cell.text
+        if not cell.grounds:  # a rewrite
+            found = discipline.violations(first, platform_for(case.post, profile), profile.rules)
+            scores = {"violations": found, "remaining": found, "manner": manner_of(text, [])}
+            return cell.model_copy(update=scores)
+        brief, _ = self._brief(
+            case, cell.grounds, profile, self.models.named(cell.writer), progress
+        )
+        passages = [passage.text for passage in brief.passages]
+        evidence = "\n".join((*passages, brief.point))
+        return cell.model_copy(
+            update={
+                "violations": violations_in(first, brief, cut_off=cell.cut_off),
+                "remaining": violations_in(text, brief) if text else [],
+                "manner": "copies" if cell.excerpt else manner_of(text, passages),
+                "support": supported_share(first, brief.post, evidence) if passages else None,
+            }
+        )
+
+    def _analysis(
+        self, case: Case, model: Model, prompt: Prompt, recorder: Recorder, progress: Progress
+    ) -> Analysis:
+        return analyse(case.post.text, model, recorder, progress, Context.of(case.post), prompt)
+
+    def _grounds(
+        self, case: Case, analysis: Analysis, progress: Progress | None, *, afresh: bool = False
+    ) -> Grounds:
+        care = self.care.for_post(case.post, progress)
+
+        def passages(*, small_model: bool) -> list[FrozenPassage]:
+            briefing, evidence = (
+                Briefing(case.post, analysis, care, small_model),
+                Evidence(self.notes),
+            )
+            if case.given is not None and not afresh:
+                return case.given if briefing.queries else []
+            briefing.search(evidence, Recorder())
+            if evidence.error or evidence.incomplete:  # or it would be frozen without its notes
+                raise IndexUnavailable(
+                    evidence.error or "Some notes aren't indexed yet.", "Sync them, then resume."
+                )
+            return [FrozenPassage.model_validate(dict(hit)) for hit in evidence.passages]
+
+        whole, condensed = passages(small_model=False), passages(small_model=True)
+        return Grounds(analysis=analysis, care=care, whole=whole, condensed=condensed)
+
+    def _brief(
+        self,
+        case: Case,
+        grounds: Grounds,
+        profile: Profile,
+        model: Model,
+        progress: Progress | None,
+    ) -> tuple[Brief, Evidence]:
+        """Without `progress` it is only for showing, and the checking model isn't loaded."""
+        briefing = Briefing(case.post, grounds.analysis, grounds.care, model.small)
+        frozen = grounds.condensed if model.small else grounds.whole
+        evidence = Evidence(self.notes, briefing.queries, [Hit(**dict(each)) for each in frozen])
+        settings = self.configuration.load()
+        if progress is None:
+            settings = settings.model_copy(update={"min_entailment": 0})
+        brief = briefing.brief(profile, evidence, self.tables, settings, progress or unreported)
+        return brief, evidence
+
+    def _write(self, writer: Writer, fields: dict[str, object]) -> None:
+        try:
+            with suppress(ConstraintViolation):  # it wrote, but nothing that could be offered
+                reply = writer.write(self.configuration.load().max_reasks)
+                fields |= {"text": reply.text, "excerpt": reply.excerpt}
+        finally:
+            steps = {step.stage: step.details for step in reversed(writer.recorder.steps)}
+            if "checking" in steps:
+                fields["first_output"] = steps["checking"]["output"]
+                fields["cut_off"] = steps["writing"]["completion"]["cutOff"]
+
+    def _rewrite(
+        self, case: Case, rewriter: Rewriter, recorder: Recorder, fields: dict[str, object]
+    ) -> None:
+        with recorder.step("writing") as details:
+            try:
+                fields["first_output"] = fields["text"] = rewriter.rewrite(to_rewrite(case))
+            finally:
+                for completion in rewriter.completions:
+                    recorder.charge(completion, details)
+
+
+def to_rewrite(case: Case) -> str:
+    """What the suggestions prompt is tried on."""
+    return case.sent or case.post.text
+
+
+def _rewriter(model: Model, prompt: Prompt, progress: Progress) -> Rewriter:
+    return Rewriter(model, prompt, Wish(), [], None, progress)
+
+
+def _unshown(so_far: str) -> None:
+    pass

@@ -1,0 +1,77 @@
+"""Editing a prompt: the unsaved text, its preview, and a try on the pinned posts."""
+
+from rejoinder.lab.experiments import Experiments
+from rejoinder.lab.records import Arm, Experiment, LabTables, PromptEdit
+from rejoinder.lab.sets import Sets, pins_id
+from rejoinder.lab.trials import Trials
+from rejoinder.prompts import Prompt, Prompts, Version
+from rejoinder.prompts.layers import MAX_FILE, from_texts, texts_of
+from rejoinder.records.cases import Case
+from rejoinder.records.requests import Request
+from rejoinder.text.limits import accept
+
+EDIT = "your edit"
+
+
+class Workbench:
+    """An edit is known by the version that it starts from, and is stored as it is typed."""
+
+    def __init__(
+        self, tables: LabTables, trials: Trials, sets: Sets, experiments: Experiments
+    ) -> None:
+        self._tables, self._trials, self._sets, self._experiments = (
+            tables,
+            trials,
+            sets,
+            experiments,
+        )
+        self._prompts = Prompts(tables.database)
+
+    def changed(self, version_id: str) -> dict[str, str]:
+        """The layers that differ from the version's."""
+        edit = self._tables.edits.latest(id=version_id)
+        return edit.texts if edit else {}
+
+    def texts(self, version_id: str) -> dict[str, str]:
+        return texts_of(self._prompts.get(version_id).prompt) | self.changed(version_id)
+
+    def type(self, version_id: str, layer: str, text: str) -> None:
+        """Kept even when it is no valid prompt."""
+        accept(text, f"{layer} layer", may_be_empty=True, limit=MAX_FILE)
+        with self._tables.transaction():
+            saved = texts_of(self._prompts.keep(version_id).prompt)
+            texts = self.changed(version_id) | {layer: text}
+            changed = {name: each for name, each in texts.items() if each != saved[name]}
+            self._tables.edits.put(PromptEdit(id=version_id, texts=changed))
+
+    def discard(self, version_id: str) -> None:
+        self._tables.edits.remove(id=version_id)
+
+    def edited(self, version_id: str) -> Prompt:
+        """Raises what is wrong with it."""
+        return from_texts(self._prompts.get(version_id).name, self.texts(version_id))
+
+    def save(self, version_id: str, note: str = "") -> Version:
+        with self._tables.transaction():
+            version = self._prompts.save(self.edited(version_id), version_id, note)
+            self.discard(version_id)
+            return version
+
+    def preview(self, prompt: Prompt, case: Case, model: str = "") -> Request:
+        profile = self._tables.profiles.get(case.profile_id)
+        chosen = self._trials.models.named(model or self._experiments.model_for(prompt))
+        return self._trials.request(case, prompt, profile, chosen)
+
+    def plan_try(self, profile_id: str, version_id: str, model: str = "") -> Experiment:
+        prompt = self.edited(version_id)
+        active = self._prompts.in_use(prompt.name)
+        model = self._trials.models.named(model or self._experiments.model_for(prompt)).name
+        title = EDIT if self.changed(version_id) else self._prompts.get(version_id).title
+        arms = [Arm(prompt=active.prompt, model=model, title=f"{active.title} (active)")]
+        arms += [Arm(prompt=prompt, model=model, title=title)] * (prompt != active.prompt)
+        self._sets.pin(profile_id, self._sets.pinned(profile_id))
+        planned = self._experiments.over(profile_id, pins_id(profile_id), prompt.name, arms)
+        return planned.model_copy(update={"kind": "try"})
+
+    def last_try(self, profile_id: str, name: str) -> Experiment | None:
+        return self._tables.experiments.latest(set_id=pins_id(profile_id), title=name)

@@ -1,0 +1,162 @@
+"""The prompt editor, with its versions."""
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.ace import ace
+from pages.widgets.lab.choices import choose_prompt, version_title
+from pages.widgets.lab.trying import preview, try_out
+from pages.widgets.plain import aside, notice, reported, show_diff, show_table
+from rejoinder import RejoinderError
+from rejoinder.prompts import Prompt, Version
+from rejoinder.prompts.layers import LAYERS
+from rejoinder.prompts.variables import variables_in
+from rejoinder.prompts.versions import MAX_NOTE, differences
+from rejoinder.shapes import new_id
+
+EDITORS = "prompt-editors"  # by key: the version, the layer, and the text last stored from it
+EDITION = "prompt-edition"  # Ace takes a new text only with a new key
+
+
+def keep_typed_layers() -> None:
+    """On every page: the editor's last words can arrive together with a move away from it."""
+    editors = st.session_state.get(EDITORS, {})
+    for key, (version_id, layer, stored) in editors.items():
+        if (typed := st.session_state.get(key)) not in (None, stored):
+            editors[key] = version_id, layer, typed
+            session.desk().lab.workbench.type(version_id, layer, typed)
+
+
+def edit_prompts(profile_id: str) -> None:
+    desk = session.desk()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = choose_prompt("edited-prompt")
+        versions = {each.id: each for each in desk.prompts.all(name)}
+        key = f"version-{name}"
+        if saved := st.session_state.pop("saved-version", None):
+            st.session_state[key] = saved
+        st.session_state.setdefault(key, desk.prompts.in_use(name).id)
+        titles = {each.id: version_title(each) for each in versions.values()}
+        version = versions[
+            st.selectbox(
+                "Version", titles, format_func=titles.__getitem__, key=key, persist_state="session"
+            )
+        ]
+        _switching(version)
+    with st.container():
+        if split := desk.prompts.split_of(name):
+            rival = desk.prompts.get(split.rival or "").title
+            notice(
+                f"A split is on: {rival} drafts for {split.share:.0%} of posts. Telemetry reads it."
+            )
+        _history(version)
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        prompt = _editor(version)
+    with right, reported():
+        if prompt:
+            preview(profile_id, prompt)
+    with reported():
+        try_out(profile_id, version, prompt)
+
+
+def _switching(version: Version) -> None:
+    prompts = session.desk().prompts
+    active, split = prompts.in_use(version.name), prompts.split_of(version.name)
+    if version.id != active.id and st.button("Activate", type="primary"):
+        prompts.activate(version.id)
+        st.toast("It applies from the next draft.")
+        st.rerun()
+    previous = prompts.previous(version.name)
+    if previous and st.button(f"Roll back to {previous.title}"):
+        st.session_state["saved-version"] = prompts.roll_back(version.name).id
+        st.rerun()
+    if split and st.button("End the split"):
+        prompts.activate(active.id)
+        st.rerun()
+    if not split and version.id != active.id and version.prompt.purpose == "drafting":
+        with st.popover("A/B split"):
+            share = st.slider("Per cent of posts for this version", 10, 90, 50, 10)
+            if st.button("Start the split"):
+                prompts.split(version.id, share / 100)
+                st.rerun()
+
+
+def _history(version: Version) -> None:
+    if version.parent:
+        parent = session.desk().prompts.get(version.parent)
+        with st.expander(f"What {version.title} changed from {parent.title}"):
+            aside(f"Saved {version.created_at.astimezone():%d %b %Y, %H:%M}. {version.note}")
+            show_changes(parent.prompt, version.prompt)
+
+
+def show_changes(old: Prompt, new: Prompt) -> None:
+    for layer, diff in differences(old, new).items():
+        st.markdown(f"**{_label(layer)}**")
+        show_diff(diff)
+
+
+def _editor(version: Version) -> Prompt | None:
+    """The edited prompt, if it is a valid one."""
+    workbench = session.desk().lab.workbench
+    layer = st.pills(
+        "Layer",
+        LAYERS,
+        default="role",
+        required=True,
+        format_func=_label,
+        key="layer",
+        persist_state="session",
+    )
+    aside(LAYERS[layer])
+    key = f"ace-{version.id}-{layer}-{st.session_state.setdefault(EDITION, '')}"
+    editors = st.session_state.setdefault(EDITORS, {})
+    if key not in st.session_state or key not in editors:  # drawn afresh, so with today's text
+        editors[key] = version.id, layer, workbench.texts(version.id)[layer]
+    language = "toml" if layer == "examples" else "django"
+    ace(editors[key][2], key=key, language=language, height=340, lines=True)
+    prompt, changed = None, workbench.changed(version.id)
+    with st.container():
+        try:
+            prompt = workbench.edited(version.id)
+        except RejoinderError as error:
+            notice(str(error), "error")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Save as a new version", type="primary", disabled=not (prompt and changed)):
+            _saving(version)
+        with st.popover("Discard", disabled=not changed):
+            if st.button("Discard the edit"):
+                workbench.discard(version.id)
+                _redraw()
+        if changed:
+            aside(f"Edited, and kept until you save or discard: {', '.join(changed)}.")
+    if layer != "max_tokens":
+        variables = variables_in(version.prompt.purpose, layer)
+        with st.expander(
+            f"Variables in this layer ({len(variables)})", expanded=len(variables) < 9
+        ):
+            rows = {f"{{{{ {name} }}}}": [each.meaning] for name, each in variables.items()}
+            show_table("Variables", (), rows)
+    return prompt
+
+
+@st.dialog("Save as a new version", width="medium")
+def _saving(version: Version) -> None:
+    workbench = session.desk().lab.workbench
+    with reported():
+        show_changes(version.prompt, workbench.edited(version.id))
+        with st.form("saving", border=False):
+            note = st.text_input("What did you change, and why?", max_chars=MAX_NOTE)
+            if st.form_submit_button("Save", type="primary"):
+                st.session_state["saved-version"] = workbench.save(version.id, note).id
+                st.toast("Saved. Compare it under Experiments, or activate it.")
+                _redraw()
+
+
+def _redraw() -> None:
+    st.session_state.update({EDITION: new_id(), EDITORS: {}})
+    st.rerun()
+
+
+def _label(layer: str) -> str:
+    return layer.replace("_", " ").capitalize()

@@ -1,0 +1,46 @@
+"""What went into and came out of a model call, or of a whole run."""
+
+import json
+
+import streamlit as st
+
+from pages.widgets.plain import aside, short_path
+from rejoinder.records.requests import Request
+from rejoinder.records.traces import Step, Trace
+
+
+def show_request(request: Request) -> None:
+    parts = [("system", request.system), *((m.role, m.content) for m in request.messages)]
+    for role, text in (*parts, *([("grammar", request.grammar)] if request.grammar else [])):
+        aside(role.title())
+        _verbatim(text)
+    aside(f"At most {request.max_tokens:,} tokens of reply.")
+
+
+def show_trace(trace: Trace) -> None:
+    for step in trace.steps:
+        st.markdown(f"**{step.stage.title()}**, {step.milliseconds / 1000:.2f} s")
+        _step(step)
+
+
+def _step(step: Step) -> None:
+    details = dict(step.details)
+    if not details:
+        aside("Removed, as it held the text of a note that is now excluded.")
+    if request := details.pop("request", None):
+        with st.expander("The request"):
+            show_request(Request.model_validate(request))
+    if completion := details.pop("completion", None):
+        _verbatim(completion["text"])
+    for hit in details.pop("hits", ()):
+        aside(f"{short_path(hit['source'])}, relevance {hit['score']:.2f}: {hit['text']}")
+    for violation in details.pop("violations", ()):
+        aside(f"{violation['rule']}: {violation['message']}")
+    for name, value in details.items():
+        aside(
+            f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        )
+
+
+def _verbatim(text: str) -> None:
+    st.code(text, language=None, wrap_lines=True)
