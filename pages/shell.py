@@ -41,7 +41,7 @@ def main() -> None:
         for name, (show, icon) in PAGES.items()
     }
     st.session_state[session.PAGES] = pages
-    page = st.navigation(list(pages.values()))
+    page = st.navigation(list(pages.values()), expanded=True)
     st.set_page_config(page_title=f"{page.title} · Rejoinder")
     with st.sidebar, reported():
         _sidebar()

@@ -109,7 +109,7 @@ def _charts(report: Report, headline: Headline) -> dict[str, Bar]:
             drawn, key=key, on_select=partial(_picked, chart, key), selection_mode=charts.PICKED
         )
 
-    left, right = st.columns(2, gap="large")
+    left, right = st.columns([2, 3], gap="medium")
     with left:
         st.header("Violations by rule", anchor=False)
         if len(rules := report.by_rule()):
@@ -122,12 +122,13 @@ def _charts(report: Report, headline: Headline) -> dict[str, Bar]:
             drawn = charts.over_time(report, desk.telemetry.marks(), desk.configuration.load())
             draw("time", drawn, list(report.over_time()["item"])[::-1])
             aside("Dashed: the target and the alarm. Dotted: a change of prompt.")
-    stages, failures, dismissals = st.columns([4, 3, 3], gap="large")
+    stages, failures, dismissals = st.columns(3, gap="medium")
     with stages:
         st.subheader("Time by stage", anchor=False)
         if headline.seconds:
             draw("stage", charts.by_stage(headline.seconds), list(headline.seconds))
-            aside(f"Over the latest {min(SAMPLE, headline.drafts):,} drafts, where the stage ran.")
+            latest = min(SAMPLE, headline.drafts)
+            aside(f"Of the latest {latest:,} drafts. A tick marks the 95th percentile.")
     with failures:
         st.subheader("Failed generations", anchor=False)
         if headline.errors:

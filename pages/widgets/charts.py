@@ -52,11 +52,11 @@ def over_time(report: Report, marks: Sequence[Mark], settings: Settings) -> Draw
     return alt.layer(
         marked.mark_rule(color=AMBER, strokeDash=[2, 3], strokeWidth=2),
         _clickable(chart.encode(share, tooltip=RATE_TIP), width={"band": min(1, len(days) / 6)}),
-        chart.mark_rule(color=GREY).encode(alt.Y("low:Q"), alt.Y2("high:Q")),
+        chart.mark_rule(color=GREY, opacity=0.5).encode(alt.Y("low:Q"), alt.Y2("high:Q")),
         alt.Chart(levels)
         .mark_rule(strokeDash=[6, 4])
         .encode(alt.Y("level:Q"), alt.Color("tint:N").scale(None)),
-        marked.mark_text(color=AMBER, align="right", dx=-4, y=6).encode(text="last:N"),
+        marked.mark_text(color=AMBER, align="right", y=-8).encode(text="last:N"),
     )
 
 
@@ -71,7 +71,7 @@ def by_stage(seconds: Mapping[str, Spread]) -> Drawn:
     rows = pd.DataFrame([{"item": stage, **dict(spread)} for stage, spread in seconds.items()])
     times = [alt.Tooltip(f"{name}:Q", format=".2f") for name in ("median", "p95")]
     chart = alt.Chart(rows, height=alt.Step(BAR_HEIGHT)).encode(ITEM, tooltip=[*times, "count:Q"])
-    median = alt.X("median:Q", title="Seconds: the median, and a tick at the 95th percentile")
+    median = alt.X("median:Q", title="Median seconds")
     tail = chart.mark_tick(color=AMBER, thickness=3).encode(alt.X("p95:Q"))
     return alt.layer(_clickable(chart.encode(median)), tail)
 

@@ -26,11 +26,11 @@ def show_headline(headline: Headline) -> None:
         f"{headline.unpriced:,} runs have no price; the rest cost {dollars(headline.known_cost)}"
     )
     cards = [
-        ("Drafts", f"{headline.drafts:,}", f"{headline.failed:,} more ended in an error"),
+        ("Drafts", f"{headline.drafts:,}", f"{headline.failed:,} attempts failed"),
         _rate("First output breaks a rule", headline.broken, f"\n{standing}"),
         _rate("Still broken after repair", headline.unrepaired),
         _rate("Sent unedited", headline.unedited),
-        _spread("Words changed before sending", headline.words_changed, "{:.0f}"),
+        _spread("Words changed, if sent", headline.words_changed, "{:.0f}"),
         _spread("Length in tokens", headline.length_tokens, "{:.0f}"),
         _spread("Time to draft", headline.seconds.get(WHOLE_RUN), "{:.1f} s"),
         (

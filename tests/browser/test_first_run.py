@@ -28,7 +28,7 @@ def test_notes_post_draft_edit_and_chart_with_no_key(page, folder, tiny_model, u
 
     open_page(page, "Telemetry")
     expect(page.get_by_test_id("stMetricValue").first).to_have_text("1")
-    expect(page.get_by_test_id("stVegaLiteChart").filter(has_text="95th")).to_contain_text(
+    expect(page.get_by_test_id("stVegaLiteChart").filter(has_text="Median")).to_contain_text(
         "writing"
     )
 

@@ -1,11 +1,15 @@
 """Claude, through the Anthropic SDK."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, SecretStr
 
 from rejoinder.errors import ModelBusy, ModelError
 from rejoinder.models.interface import Answer, Backend, Ending, OnText, retry_after
+from rejoinder.progress import Progress
 from rejoinder.records.drafts import Tokens
 from rejoinder.records.requests import Request
 from rejoinder.settings import Effort
@@ -33,6 +37,11 @@ class Claude(Backend):
         self.name, self.title = name, f"Claude ({name})"
         self._key, self._effort = key, effort
 
+    @contextmanager
+    def ready(self, progress: Progress) -> Iterator[None]:
+        import_module("anthropic")  # takes seconds, so only when Claude is used
+        yield
+
     async def answer(
         self, request: Request, shape: type[BaseModel] | None, on_text: OnText
     ) -> Answer:
@@ -41,7 +50,7 @@ class Claude(Backend):
                 f"{self.name} needs a Claude key, and there is none.",
                 "Add one in Settings, set ANTHROPIC_API_KEY, or choose the embedded model.",
             )
-        import anthropic  # takes seconds, so only when Claude is used
+        import anthropic
 
         key = self._key.get_secret_value()
         messages: Any = [message.to_json() for message in request.messages]

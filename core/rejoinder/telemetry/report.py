@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 SAMPLE = 1000
 WEEKS_FROM_DAYS = 62
+OUTPUTS_A_BAR = 5
 WHOLE_RUN = "whole draft"
 
 Standing = Literal["too few", "on target", "above target", "alarm"]
@@ -139,8 +140,10 @@ class Report:
 
     @property
     def bar_days(self) -> int:
-        days = [self._daily[end][0] for end in (0, -1) if self._daily]
-        return 7 if days and (days[1] - days[0]).days >= WEEKS_FROM_DAYS else 1
+        """A week, where days would be too many, or have too few outputs to mean much."""
+        days = (self._daily[-1][0] - self._daily[0][0]).days if self._daily else 0
+        sparse = days >= 21 and self.broken.total < OUTPUTS_A_BAR * days
+        return 7 if sparse or days >= WEEKS_FROM_DAYS else 1
 
     def bar_of(self, day: date) -> date:
         return day - timedelta(days=day.weekday() % self.bar_days)

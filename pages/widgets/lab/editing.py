@@ -50,9 +50,19 @@ def edit_prompts(profile_id: str) -> None:
                 f"A split is on: {rival} drafts for {split.share:.0%} of posts. Telemetry reads it."
             )
         _history(version)
+    layer = st.pills(
+        "Layer",
+        LAYERS,
+        default="role",
+        required=True,
+        format_func=_label,
+        key="layer",
+        wrap=True,
+        persist_state="session",
+    )
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        prompt = _editor(version)
+        prompt = _editor(version, layer)
     with right, reported():
         if prompt:
             preview(profile_id, prompt)
@@ -96,18 +106,9 @@ def show_changes(old: Prompt, new: Prompt) -> None:
         show_diff(diff)
 
 
-def _editor(version: Version) -> Prompt | None:
+def _editor(version: Version, layer: str) -> Prompt | None:
     """The edited prompt, if it is a valid one."""
     workbench = session.desk().lab.workbench
-    layer = st.pills(
-        "Layer",
-        LAYERS,
-        default="role",
-        required=True,
-        format_func=_label,
-        key="layer",
-        persist_state="session",
-    )
     aside(LAYERS[layer])
     key = f"ace-{version.id}-{layer}-{st.session_state.setdefault(EDITION, '')}"
     editors = st.session_state.setdefault(EDITORS, {})

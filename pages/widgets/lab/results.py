@@ -15,11 +15,12 @@ from rejoinder.lab.results import Comparison, Contrast, Results
 def show_results(experiment_id: str) -> None:
     with st.container():
         running = jobs.follow("experiment", experiment_id)
-    if running:
+    if running and not st.toggle("Show what it has so far"):
         return
     results = session.desk().lab.experiments.results(experiment_id)
     experiment, arms = results.experiment, results.experiment.arms
-    _actions(results)
+    if not running:
+        _actions(results)
     if experiment.reason:
         _proposal(experiment)
     comparison = None
