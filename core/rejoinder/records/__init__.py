@@ -9,6 +9,7 @@ from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.profiles import Profile
 from rejoinder.records.replies import PastReply
+from rejoinder.records.roundtables import Roundtable
 from rejoinder.records.suggestions import Suggestion
 from rejoinder.records.traces import Generation, Trace
 from rejoinder.store import Database, Records
@@ -28,6 +29,7 @@ class Tables:
         self.deliveries = Records(database, "deliveries", Delivery)
         self.cases = Records(database, "cases", Case)
         self.cells = Records(database, "cells", Cell)
+        self.roundtables = Records(database, "roundtables", Roundtable)
 
     def answered_elsewhere(self, opportunity_id: str, reply_ids: list[str]) -> bool:
         """Mark the post responded, unless these replies are old news or were deleted."""

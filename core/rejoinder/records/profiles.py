@@ -1,5 +1,6 @@
 from pydantic import Field
 
+from rejoinder.records.roundtables import Seat
 from rejoinder.records.rules import OwnRule, Rulebook
 from rejoinder.shapes import Record
 
@@ -45,3 +46,4 @@ class Profile(Record):
     muted_words: list[str] = Field(default_factory=list)
     disclosure: str = "(Drafted with AI help.)"
     disclose: bool = False
+    seats: list[Seat] | None = None  # None means the built-in ones

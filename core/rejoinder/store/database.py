@@ -54,6 +54,10 @@ class Database:
     def format(self) -> int:
         return int(self.execute("PRAGMA user_version")[0][0])
 
+    def lock_for(self, record_id: str) -> Path:
+        """For long work on one record, which no transaction may span."""
+        return self.path.with_name("locks") / f"{record_id}.lock"
+
     def damage(self) -> list[str]:
         return [problem for (problem,) in self.execute("PRAGMA quick_check") if problem != "ok"]
 

@@ -96,10 +96,15 @@ def _lab_and_tallies(connection: sqlite3.Connection) -> None:
     tallies.create(connection)
 
 
+def _roundtables(connection: sqlite3.Connection) -> None:
+    _create_table(connection, "roundtables", ("profileId",), ("opportunityId",))
+
+
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     _first_tables,
     _suggestions,
     _words_gaps_and_replies,
     _accounts_and_deliveries,
     _lab_and_tallies,
+    _roundtables,
 ]
