@@ -26,6 +26,7 @@ def test_the_listed_variables_are_those_that_a_prompt_is_given(desk, profile, cl
 
     def spy(self, trusted, untrusted):
         given[self.purpose] = set(trusted), set(untrusted)
+        assert not any(isinstance(value, tuple) for value in (trusted | untrusted).values())
         return request(self, trusted, untrusted)
 
     monkeypatch.setattr(Prompt, "request", spy)
@@ -51,6 +52,20 @@ def test_the_listed_variables_are_those_that_a_prompt_is_given(desk, profile, cl
         ("correction", "{{ post }}", "Line 1 of the correction layer"),
         ("input", "Post:\n{{ post }}", "Line 2 of the input layer: other people's text could pass"),
         ("input", "Post: {{ post | quoted }}", "Line 1 .* could pass"),
+        ("input", "Post:\n{{ post | clipped(30) }}", "Line 2 .* could pass"),
+        (
+            "input",
+            "{{ post | quoted }}\n{% if 'x' in post %}{{ author[:9] }}{% endif %}",
+            "Line 2 .* pass",
+        ),
+        (
+            "input",
+            "{% set a = post %}{{ post | quoted }}\n{{ a if 'x' in a }}",
+            "Line 2 .* could pass",
+        ),
+        ("role", "{{ " + "9" * 5000 + " }}", "a huge number"),
+        ("role", "{{ '\\ud800' }}", "surrogates not allowed"),
+        ("examples", "[[examples]]\ngiven.post = nan\nanswer = 'a'", "finite"),
         ("input", "A post.", "never see the post"),
         ("input", "{{ post | quoted }}\n{{ thread[0].txt }}", "Line 2 of the input layer"),
         ("role", "a\n{% if voice %}", "Line 2 of the role layer: Unexpected end"),
@@ -90,6 +105,7 @@ def test_a_faulty_template_is_refused_with_its_line(desk, layer, text, fault):
         "{% macro again() %}{{ again() }}{% endmacro %}",
         "{% set a = voice ~ voice %}{% set b = a ~ a %}",
         "{{ voice | join(voice) }}",
+        "{% macro m(d) %}{{ d.index(d) }}{% endmacro %}{{ m({'index': voice}) }}{{ {'a': m} }}",
     ],
 )
 def test_a_template_cannot_run_code(desk, code):

@@ -77,6 +77,13 @@ class Brief:
         )
 
     @property
+    def plain(self) -> bool:
+        """Whether one sentence from the notes is all that is asked for."""
+        extras = (self.care, self.follow_up, self.steer.angle, self.steer.template)
+        longer = self.constraints.min_length or self.target_length > LONGEST_TARGET
+        return self.approach == "answer" and not (any(extras) or longer)
+
+    @property
     def constraints(self) -> Constraints:
         return discipline.constraints(self.platform, self.profile.rules)
 
@@ -101,10 +108,11 @@ class Brief:
             "target_length": self.target_length,
             "approach": self.approach,
             "intent": self.intent,  # one of a fixed few, unlike the rest of the analysis
+            "plain": self.plain,
             "one_line": self.one_line,
             "personal": not FIRST_PERSON.isdisjoint(words(self.post)),
             "point": self.point,
-            "style": self.style,
+            "style": list(self.style),
             "continues": any(turn.own for turn in self.context.thread),
             "care": self.care,
             "follow_up": self.follow_up,
@@ -122,7 +130,7 @@ class Brief:
             "passages": passages,
             "reference": [hit.reference for hit in self.passages],
             "disputed": self.disputed,
-            "variants": self.variants,
+            "variants": list(self.variants),
             **self.context.for_prompt(small_model=self.small_model),
         }
         request = prompt.request(trusted, untrusted)

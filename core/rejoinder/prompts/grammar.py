@@ -8,6 +8,7 @@ from rejoinder.text.terms import FUNCTION_WORDS
 
 PLACEHOLDER = regex.compile(r"\{[^{}\n]+\}")
 WORD = regex.compile(r"\w+(?:[-'’./]\w+)*%?")
+WITH_SIGNS = regex.compile(r"[^\s(\"'“‘*\[]*\w(?:\S*[\w%+#°`/])?")  # $1,000, 40°C, C++, a link
 ENDING = regex.compile(r"(?<=\w{2})(?:i?e[sd]|ing|i?ly|[esy]|['’]s)\Z")
 _ENDINGS = "e s es d ed ing y ies ied ly er est 's"
 _JOINING = "cannot instead often rather since try use usually without won't wouldn't shouldn't"
@@ -24,7 +25,8 @@ def filling(template: str) -> str:
 
 def any_word(texts: list[str]) -> str:
     """GBNF for one word of these texts in any of its forms, or a small word that joins them."""
-    found = {*FUNCTION_WORDS, *_JOINING.split(), *WORD.findall(" ".join(texts))}
+    text = " ".join(texts)
+    found = {*FUNCTION_WORDS, *_JOINING.split(), *WORD.findall(text), *WITH_SIGNS.findall(text)}
     stems = {stem for word in found - FUNCTION_WORDS for stem in _stems(word)}
     return f"({_any_of(found)} | {_any_of(stems)} {_any_of(_ENDINGS.split(), cased=False)}?)"
 

@@ -11,7 +11,17 @@ from rejoinder.prompts.boundary import MARKER, defused
 from rejoinder.prompts.templates import render
 from rejoinder.records.requests import Message, Request
 
-Purpose = Literal["analysis", "drafting", "argument", "suggestions", "reasons", "judge", "revision"]
+Purpose = Literal[
+    "analysis",
+    "drafting",
+    "argument",
+    "suggestions",
+    "reasons",
+    "judge",
+    "revision",
+    "seat",
+    "mending",
+]
 
 SYSTEM_LAYERS = ("role", "contract", "quality", "structure", "verification")
 
@@ -19,14 +29,14 @@ SYSTEM_LAYERS = ("role", "contract", "quality", "structure", "verification")
 class Example(BaseModel):
     """A worked exchange. `given` fills the input template, as a real post would."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     approach: str | None = None
     point: str = ""
     instruction: str = ""
     template: str = ""  # an example with one stands in for the others when a draft has one
     given: dict[str, JsonValue]
-    answer: str  # a template too, so that it can follow the task
+    answer: str  # a template too, so that it can follow the task, or be empty to stay out
 
 
 class Prompt(BaseModel):
@@ -64,15 +74,15 @@ class Prompt(BaseModel):
         messages = []
         for example in self.examples:
             usual = not example.template and example.approach == trusted.get("approach")
-            if example.template if trusted.get("template") else usual:
-                given = dict.fromkeys(untrusted, "") | example.given
+            fits = example.template if trusted.get("template") else usual
+            if fits and (answer := render("examples", example.answer, trusted)):
+                given = trusted | dict.fromkeys(untrusted, "") | example.given
                 own = example.model_dump(include={"point", "instruction", "template"})
                 task = self._layer("task", trusted | own | {"example": True})
                 messages.append(_user_message(task, self._layer("input", given)))
-                answer = render("examples", example.answer, trusted)
                 messages.append(Message(role="assistant", content=answer))
         task = self._layer("task", trusted | {"example": False})
-        messages.append(_user_message(task, MARKER, self._layer("input", untrusted)))
+        messages.append(_user_message(task, MARKER, self._layer("input", trusted | untrusted)))
         return Request(
             system="\n\n".join(
                 filter(None, (self._layer(each, trusted) for each in SYSTEM_LAYERS))

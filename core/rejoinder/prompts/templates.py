@@ -36,6 +36,7 @@ def render(layer: str, source: str, variables: dict[str, Any]) -> str:
         for piece in _compiled(source).generate(variables):
             if len(text := text + piece) > MAX_RENDERED:
                 raise ValueError(f"it grows past {MAX_RENDERED:,} characters")
+        text.encode()  # half of a surrogate pair can't be sent
     except Exception as error:  # a template can meet any of Python's errors
         frames = traceback.extract_tb(error.__traceback__)
         line = next((f.lineno for f in reversed(frames) if f.filename == "<template>"), None)

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from rejoinder.records.posts import Turn
 
-STRANGE = "A stranger's first line.\nA stranger's second line."
+SENTINEL = "§"
+STRANGE = f"{SENTINEL * 20}\n{SENTINEL * 20}"
 
 
 class Variable(NamedTuple):
@@ -65,6 +66,7 @@ TRUSTED: dict[str, dict[str, Variable]] = {
         "banned_terms": Variable("Words never to use", (["word"], [])),
         "custom_rules": Variable("The messages of your own rules", (["Some words."], [])),
         "supports_formatting": _switch("Whether the platform shows Markdown"),
+        "plain": _switch("Whether one sentence from your notes will do: no variant or extra"),
         "one_line": _switch("Whether the post is small talk"),
         "personal": _switch("Whether the author speaks of themselves"),
         "continues": _switch("Whether you have written in the thread"),
@@ -94,11 +96,9 @@ UNTRUSTED: dict[str, dict[str, Variable]] = {
 
 
 def variables_in(purpose: str, layer: str) -> dict[str, Variable]:
-    if layer == "input":
-        return UNTRUSTED[purpose]
     if layer == "correction":
         return {"problems": Variable("What was wrong, as a list", (["Too long."],))}
-    if layer == "grammar":  # the model doesn't read it
-        return TRUSTED[purpose] | UNTRUSTED[purpose]
+    if layer in ("input", "grammar"):  # after the marker, or not read by the model at all
+        return UNTRUSTED[purpose] | TRUSTED[purpose]
     in_task = {"example": _switch("Whether this is a worked example's task")}
     return TRUSTED[purpose] | (in_task if layer == "task" else {})

@@ -8,7 +8,7 @@ from jinja2 import TemplateSyntaxError, meta, nodes
 
 from rejoinder.prompts.prompt import SYSTEM_LAYERS, Prompt
 from rejoinder.prompts.templates import TemplateFault, environment, render
-from rejoinder.prompts.variables import STRANGE, TRUSTED, UNTRUSTED, Variable, variables_in
+from rejoinder.prompts.variables import SENTINEL, TRUSTED, UNTRUSTED, Variable, variables_in
 
 TEMPLATES = (*SYSTEM_LAYERS, "task", "input", "correction", "grammar")
 ALLOWED = (
@@ -19,6 +19,7 @@ ALLOWED = (
 )
 METHODS = ("get", "index")
 TRIALS = 40
+MID_LINE = regex.compile(r"\S *\{\{.*quoted")
 ENCLOSED = regex.compile(r"<(text\d*)>\n.*?\n</\1>", regex.DOTALL)
 
 
@@ -31,9 +32,10 @@ def vet(prompt: Prompt) -> None:
     for _ in range(TRIALS):
         trusted, untrusted = (_drawn(each[prompt.purpose], chance) for each in (TRUSTED, UNTRUSTED))
         prompt.corrected(prompt.request(trusted, untrusted), "", ["Too long."])
-        _check_quoting(prompt.input, render("input", prompt.input, untrusted))
+        given = trusted | untrusted
+        _check_quoting(prompt.input, render("input", prompt.input, given), prompt.purpose)
         subject = next(iter(untrusted))
-        shown |= "§" in render("input", prompt.input, untrusted | {subject: "§"})
+        shown |= "¶" in render("input", prompt.input, given | {subject: "¶"})
     if not shown:
         advice = f"Add {{{{ {subject} | quoted }}}}."
         raise TemplateFault("input", 1, f"the model would never see the {subject}.", advice)
@@ -53,8 +55,10 @@ def _read(layer: str, source: str, purpose: str) -> None:
     except TemplateSyntaxError as error:
         cause = f"{str(error.message).rstrip('.')}."
         raise TemplateFault(layer, error.lineno, cause, "Correct that line.") from None
-    except (RecursionError, SyntaxError):
-        raise TemplateFault(layer, 1, "it is nested too deeply.", "Simplify it.") from None
+    except (RecursionError, SyntaxError, ValueError):
+        raise TemplateFault(
+            layer, 1, "it nests too deeply, or has a huge number.", "Simplify it."
+        ) from None
     known = variables_in(purpose, layer)
     for name in tree.find_all(nodes.Name):
         if name.ctx != "load" or name.name in known or name.name not in named:
@@ -72,6 +76,7 @@ def _code_in(tree: nodes.Template) -> Iterator[nodes.Node]:
     """Beside what the sandbox stops as it runs: all that could grow without bound."""
     macros = {macro.name for macro in tree.find_all(nodes.Macro)}
     assigned = {name.name for name in tree.find_all(nodes.Name) if name.ctx == "store"}
+    callees = {id(call.node) for call in tree.find_all(nodes.Call)}
     for node in tree.find_all(nodes.Node):
         match node:
             case nodes.Getattr(attr=name) | nodes.Getitem(arg=nodes.Const(value=str(name))):
@@ -80,6 +85,8 @@ def _code_in(tree: nodes.Template) -> Iterator[nodes.Node]:
                 refused = name not in macros or _names(node, macros) > 1
             case nodes.Call(node=called):
                 refused = not (isinstance(called, nodes.Getattr) and called.attr in METHODS)
+            case nodes.Name():  # a macro that is passed around could reach itself
+                refused = node.name in macros and id(node) not in callees
             case nodes.Macro():
                 refused = bool(_names(node, macros))
             case nodes.Assign():
@@ -99,29 +106,45 @@ def _names(node: nodes.Node, names: set[str]) -> int:
     return sum(each.name in names for each in node.find_all(nodes.Name))
 
 
-def _check_quoting(source: str, rendered: str) -> None:
-    lines = ENCLOSED.sub("", rendered).lower().splitlines()
-    if not any(_strange(line) and not line.startswith("> ") for line in lines):
-        return
-    bare = (
-        value.lineno
-        for output in environment.parse(source).find_all(nodes.Output)
-        for value in output.nodes
-        if not isinstance(value, nodes.TemplateData)
-        and not (isinstance(value, nodes.Filter) and value.name in ("quoted", "enclosed"))
-        and (isinstance(value, nodes.Getattr | nodes.Filter) or _is_strangers(value))
+def _unquoted(source: str, purpose: str) -> Iterator[nodes.Node]:
+    """The values in the input layer that hold other people's text, with no filter to mark it."""
+    tree = environment.parse(source)
+    ours = {"reference"} | {
+        loop.target.items[0].name
+        for loop in tree.find_all(nodes.For)
+        if loop.iter == nodes.Name("attachments", "load")
+        and isinstance(loop.target, nodes.Tuple)
+        and isinstance(loop.target.items[0], nodes.Name)
+    }
+    named = [name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"]
+    theirs = {*UNTRUSTED[purpose], *named} - {name for name in ours if named.count(name) < 2}
+
+    def bare(value: nodes.Node) -> bool:
+        match value:
+            case nodes.Filter(name="quoted" | "enclosed" | "length"):
+                return False
+            case nodes.CondExpr():
+                return any(map(bare, filter(None, (value.expr1, value.expr2))))
+            case nodes.Getattr(node=nodes.Name(name="loop")):
+                return value.attr.endswith("item")
+            case nodes.Name():
+                return value.name in theirs
+        return any(map(bare, value.iter_child_nodes()))
+
+    return (
+        value for output in tree.find_all(nodes.Output) for value in output.nodes if bare(value)
     )
-    raise TemplateFault(
-        "input",
-        next(bare, 1),
-        "other people's text could pass for a line of the prompt.",
-        "Put it on a line of its own, as in {{ post | quoted }}.",
-    )
 
 
-def _is_strangers(value: nodes.Node) -> bool:
-    return isinstance(value, nodes.Name) and value.name != "label"
-
-
-def _strange(line: str) -> bool:
-    return any(each in line for each in STRANGE.lower().splitlines())
+def _check_quoting(source: str, rendered: str, purpose: str) -> None:
+    lines = ENCLOSED.sub("", rendered).splitlines()
+    line = next((value.lineno for value in _unquoted(source, purpose)), None)
+    if line is None and any(SENTINEL in each and not each.startswith("> ") for each in lines):
+        line = source.count("\n", 0, at.start() if (at := MID_LINE.search(source)) else 0) + 1
+    if line is not None:
+        raise TemplateFault(
+            "input",
+            line,
+            "other people's text could pass for a line of the prompt.",
+            "Put it on a line of its own, as in {{ post | quoted }}.",
+        )
