@@ -4,19 +4,18 @@ import streamlit as st
 
 from pages.widgets import jobs, session
 from pages.widgets.care import care_flag
+from pages.widgets.debug import show_debug
 from pages.widgets.dismissal import ask_why
 from pages.widgets.download import offer_download
-from pages.widgets.editor import Edit
 from pages.widgets.evidence import show_evidence, show_support
-from pages.widgets.plain import aside, link, notice, price, reported
+from pages.widgets.plain import aside, link, price, reported
 from pages.widgets.posts import ask_consent, point_box, show_post, show_thread
-from pages.widgets.review import Decisions, review
+from pages.widgets.reply import show_reply
 from pages.widgets.sending import finishing, move_on
 from pages.widgets.starting_points import argument_view, template_picker
 from pages.widgets.triage import choose_post
 from pages.widgets.versions import choose_version, compare
 from pages.widgets.wishes import ask_for_wish, summary
-from rejoinder.platforms import disclosure
 from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.suggestions import Suggestion
@@ -54,7 +53,7 @@ def _reply(post: Opportunity, drafting: bool) -> Draft | None:
     versions = drafts.versions(post.id)
     if draft := choose_version(versions):
         draft = drafts.recheck(draft.id)
-        _review(post, draft)
+        show_reply(post, draft, _open_suggestion(draft))
     with st.container(), reported():
         finishing(post, draft)
     with st.container(), reported():
@@ -67,46 +66,11 @@ def _reply(post: Opportunity, drafting: bool) -> Draft | None:
             _suggest(draft)
         compare(draft, versions)
         _provenance(draft)
+        debugging = session.desk().debugging()
+        show_debug("draft", debugging.of_draft(draft))
+        if suggestion := _open_suggestion(draft):
+            show_debug("suggestion", debugging.of_suggestion(suggestion.id))
     return draft
-
-
-def _review(post: Opportunity, draft: Draft) -> None:
-    review(
-        "Reply",
-        draft.text,
-        key=f"reply-{draft.opportunity_id}",
-        document=draft.id,
-        save=_save,
-        platform=session.desk().drafts.platform(draft.opportunity_id),
-        violations=draft.metadata.violations,
-        ignored=draft.metadata.ignored,
-        suggestion=_open_suggestion(draft),
-        placeholder="Write your reply",
-        suffix=disclosure(post, session.profile()),
-        locked=draft.status != "draft",
-        focus=st.session_state.get("to_write") == draft.id and not draft.text,
-    )
-    with st.container():
-        if draft.status != "draft":
-            notice(f"This version is {draft.status}. {draft.dismissal_reason}".strip())
-            return
-        if st.session_state.get("branched_draft") == draft.id:
-            notice("The draft had changed in another tab, so your text became this new version.")
-        for remark in draft.metadata.remarks:
-            notice(remark)
-
-
-def _save(edit: Edit, decisions: Decisions | None) -> None:
-    desk = session.desk()
-    saved = desk.drafts.edit_or_branch(edit.document, edit.text, seen=edit.seen)
-    if saved.text.splitlines() != edit.text.splitlines():
-        return  # decisions about a text that another tab has replaced
-    if saved.id != edit.document:
-        st.session_state["branched_draft"] = saved.id
-    elif decisions and decisions.suggestion:
-        desk.suggestions.mark(decisions.suggestion, decisions.statuses)
-    if decisions and saved.status == "draft":
-        desk.drafts.ignore(saved.id, decisions.places)
 
 
 def _actions(post: Opportunity, draft: Draft | None) -> None:
@@ -131,6 +95,8 @@ def _actions(post: Opportunity, draft: Draft | None) -> None:
         if draft and draft.status == "dismissed" and st.button("Restore"):
             desk.drafts.restore(draft.id)
             st.rerun()
+        if draft and draft.status == "draft" and draft.text and st.button("Roundtable"):
+            session.go_to("roundtable", draft=draft.id)
         if draft and draft.in_own_words and st.button("Save as a note"):
             desk.notebook.keep_reply(draft.id)
             desk.background.sync(draft.profile_id)

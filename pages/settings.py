@@ -57,6 +57,16 @@ SPENDING_AND_TARGETS = {
     "violation_alarm": ("Raise an alarm above this share", 0.0, 1.0),
     "alarm_drafts": ("Fewest drafts for an alarm", 1, 10_000),
 }
+ROUNDTABLES = {
+    "high_consensus": ("Consensus is high from this agreement", 0.0, 1.0),
+    "medium_consensus": ("Consensus is medium from this agreement", 0.0, 1.0),
+    "high_confidence": ("Confidence is high from", 0.0, 1.0),
+    "low_confidence": ("A seat is unsure below this confidence", 0.0, 1.0),
+    "very_low_confidence": ("Rethink below this mean confidence", 0.0, 1.0),
+    "confidence_variance": ("Point out a variance in confidence above", 0.0, 1.0),
+    "short_reasoning": ("Point out reasoning shorter than this share of the mean", 0.0, 1.0),
+    "summary_characters": ("Characters in the summary", 30, 10_000),
+}
 NUMBERS = {
     "min_entailment": ("Least confidence that a note backs a sentence (0: words alone)", 0.0, 1.0),
     "style_examples": ("Past replies in each prompt", 0, 5),
@@ -79,6 +89,9 @@ def show() -> None:
         chosen = _model(saved, secrets) | _posts_and_sending(saved)
         with st.expander("Spending and targets"):
             chosen |= _numbers(SPENDING_AND_TARGETS, saved)
+        with st.expander("Roundtables"):
+            early = st.toggle("Stop early at high consensus", saved.exit_on_consensus)
+            chosen |= _numbers(ROUNDTABLES, saved) | {"exit_on_consensus": early}
         chosen |= _advanced(saved)
         with st.container(horizontal=True):
             save = st.button("Save", type="primary")
@@ -184,6 +197,10 @@ def _advanced(saved: Settings) -> dict[str, object]:
         )
         efforts = get_args(Effort)
         chosen["effort"] = st.selectbox("Claude's effort", efforts, efforts.index(saved.effort))
+        chosen["debug"] = st.toggle("Debug mode: show prompts, raw outputs and times", saved.debug)
+        chosen["debug_tools"] = st.toggle(
+            "Also show each search's input and output", saved.debug_tools
+        )
         return chosen | _numbers(NUMBERS, saved)
 
 

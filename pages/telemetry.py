@@ -7,7 +7,7 @@ import streamlit as st
 
 from pages.widgets import charts, session
 from pages.widgets.exhibits import show_exhibits
-from pages.widgets.headline import show_headline, show_split
+from pages.widgets.headline import show_headline, show_seats, show_split
 from pages.widgets.plain import aside, reported
 from rejoinder.telemetry import Bar, Report, Scope
 from rejoinder.telemetry.behind import Chart
@@ -32,6 +32,7 @@ def show() -> None:
     if not any(telemetry.runs(None, example=kind) for kind in (False, True)):
         aside("Nothing is recorded yet. Figures appear with the first draft that a model writes.")
         session.link_to("opportunities", "Draft a reply")
+        show_seats(Scope(profile=session.profile().id))
         return
     scope = _filters()
     report = telemetry.report(scope)
@@ -41,8 +42,12 @@ def show() -> None:
         show_split(split)
     if not (headline.first_outputs or headline.failed):
         aside("No draft fits these filters. Try a longer period.")
-        return
-    bars = _charts(report, headline)
+    else:
+        _explore(scope, _charts(report, headline))
+    show_seats(scope)
+
+
+def _explore(scope: Scope, bars: dict[str, Bar]) -> None:
     if st.session_state.get(BEHIND) not in bars:
         st.session_state[BEHIND] = None
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -53,7 +58,7 @@ def show() -> None:
             placeholder="Click a bar, or choose here",
             key=BEHIND,
         )
-        export = partial(telemetry.csv, scope)
+        export = partial(session.desk().telemetry.csv, scope)
         st.download_button("Export as CSV", export, "rejoinder-telemetry.csv", "text/csv")
     if chosen:
         with reported():

@@ -130,6 +130,8 @@ def test_a_private_post_reaches_no_remote_model(desk, profile, lab, claude, mast
     results = lab.experiments.run(lab.experiments.start(planned).id)
     assert "private" in next(iter(results.errors))
     assert (len(claude.requests), len(claude.analysis_requests)) == (1, 1)
+    desk.inbox.allow_remote(post["id"])
+    assert not lab.experiments.run(planned.id).errors
 
 
 def test_models_are_crossed_with_prompts_and_an_unknown_price_stays_unknown(desk, run):
@@ -315,3 +317,33 @@ def test_the_starter_set_needs_no_notes_and_flags_its_emergencies(desk, profile,
     assert column(outcome, "outputs") == [24]
     assert column(outcome, "byRule")[0]["safety.emergency"] == 3
     assert "white vinegar" in str(claude.requests)
+
+
+def test_one_post_many_times_is_one_witness(desk, run):
+    outcome = run("--prompt", "active", "--prompt", edited(desk).id, rows=POSTS[:1] * 8)
+    assert column(outcome, "outputs") == [8, 8]
+    assert outcome.json["comparisons"][0]["verdict"].startswith("No clear difference")
+
+
+def test_a_prompt_given_twice_is_sampled_twice_and_reuse_is_free(run, claude):
+    flags = ("--prompt", "active", "--prompt", "built-in")
+    assert column(run(*flags, rows=POSTS[:2]), "cost") == [0.0012, 0.0012]
+    assert column(run(*flags, rows=POSTS[:2]), "cost") == [0, 0]
+    assert len(claude.requests) == 4
+
+
+def test_a_removed_source_leaves_the_cases(desk, profile, run, claude):
+    run(rows=POSTS[:1])
+    desk.notes.remove(desk.notes.sources(profile)[0].id)
+    run(rows=POSTS[:1])
+    assert "5 cm" not in claude.last_message
+
+
+def test_a_set_of_failures_is_named_as_one_and_cannot_pass_for_the_starter(desk, profile, lab, cli):
+    for post in POSTS[:2]:
+        drafted(desk, post)
+    made = lab.sets.from_history(profile, "Starter", ["violating"])
+    assert (made.name, lab.sets.size(lab.sets.starter(profile).id)) == ("Starter (2)", 24)
+    flags = ("--set", made.name, "--prompt", "active", "--prompt", edited(desk).id)
+    assert "chosen as failures" in cli("lab", "run", *flags).out
+    assert cli("lab", "run", *flags, "--max-violation-rate", "nan").status == 2

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Mapping
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from rejoinder.drafting import ANGLES, Drafting
@@ -17,6 +18,7 @@ from rejoinder.records import Tables
 from rejoinder.records.drafts import UNSTEERED, Steer
 from rejoinder.records.suggestions import Wish
 from rejoinder.review import Suggestions
+from rejoinder.roundtable import Roundtables
 from rejoinder.settings import Configuration
 from rejoinder.shapes import now
 from rejoinder.voice import Lessons, Previews, Profiles
@@ -39,6 +41,7 @@ class Background:
         self._previews = Previews(tables, Lessons(tables, self._configuration), drafting)
         self._notes, self._models, self._drafting = notes, models, drafting
         self._lab = Lab(jobs.database, self._configuration, models, notes, drafting.care)
+        self._roundtables = Roundtables(tables, self._configuration, models, notes)
 
     def draft(self, opportunity_id: str, steer: Steer = UNSTEERED, *, batch: str = "") -> Job:
         job = job_for("draft", self._model_lane(), opportunity_id, steer=steer.model_dump_json())
@@ -71,9 +74,12 @@ class Background:
     def experiment(self, experiment_id: str, *, rescore: bool = False) -> Job:
         """Runs or resumes it. Someone is waiting for a try, so that doesn't queue behind others."""
         waited_for = self._lab.experiments.get(experiment_id).kind == "try"
-        lane = self._model_lane() if waited_for else "lab"
-        mode = "rescore" if rescore else "try" if waited_for else "run"
+        lane: Lane = "tries" if waited_for else "lab"
+        mode = "rescore" if rescore else "run"
         return self._jobs.submit(job_for("experiment", lane, experiment_id, mode=mode))
+
+    def roundtable(self, table_id: str) -> Job:
+        return self._jobs.submit(job_for("roundtable", "roundtables", table_id))
 
     def sync(self, profile_id: str, *, rebuild: bool = False) -> Job:
         job = job_for("sync", "notes", profile_id, mode="rebuild" if rebuild else "sync")
@@ -103,6 +109,7 @@ class Background:
             "suggest": self._run_suggest,
             "preview": self._run_preview,
             "experiment": self._run_experiment,
+            "roundtable": self._run_roundtable,
             "sync": self._run_sync,
             "download": self._run_download,
             "test": lambda arguments, reporter: self._models.test(reporter.progress),
@@ -155,20 +162,22 @@ class Background:
         return self._previews.write(arguments["target"], trial, reporter.progress).model_dump_json()
 
     def _run_experiment(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
-        def give_way() -> None:
-            while (
-                arguments["mode"] == "run"
-                and (job := self._jobs.next_in("drafts"))
-                and not job.batch
-            ):
-                reporter.progress("Waiting for your draft to finish")
-                time.sleep(GIVE_WAY_SECONDS)
-
         if arguments["mode"] == "rescore":
             self._lab.experiments.rescore(arguments["target"], reporter.progress)
             return "Scored again, under today's rules."
+        give_way = partial(self._give_way, reporter)
         self._lab.experiments.run(arguments["target"], reporter.progress, give_way)
         return "The run has ended."
+
+    def _run_roundtable(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
+        give_way = partial(self._give_way, reporter)
+        self._roundtables.run(arguments["target"], reporter.progress, give_way)
+        return "The roundtable has ended."
+
+    def _give_way(self, reporter: Reporter) -> None:
+        while (job := self._jobs.next_in("drafts")) and not job.batch:
+            reporter.progress("Waiting for your draft to finish")
+            time.sleep(GIVE_WAY_SECONDS)
 
     def _run_sync(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
         run = self._notes.rebuild if arguments["mode"] == "rebuild" else self._notes.sync

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from rejoinder.background import Background
+from rejoinder.debugging import Debugging
 from rejoinder.drafting import Drafting
 from rejoinder.errands import Errands
 from rejoinder.inbox import Ahead, Examples, Gaps, Inbox, Polling, Ranking, Sources
@@ -16,6 +17,7 @@ from rejoinder.platforms.accounts import Accounts
 from rejoinder.prompts import Prompts
 from rejoinder.records import Tables
 from rejoinder.review import Drafts, Suggestions
+from rejoinder.roundtable import Roundtables
 from rejoinder.sending import Outbox
 from rejoinder.sending.arrivals import recognise
 from rejoinder.settings import Configuration, data_folder
@@ -39,6 +41,13 @@ class Desk:
     telemetry: Telemetry
     background: Background
 
+    def debugging(self, on: bool | None = None, tools: bool | None = None) -> Debugging:
+        """None follows the settings. Asking for the tool calls turns debug mode on."""
+        settings = self.configuration.load()
+        tools = settings.debug_tools if tools is None else tools
+        on = settings.debug or tools if on is None else on
+        return Debugging(Tables(self.database), on, tools)
+
     # Properties, so that the released constructor stays as it is. These hold no state.
     @property
     def rules(self) -> Rulebooks:
@@ -51,6 +60,10 @@ class Desk:
     @property
     def lab(self) -> Lab:
         return Lab(self.database, self.configuration, self.models, self.notes, self.drafting.care)
+
+    @property
+    def roundtables(self) -> Roundtables:
+        return Roundtables(Tables(self.database), self.configuration, self.models, self.notes)
 
     @property
     def templates(self) -> Templates:

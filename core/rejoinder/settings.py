@@ -126,6 +126,18 @@ class Settings(BaseSettings):
     violation_alarm: float = Field(0.2, ge=0, le=1)
     alarm_drafts: int = Field(20, ge=1, le=10_000)
     heavy_edit: float = Field(0.3, gt=0, le=1)
+    high_consensus: float = Field(0.7, gt=0, le=1)
+    medium_consensus: float = Field(0.4, gt=0, le=1)
+    high_confidence: float = Field(0.8, ge=0, le=1)
+    low_confidence: float = Field(0.6, ge=0, le=1)
+    very_low_confidence: float = Field(0.5, ge=0, le=1)
+    confidence_variance: float = Field(0.04, ge=0, le=1)
+    short_reasoning: float = Field(0.5, ge=0, le=1)
+    summary_characters: int = Field(200, ge=30, le=10_000)
+    position_similarity: float = Field(0.75, gt=0, le=1)
+    exit_on_consensus: bool = False
+    debug: bool = False
+    debug_tools: bool = False
 
     @classmethod
     def settings_customise_sources(

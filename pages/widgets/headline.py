@@ -1,10 +1,11 @@
-"""Telemetry's headline figures, and its reading of a split."""
+"""Telemetry's headline figures, and its readings of a split and of the roundtables."""
 
 import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.plain import aside, notice, show_table
 from rejoinder.models.spending import dollars
+from rejoinder.telemetry import Scope
 from rejoinder.telemetry.changes import Split
 from rejoinder.telemetry.intervals import Rate
 from rejoinder.telemetry.report import WHOLE_RUN, Headline, Spread
@@ -60,6 +61,20 @@ def show_split(split: Split) -> None:
         f"{split.share:.0%} of posts. Each post's first draft counts. Decide beforehand how long "
         "to run it: stopping at the first clear result finds differences that aren't there."
     )
+
+
+def show_seats(scope: Scope) -> None:
+    seats = session.desk().telemetry.seats(scope)
+    if not seats.absent.total:
+        return
+    st.header("Roundtable answers", anchor=False)
+    aside(
+        f"In the latest {seats.roundtables:,} roundtables. As deep as their mode asks: "
+        f"{seats.valid}. Absent seats: {seats.absent}."
+    )
+    if seats.warnings:
+        rows = {kind: (f"{n:,}", seats.suggestions[kind]) for kind, n in seats.warnings.items()}
+        show_table("Warnings", ("Warning", "Answers", "To add to a seat's perspective"), rows)
 
 
 def _spending(cap: float) -> None:

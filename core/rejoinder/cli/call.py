@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from rejoinder.debugging import Debugging
     from rejoinder.desk import Desk
     from rejoinder.prompts import Version
 
@@ -26,6 +27,8 @@ class Call:
     def __init__(self) -> None:
         self.as_json = False
         self.profile_name: str | None = None
+        self.debug: bool | None = None
+        self.debug_tools: bool | None = None
         self._reported_at = 0.0
         self._reported = ""
 
@@ -38,6 +41,10 @@ class Call:
     @functools.cached_property
     def profile_id(self) -> str:
         return self.desk.profiles.find(self.profile_name).id
+
+    @functools.cached_property
+    def debugging(self) -> "Debugging":
+        return self.desk.debugging(self.debug, self.debug_tools)
 
     def prompt_version(self, wanted: str, model: str = "") -> "Version":
         """Where no prompt is named, it is the one that the model drafts with."""
@@ -55,6 +62,8 @@ class Call:
             print_json(result)
         else:
             click.echo(CONTROL_CHARACTERS.sub("", describe(result)))
+            if "_debug" in result:
+                tell(json.dumps(result["_debug"], indent=2, ensure_ascii=False))
 
     def progress(self, message: str, fraction: float | None = None, /) -> None:
         too_soon = fraction is not None and time.monotonic() - self._reported_at < PROGRESS_SECONDS
@@ -77,6 +86,20 @@ def use_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+
+
+def debug_options(command: Callable[..., None]) -> Callable[..., None]:
+    def note(context: click.Context, option: click.Parameter, value: bool | None) -> None:
+        setattr(context.ensure_object(Call), str(option.name), value)
+
+    for flags, text in (
+        ("--debug-tools/--no-debug-tools", "Also add each search's input and output."),
+        ("--debug/--no-debug", "Add the exact prompts, raw outputs, scores and times."),
+    ):
+        command = click.option(flags, default=None, expose_value=False, callback=note, help=text)(
+            command
+        )
+    return command
 
 
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:

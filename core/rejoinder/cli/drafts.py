@@ -5,7 +5,7 @@ from typing import BinaryIO
 import click
 
 from rejoinder.cli.batch import Row, batch_option, require_one, run_batch
-from rejoinder.cli.call import Call, Result, shared_options, tell
+from rejoinder.cli.call import Call, Result, debug_options, shared_options, tell
 from rejoinder.cli.text import platform_option
 
 
@@ -16,6 +16,7 @@ from rejoinder.cli.text import platform_option
 @click.option("--allow-remote", is_flag=True, help="Let a remote model read a private post.")
 @platform_option
 @batch_option
+@debug_options
 @shared_options
 def draft(
     call: Call,
@@ -71,4 +72,4 @@ def _draft(call: Call, opportunity_id: str) -> Result:
             tell(f"Flagged for care: {metadata.care}.")
         for line in (*metadata.remarks, *(v.message for v in metadata.violations)):
             tell(line)
-    return written.to_response()
+    return written.to_response() | call.debugging.of_draft(written)

@@ -92,6 +92,15 @@ def restore(call: Call, post_id: str) -> None:
 @inbox.command()
 @click.argument("post_id", metavar="ID")
 @shared_options
+def allow(call: Call, post_id: str) -> None:
+    """Let remote models and MCP clients read one private post."""
+    post = call.desk.inbox.allow_remote(call.desk.inbox.get(post_id).id)
+    call.show({"id": post.id, "status": post.status}, lambda _: "Allowed.")
+
+
+@inbox.command()
+@click.argument("post_id", metavar="ID")
+@shared_options
 def like(call: Call, post_id: str) -> None:
     """Like a post, and mark it done."""
     post = call.desk.outbox.like(post_id)

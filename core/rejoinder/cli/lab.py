@@ -1,5 +1,6 @@
 """`lab`."""
 
+import math
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
@@ -12,7 +13,14 @@ if TYPE_CHECKING:
     from rejoinder.lab.results import Results
     from rejoinder.lab.sources import Kind
 
-KINDS = ("dismissed", "edited", "violating", "sent")
+KINDS = ("dismissed", "edited", "violating", "any")
+
+
+def _a_number(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
+        raise click.BadParameter("give a fraction, like 0.1.")
+    return value
+
 
 cases_option = click.option(
     "--cases", type=click.File("rb"), help="A JSON Lines or CSV file of posts, or - for stdin."
@@ -21,6 +29,7 @@ set_option = click.option("--set", "set_name", metavar="NAME", help="A test set,
 gate_option = click.option(
     "--max-violation-rate",
     type=click.FloatRange(0, 1),
+    callback=_a_number,
     help="Exit 1 if a prompt's rate is above this fraction. An error counts as a violation.",
 )
 run_argument = click.argument("run_id", metavar="RUN")

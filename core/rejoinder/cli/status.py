@@ -1,6 +1,7 @@
 """`stats` and `doctor`."""
 
-from typing import TYPE_CHECKING, BinaryIO
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
 @click.option("--model", metavar="NAME")
 @click.option("--prompt", metavar="VERSION")
 @click.option(
-    "--csv", "file", type=click.File("wb", atomic=True), help="Also write each run to it."
+    "--csv",
+    "file",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Also write each run to it.",
 )
 @shared_options
 def stats(
@@ -26,7 +30,7 @@ def stats(
     platform: str | None = None,
     model: str | None = None,
     prompt: str | None = None,
-    file: BinaryIO | None = None,
+    file: Path | None = None,
 ) -> None:
     """Show how often the model's first output broke a rule."""
     from rejoinder.platforms import platform_named
@@ -43,10 +47,19 @@ def stats(
         prompt=prompt,
     )
     if file:
-        file.write(telemetry.csv(scope))
+        try:
+            file.write_bytes(telemetry.csv(scope))
+        except OSError as error:
+            raise click.FileError(str(file), error.strerror) from None
     headline, split = telemetry.report(scope).headline(), telemetry.split(scope)
     result = headline.to_json() | {"split": split and split.to_json()}
-    call.show(result, lambda _: _described(headline, split))
+    seats = telemetry.seats(scope)
+    valid = f"\nRoundtable answers that met their mode's depth: {seats.valid}." * bool(
+        seats.valid.total
+    )
+    call.show(
+        result | {"roundtables": seats.to_json()}, lambda _: _described(headline, split) + valid
+    )
     call.warn_of_spending()
 
 
@@ -62,6 +75,8 @@ def doctor(call: Call, test_models: bool) -> None:
     lines = [f"{'ok' if f.ok else 'FAULT':<6}{f.name:<10}{f.detail}" for f in findings]
     result = {"ok": healthy, "checks": [finding.to_json() for finding in findings]}
     call.show(result, lambda _: "\n".join(lines))
+    if healthy:
+        call.warn_of_spending()
     click.get_current_context().exit(int(not healthy))
 
 

@@ -5,7 +5,7 @@ from typing import BinaryIO
 import click
 
 from rejoinder.cli.batch import Row, batch_option, require_one, run_batch
-from rejoinder.cli.call import Call, Result, shared_options
+from rejoinder.cli.call import Call, Result, debug_options, shared_options
 from rejoinder.cli.text import describe_diff
 
 TYPES = ("improve", "grammar", "simplify", "expand")
@@ -20,6 +20,7 @@ TYPES = ("improve", "grammar", "simplify", "expand")
 @click.option("--model", default="", help="Default: the one that drafts.")
 @click.option("--draft", metavar="ID", help="Rewrite a stored draft instead of TEXT.")
 @batch_option
+@debug_options
 @shared_options
 def suggest(
     call: Call, text: str | None, draft: str | None, batch: BinaryIO | None, **wished: str
@@ -34,6 +35,7 @@ def suggest(
             call.profile_id, row.text("text"), wish, progress=call.progress
         ).to_response()
         call.warn_of_spending()
+        made |= call.debugging.of_suggestion(made["id"])
         return {"suggestionId": made.pop("id"), **made}  # `id` is the row's own
 
     if batch:
@@ -47,7 +49,7 @@ def suggest(
     else:
         made = service.suggest(call.profile_id, text or "", wish, progress=call.progress)
     call.warn_of_spending()
-    call.show(made.to_response(), _describe)
+    call.show(made.to_response() | call.debugging.of_suggestion(made.id), _describe)
 
 
 @click.group()
@@ -73,10 +75,12 @@ def list_suggestions(call: Call, limit: int) -> None:
 
 @suggestions.command()
 @click.argument("suggestion_id", metavar="ID")
+@debug_options
 @shared_options
 def show(call: Call, suggestion_id: str) -> None:
     """Show one, with what was accepted."""
-    call.show(call.desk.suggestions.get(suggestion_id).to_response(), _describe)
+    made = call.desk.suggestions.get(suggestion_id)
+    call.show(made.to_response() | call.debugging.of_suggestion(made.id), _describe)
 
 
 @suggestions.command()

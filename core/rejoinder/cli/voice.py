@@ -79,6 +79,7 @@ def preview(
     trial = Trial(post=post, lesson_id=proposal or "", voice=description or "", point=point)
     both = call.desk.previews.write(call.profile_id, trial, call.progress)
     call.show(both.to_json(), lambda _: f"Old: {both.old.text}\nNew: {both.new.text}")
+    call.warn_of_spending()
 
 
 def _show(call: Call) -> None:

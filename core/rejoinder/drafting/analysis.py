@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from rejoinder.drafting.context import NO_CONTEXT, Context
-from rejoinder.drafting.recorder import Recorder
 from rejoinder.models import Model
+from rejoinder.models.recorder import Recorder
 from rejoinder.progress import Progress
 from rejoinder.prompts import Prompt, prompt_for
 from rejoinder.records.opportunities import ASKING, NO_QUESTION, Analysis, Intent

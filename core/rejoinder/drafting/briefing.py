@@ -6,16 +6,20 @@ from rejoinder.drafting.analysis import queries
 from rejoinder.drafting.brief import Brief, intent_to_meet
 from rejoinder.drafting.context import Context
 from rejoinder.drafting.evidence import Evidence
-from rejoinder.drafting.recorder import Recorder
 from rejoinder.drafting.style import examples_for
+from rejoinder.models.recorder import Recorder
 from rejoinder.platforms import platform_for
 from rejoinder.progress import Progress
 from rejoinder.records import Tables
 from rejoinder.records.drafts import UNSTEERED, Steer
-from rejoinder.records.opportunities import SMALL_TALK, Analysis, Opportunity
+from rejoinder.records.opportunities import NO_QUESTION, SMALL_TALK, Analysis, Opportunity
 from rejoinder.records.profiles import Profile
 from rejoinder.records.rules import Care
 from rejoinder.settings import Settings
+
+UNANALYSED = Analysis(
+    intent="question", main_topic="", keywords=[], domain="", question=NO_QUESTION
+)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from rejoinder.drafting.context import NO_CONTEXT, Context
-from rejoinder.drafting.recorder import Recorder
 from rejoinder.errors import DownloadFailed, IndexUnavailable
+from rejoinder.models.recorder import Recorder
 from rejoinder.notes import Hit, Notes, entailment
 from rejoinder.progress import Progress
 

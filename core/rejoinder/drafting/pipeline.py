@@ -11,11 +11,11 @@ from rejoinder.drafting.briefing import Briefing
 from rejoinder.drafting.context import Context
 from rejoinder.drafting.evidence import Evidence
 from rejoinder.drafting.grounding import support_for
-from rejoinder.drafting.recorder import Recorder
 from rejoinder.drafting.writer import Writer
 from rejoinder.errors import ConstraintViolation, InvalidInput
 from rejoinder.models import Model, Models
 from rejoinder.models.interface import OnText
+from rejoinder.models.recorder import Recorder
 from rejoinder.notes import Notes
 from rejoinder.notes.embedder import Embedder
 from rejoinder.progress import Progress, prefixed, unreported
@@ -257,6 +257,7 @@ class Drafting:
         draft: Draft | None = None,
         error: str | None = None,
     ) -> None:
+        unfit = recorder.violations[-1] if error == ConstraintViolation.__name__ else None
         generation = Generation(
             id=recorder.id,
             profile_id=opportunity.profile_id,
@@ -267,7 +268,7 @@ class Drafting:
             prompt_version=recorder.prompt_version,
             split=recorder.split,
             draft_id=draft.id if draft else None,
-            remaining=draft.metadata.violations if draft else None,
+            remaining=draft.metadata.violations if draft else unfit,
             error=error,
             violations=recorder.violations,
             stage_milliseconds=recorder.milliseconds,

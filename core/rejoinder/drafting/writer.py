@@ -18,11 +18,11 @@ from rejoinder.drafting.fitness import (
     misfits,
 )
 from rejoinder.drafting.grounding import ground
-from rejoinder.drafting.recorder import Recorder
 from rejoinder.drafting.support import CLAIM_TERMS, FAMILY
 from rejoinder.errors import ConstraintViolation
 from rejoinder.models import Completion, Model
 from rejoinder.models.interface import OnText
+from rejoinder.models.recorder import Recorder
 from rejoinder.progress import Progress
 from rejoinder.prompts import Prompt
 from rejoinder.records.drafts import Violation

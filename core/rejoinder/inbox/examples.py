@@ -44,6 +44,7 @@ class Examples:
             ids = tables.opportunities.ids(profile_id=profile_id, example=True)
             for table in (tables.drafts, tables.generations, tables.traces, tables.suggestions):
                 table.remove(opportunity_id=ids)
+            tables.roundtables.remove(opportunity_id=ids)
             tables.opportunities.remove(id=ids)
             for source in self._notes.sources(profile_id):
                 if source.kind == "example":

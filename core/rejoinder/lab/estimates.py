@@ -5,7 +5,7 @@ from statistics import fmean
 from rejoinder.lab.records import Arm, Experiment, LabTables
 from rejoinder.models import Model, Models
 from rejoinder.models.prices import USUAL_ANALYSIS, USUAL_DRAFT, total
-from rejoinder.models.spending import dollars
+from rejoinder.models.spending import taking
 from rejoinder.records.drafts import Tokens
 from rejoinder.shapes import Shape
 from rejoinder.telemetry.intervals import detectable
@@ -26,8 +26,8 @@ class Estimate(Shape):
 
     @property
     def summary(self) -> str:
-        taking = _taking(self.seconds, self.cost)
-        lines = [f"{self.outputs:,} outputs {taking}; less where earlier ones can be reused."]
+        about = taking(self.seconds, self.cost)
+        lines = [f"{self.outputs:,} outputs {about}; less where earlier ones can be reused."]
         if self.detectable:
             points = f"{self.detectable * 100:.0f} points"
             lines.append(f"The smallest difference in violations that it can detect is {points}.")
@@ -76,18 +76,7 @@ def estimate(experiment: Experiment, tables: LabTables, models: Models) -> Estim
 def judging_summary(experiment: Experiment, judge: Model) -> str:
     calls = len(experiment.case_ids) * len(experiment.arms) * experiment.repeats
     seconds, cost = SHORT_CALL * USUAL_SECONDS[judge.small], judge.price(USUAL_ANALYSIS)
-    return f"{calls:,} judgements {_taking(calls * seconds, cost and calls * cost)}."
-
-
-def _taking(seconds: float, cost: float | None) -> str:
-    price = "an unknown cost" if cost is None else f"about {dollars(cost)}" if cost else "no cost"
-    return f"in about {_duration(seconds)}, at {price}"
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{max(seconds, 2):.0f} seconds"
-    return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"
+    return f"{calls:,} judgements {taking(calls * seconds, cost and calls * cost)}."
 
 
 def _one_output(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from rejoinder.errors import InvalidInput
+from rejoinder.files import lock_when_free
 from rejoinder.lab import proposals
 from rejoinder.lab.estimates import Estimate, estimate, judging_summary
 from rejoinder.lab.records import Arm, Experiment, LabTables
@@ -39,7 +40,7 @@ class Experiments:
     ) -> Experiment:
         """Not stored until it is started. With no version, each model has its active prompt."""
         chosen, cases = self._tables.sets.get(set_id), self._tables.cases.ids(set_id=set_id)
-        arms = self._arms([self._prompts.get(each) for each in dict.fromkeys(version_ids)], models)
+        arms = self._arms([self._prompts.get(each) for each in version_ids], models)
         if not cases:
             raise InvalidInput(f"{chosen.name} has no cases.", "Add some, or choose another set.")
         outputs = len(cases) * len(arms) * repeats
@@ -107,7 +108,11 @@ class Experiments:
     ) -> Results:
         """Also resumes: finished cells stay, and failed ones are tried again."""
         experiment = self.get(experiment_id)
-        Run(self._tables, self._trials, progress, give_way).finish(experiment)
+        waiting = "Waiting for this run to end in another process"
+        with lock_when_free(
+            self._tables.database.lock_for(experiment.id), lambda: progress(waiting)
+        ):
+            Run(self._tables, self._trials, progress, give_way).finish(self.get(experiment.id))
         if experiment.kind == "try":  # it has taken what it needs from those before it
             for earlier in self._tables.experiments.find(set_id=experiment.set_id):
                 if earlier.title == experiment.title and earlier.created_at < experiment.created_at:
@@ -200,9 +205,10 @@ class Experiments:
                 model=model.name,
                 title=f"{version.name} " * mixed
                 + version.title
-                + f" with {model.name}" * (len(models) > 1),
+                + f" with {model.name}" * (len(models) > 1)
+                + " again" * sum((v.id, m) == (version.id, model) for v, m in pairs[:number]),
             )
-            for version, model in pairs
+            for number, (version, model) in enumerate(pairs)
         ]
 
     def _judging(self, rubric: str, judge: str) -> dict[str, str]:

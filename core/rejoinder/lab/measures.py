@@ -33,9 +33,9 @@ class Measure(NamedTuple):
         return forms[self.unit].format(value)
 
 
-def manner_of(text: str, passages: Sequence[str]) -> Manner:
+def manner_of(text: str, passages: Sequence[str], *, small_talk: bool = False) -> Manner:
     said = [span.of(text) for span in sentences(text)]
-    if any(map(statement_in, said)) or URGES_HELP.search(text):
+    if not small_talk and (any(map(statement_in, said)) or URGES_HELP.search(text)):
         return "copies" if is_copied(text, "\n".join(passages)) else "answers"
     if any(map(is_question, said)):
         return "asks"

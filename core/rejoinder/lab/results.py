@@ -8,10 +8,16 @@ from typing import Any, NamedTuple
 from rejoinder.lab.measures import MEASURES, VIOLATIONS
 from rejoinder.lab.records import Experiment
 from rejoinder.models.prices import total
+from rejoinder.models.spending import dollars
 from rejoinder.records.cases import Case, Cell
 from rejoinder.shapes import Shape
 from rejoinder.telemetry.intervals import FEWEST_PAIRS, Difference, Rate, paired, wilson
 
+MOSTLY = 0.8
+CHOSEN_FAILURES = (
+    " These posts were chosen as failures, which flatters any change: "
+    "confirm it on a set of any drafts."
+)
 UNCLEAR = "no clear difference"
 
 
@@ -31,7 +37,7 @@ class Summary(Shape):
     violation_rate: float | None  # None when there is no output
     by_rule: dict[str, int]
     scores: dict[str, Score]
-    cost: float | None
+    cost: float | None  # of the outputs and judgements that this run paid for
     grades: dict[str, int]  # by verdict
 
     def rows(self) -> dict[str, str]:
@@ -46,8 +52,7 @@ class Summary(Shape):
                 count, (low, high) = round(score.mean * score.outputs), score.interval
                 about = f" ({count:,} of {score.outputs:,}; {low:.0%} to {high:.0%})"
             rows[measure.title] = measure.shown(score.mean) + about
-        if self.cost is None:
-            rows[MEASURES["cost"].title] = "unknown"
+        rows["Spent"] = "unknown" if self.cost is None else dollars(self.cost)
         return rows | (
             {"Grading errors": f"{self.grades.get('error', 0):,}"} if self.grades else {}
         )
@@ -84,6 +89,10 @@ class Results:
     def __init__(self, experiment: Experiment, cases: list[Case], cells: list[Cell]) -> None:
         self.experiment, self.cases = experiment, cases
         self._cells: dict[tuple[str, int], list[Cell]] = defaultdict(list)
+        posts: dict[object, list[Case]] = defaultdict(list)
+        for case in cases:
+            posts[case.post.text, case.post.point, case.post.platform].append(case)
+        self._units = list(posts.values())  # a post that is there twice is no second witness
         for cell in sorted(cells, key=lambda cell: cell.repeat):
             self._cells[cell.case_id, cell.arm].append(cell)
 
@@ -92,9 +101,10 @@ class Results:
 
     @property
     def unfinished(self) -> int:
-        """Cells that are yet to run, or that failed."""
+        """Cells that are yet to be run or judged, or that failed."""
         arms = range(len(self.experiment.arms))
-        done = sum(not cell.error for arm in arms for cell in self._column(arm))
+        cells = [cell for arm in arms for cell in self._column(arm) if not cell.error]
+        done = sum(bool(cell.grade) or not self.experiment.rubric for cell in cells)
         return len(self.cases) * len(arms) * self.experiment.repeats - done
 
     @property
@@ -116,7 +126,12 @@ class Results:
             violation_rate=scores[VIOLATIONS].mean if VIOLATIONS in scores else None,
             by_rule=dict(rules.most_common()),
             scores=scores,
-            cost=total(cell.cost for cell in cells),
+            cost=total(
+                (
+                    *(c.cost for c in cells if not c.reused),
+                    *(c.grade.cost for c in cells if c.grade),
+                )
+            ),
             grades=Counter(cell.grade.verdict for cell in cells if cell.grade),
         )
 
@@ -130,12 +145,13 @@ class Results:
         measures = {
             name: each for name in MEASURES if (each := self._contrast(name, first, second))
         }
+        verdict = _verdict(measures, *(self.experiment.arms[arm].title for arm in (first, second)))
+        if sum(case.failure for case in self.cases) > MOSTLY * len(self.cases):
+            verdict += CHOSEN_FAILURES
         return Comparison(
             first=first,
             second=second,
-            verdict=_verdict(
-                measures, *(self.experiment.arms[arm].title for arm in (first, second))
-            ),
+            verdict=verdict,
             measures=measures,
             worse=[
                 Setback(case_id=case.id, post=case.post.text, why=why)
@@ -175,24 +191,26 @@ class Results:
     def _column(self, arm: int) -> list[Cell]:
         return [cell for case in self.cases for cell in self.cells(case, arm)]
 
-    def _values(self, name: str, case: Case, arm: int) -> list[float]:
-        values = (MEASURES[name].of(cell, case) for cell in self.cells(case, arm))
+    def _values(self, name: str, unit: list[Case], arm: int) -> list[float]:
+        values = (MEASURES[name].of(cell, case) for case in unit for cell in self.cells(case, arm))
         return [value for value in values if value is not None]
 
     def _score(self, name: str, arm: int) -> Score | None:
-        by_case = [values for case in self.cases if (values := self._values(name, case, arm))]
+        by_case = [values for unit in self._units if (values := self._values(name, unit, arm))]
         if not (values := [value for each in by_case for value in each]):
             return None
         mean = fmean(values)
         interval = wilson(mean, len(by_case)) if MEASURES[name].unit == "share" else None
         return Score(mean=mean, outputs=len(values), interval=interval)
 
-    def _pair(self, name: str, case: Case, first: int, second: int) -> tuple[float, float] | None:
-        a, b = (self._values(name, case, arm) for arm in (first, second))
+    def _pair(
+        self, name: str, unit: list[Case], first: int, second: int
+    ) -> tuple[float, float] | None:
+        a, b = (self._values(name, unit, arm) for arm in (first, second))
         return (fmean(a), fmean(b)) if a and b else None
 
     def _contrast(self, name: str, first: int, second: int) -> Contrast | None:
-        pairs = [pair for case in self.cases if (pair := self._pair(name, case, first, second))]
+        pairs = [pair for unit in self._units if (pair := self._pair(name, unit, first, second))]
         if not pairs:
             return None
         measure = MEASURES[name]
@@ -213,7 +231,7 @@ class Results:
             ("answers", "It no longer answers in its own words."),
             ("judged", "It fails the rubric."),
         ):
-            pair = self._pair(name, case, first, second)
+            pair = self._pair(name, [case], first, second)
             if pair and (pair[1] - pair[0]) * MEASURES[name].better < 0:
                 reasons.append(reason)
         return " ".join(reasons)

@@ -37,10 +37,19 @@ class Run:
             self.give_way()
             self.progress(f"{prefix}Output {number + 1:,} of {len(places):,}", number / len(places))
             self.trials.notes.purge_case(experiment.profile_id, case_id)
-            if case := self.tables.cases.latest(id=case_id):
+            if case := self._case(case_id):
                 self._store(
                     self._judged(self._cell(experiment, case, arm, repeat), experiment, case)
                 )
+
+    def _case(self, case_id: str) -> Case | None:
+        """With the consent that its post has now."""
+        case = self.tables.cases.latest(id=case_id)
+        live = case and self.tables.opportunities.latest(id=case.post.id)
+        if case and live and live.remote_allowed != case.post.remote_allowed:
+            post = case.post.model_copy(update={"remote_allowed": live.remote_allowed})
+            return self.tables.cases.change(case.id, post=post)
+        return case
 
     def _cell(self, experiment: Experiment, case: Case, arm: int, repeat: int) -> Cell:
         about = experiment.arms[arm]
@@ -55,12 +64,20 @@ class Run:
         try:
             if about.prompt.purpose == "drafting":
                 case = self.trials.frozen(case, self._quietly)
-            key = self.trials.key(experiment, case, about, repeat)
+            # An arm that is there twice is sampled twice, to show what chance alone does.
+            twins = sum(
+                (a.prompt, a.model) == (about.prompt, about.model) for a in experiment.arms[:arm]
+            )
+            key = self.trials.key(experiment, case, about, repeat) + "+" * twins
             among = {"experiment_id": experiment.id} if experiment.fresh else {}
             if twin := self.tables.cells.latest(
                 key=key, error="", profile_id=experiment.profile_id, **among
             ):
-                grade = twin.grade if experiment.rubric else None
+                grade = (
+                    twin.grade.model_copy(update={"cost": 0})
+                    if twin.grade and experiment.rubric
+                    else None
+                )
                 cell = twin.model_copy(
                     update=place | {"id": blank.id, "reused": True, "grade": grade}
                 )

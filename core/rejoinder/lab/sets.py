@@ -64,8 +64,10 @@ class Sets:
 
     def starter(self, profile_id: str) -> CaseSet:
         with self._tables.transaction():
-            known = self._named(profile_id, STARTER)
-            return known or self._create(profile_id, STARTER, sources.starter(profile_id))
+            if known := self._named(profile_id, STARTER):
+                return known
+            made = self._create(profile_id, STARTER, sources.starter(profile_id))
+            return self._tables.sets.change(made.id, name=STARTER)
 
     def add_run(self, run_id: str, name: str) -> CaseSet:
         """Add a past run's post to the set of that name, which is made if need be."""
@@ -133,7 +135,7 @@ class Sets:
         _refuse_over_limit(len(cases))
         with self._tables.transaction():
             number = 1
-            while self._named(profile_id, name):
+            while self._named(profile_id, name) or name.casefold() == STARTER.casefold():
                 name = f"{wanted} ({(number := number + 1)})"
             made = self._tables.sets.add(CaseSet(profile_id=profile_id, name=name, digest=digest))
             for case in cases:

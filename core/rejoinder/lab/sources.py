@@ -10,13 +10,13 @@ from rejoinder.inbox.opportunities import as_point
 from rejoinder.platforms import DEFAULT_PLATFORM, platform_named
 from rejoinder.records import Tables
 from rejoinder.records.cases import Case, FrozenPassage, Grounds
-from rejoinder.records.opportunities import Opportunity
+from rejoinder.records.opportunities import Analysis, Opportunity
 from rejoinder.records.traces import Generation
 from rejoinder.text.limits import accept
 from rejoinder.text.overlap import words_changed
 from rejoinder.text.rows import Row
 
-Kind = Literal["dismissed", "edited", "violating", "sent"]
+Kind = Literal["dismissed", "edited", "violating", "any"]
 LOOK_BACK = 2000  # runs, and drafts of each status
 MAX_PASSAGES = 5
 
@@ -30,15 +30,17 @@ def case_of(tables: Tables, run: Generation, label: str = "") -> Case | None:
     trace = tables.traces.latest(id=run.id)
     searches = [step.details for step in trace.steps if step.stage == "search"] if trace else []
     grounds = None
-    if draft and trace and post.analysis and all("hits" in search for search in searches):
+    if draft and trace and all("hits" in search for search in searches):
         hits = [FrozenPassage.model_validate(hit) for search in searches for hit in search["hits"]]
-        care = draft.metadata.care
-        grounds = Grounds(analysis=post.analysis, care=care, whole=hits, condensed=hits)
+        read = draft.metadata
+        analysis = Analysis.model_validate(dict(read) | {"keywords": read.analysis_keywords})
+        grounds = Grounds(analysis=analysis, care=read.care, whole=hits, condensed=hits)
     return Case(
         set_id="",
         profile_id=run.profile_id,
         post=post.model_copy(update={"point": draft.metadata.point}) if draft else post,
         label=label,
+        failure=any(run.violations[:1]),
         sent=sent.text if sent else "",
         grounds=grounds,
     )
@@ -58,15 +60,20 @@ def from_history(
             fitting: dict[Kind, bool] = {
                 "dismissed": status == "dismissed",
                 "edited": heavy,
-                "sent": status == "posted",
             }
             if kind := next((each for each in fitting if fitting[each] and each in kinds), None):
                 labels[draft.metadata.trace_id] = kind
     seen = set()
-    for run in tables.generations.find(profile_id=profile_id, newest_first=True, limit=LOOK_BACK):
+    for run in tables.generations.find(
+        profile_id=profile_id, example=False, newest_first=True, limit=LOOK_BACK
+    ):
         violating = "violating" in kinds and any(run.violations[:1])
         label = labels.get(run.id, "violating" if violating else "")
-        if label and run.opportunity_id not in seen and (case := case_of(tables, run, label)):
+        if (
+            (label or "any" in kinds)
+            and run.opportunity_id not in seen
+            and (case := case_of(tables, run, label))
+        ):
             seen.add(run.opportunity_id)
             yield case
 

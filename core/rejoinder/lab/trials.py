@@ -8,32 +8,28 @@ from functools import partial
 from rejoinder import discipline
 from rejoinder.drafting.analysis import analyse, request_for
 from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.briefing import Briefing
+from rejoinder.drafting.briefing import UNANALYSED, Briefing
 from rejoinder.drafting.context import Context
 from rejoinder.drafting.evidence import Evidence
-from rejoinder.drafting.recorder import Recorder
 from rejoinder.drafting.writer import Writer, violations_in
 from rejoinder.errors import ConstraintViolation, IndexUnavailable, ModelError
 from rejoinder.lab.measures import manner_of
 from rejoinder.lab.records import Arm, Experiment
 from rejoinder.models import Model, Models
+from rejoinder.models.recorder import Recorder
 from rejoinder.notes import Hit, Notes
 from rejoinder.platforms import platform_for
 from rejoinder.progress import Progress, unreported
 from rejoinder.prompts import Prompt, Prompts
 from rejoinder.records import Tables
 from rejoinder.records.cases import Case, Cell, FrozenPassage, Grounds
-from rejoinder.records.opportunities import NO_QUESTION, Analysis
+from rejoinder.records.opportunities import Analysis
 from rejoinder.records.profiles import Profile
 from rejoinder.records.requests import Request
 from rejoinder.records.suggestions import Wish
 from rejoinder.review.rewriting import Rewriter
 from rejoinder.settings import Configuration
 from rejoinder.text.overlap import supported_share
-
-UNANALYSED = Analysis(
-    intent="question", main_topic="", keywords=[], domain="", question=NO_QUESTION
-)
 
 
 @dataclass(frozen=True)
@@ -85,7 +81,8 @@ class Trials:
         fields: dict[str, object] = {}
         try:
             if arm.prompt.purpose == "suggestions":
-                self._rewrite(case, _rewriter(model, arm.prompt, progress), recorder, fields)
+                rewriter = replace(_rewriter(model, arm.prompt, progress), recorder=recorder)
+                fields["first_output"] = fields["text"] = rewriter.rewrite(to_rewrite(case))
             else:
                 grounds = case.grounds
                 if writer := experiment.writer:
@@ -121,12 +118,13 @@ class Trials:
             case, cell.grounds, profile, self.models.named(cell.writer), progress
         )
         passages = [passage.text for passage in brief.passages]
+        manner = manner_of(text, passages, small_talk=brief.approach in ("courtesy", "comfort"))
         evidence = "\n".join((*passages, brief.point))
         return cell.model_copy(
             update={
                 "violations": violations_in(first, brief, cut_off=cell.cut_off),
                 "remaining": violations_in(text, brief) if text else [],
-                "manner": "copies" if cell.excerpt else manner_of(text, passages),
+                "manner": "copies" if cell.excerpt else manner,
                 "support": supported_share(first, brief.post, evidence) if passages else None,
             }
         )
@@ -186,16 +184,6 @@ class Trials:
             if "checking" in steps:
                 fields["first_output"] = steps["checking"]["output"]
                 fields["cut_off"] = steps["writing"]["completion"]["cutOff"]
-
-    def _rewrite(
-        self, case: Case, rewriter: Rewriter, recorder: Recorder, fields: dict[str, object]
-    ) -> None:
-        with recorder.step("writing") as details:
-            try:
-                fields["first_output"] = fields["text"] = rewriter.rewrite(to_rewrite(case))
-            finally:
-                for completion in rewriter.completions:
-                    recorder.charge(completion, details)
 
 
 def to_rewrite(case: Case) -> str:

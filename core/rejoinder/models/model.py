@@ -40,7 +40,7 @@ class Model:
         self.missing, self.download, self.paid = backend.missing, backend.download, backend.paid
 
     def may_read(self, post: Opportunity) -> bool:
-        return post.remote_allowed or not (post.private and self._backend.remote)
+        return post.may_leave or not self._backend.remote
 
     def cleared_for(self, post: Opportunity) -> Self:
         """Whatever shows a model a stored post, or a reply to one, gets the model through this."""

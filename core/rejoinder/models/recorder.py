@@ -1,4 +1,4 @@
-"""Keeps what one run of the pipeline did, whether or not it ends in a draft."""
+"""Keeps what one draft, suggestion or answer took, whether or not it succeeds."""
 
 import time
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rejoinder.models import Completion
+from rejoinder.models.interface import Completion
 from rejoinder.models.prices import total
 from rejoinder.records.drafts import Tokens, Violation
 from rejoinder.records.traces import Step

@@ -65,3 +65,14 @@ def dollars(amount: float) -> str:
 
 def _used(spent: float, cap: float) -> str:
     return f"This month's calls have used {dollars(spent)} of your {dollars(cap)} cap."
+
+
+def taking(seconds: float, cost: float | None) -> str:
+    price = "an unknown cost" if cost is None else f"about {dollars(cost)}" if cost else "no cost"
+    return f"in about {_duration(seconds)}, at {price}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 2):.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"

@@ -14,7 +14,7 @@ from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.files import lock_when_free, write_atomically
 from rejoinder.notes.embedder import REPOSITORY, Embedder
 from rejoinder.notes.index import Index
-from rejoinder.notes.privacy import Exclusions, purge, purge_cases
+from rejoinder.notes.privacy import Exclusions, purge, purge_cases, purge_roundtables
 from rejoinder.notes.reading import check_readable, is_private
 from rejoinder.notes.records import (
     Hit,
@@ -29,6 +29,7 @@ from rejoinder.notes.records import (
 from rejoinder.notes.search import Search, best_of_each_note, relevant
 from rejoinder.notes.sync import Sync
 from rejoinder.progress import Progress, unreported
+from rejoinder.records.drafts import Citation
 from rejoinder.settings import Configuration
 from rejoinder.store import Database
 from rejoinder.text.limits import accept
@@ -121,6 +122,12 @@ class Notes:
             for note_id in note_ids:
                 self._tables.remove_note(note_id)
             self._tables.sources.remove(id=source_id)
+            for purge_from in (purge_cases, purge_roundtables):  # or they would go on sending it
+                purge_from(
+                    self._tables,
+                    lambda path: path.is_relative_to(source.path),
+                    profile_id=source.profile_id,
+                )
         if source.kind != "path":
             Path(source.path).unlink(missing_ok=True)
         return len(note_ids)
@@ -208,9 +215,18 @@ class Notes:
 
     def purge_case(self, profile_id: str, case_id: str) -> None:
         """Frozen evidence meets no search, and a private mark can't wait for the next sync."""
+        purge_cases(self._tables, self._withheld(profile_id), id=case_id)
+
+    def purge_roundtable(self, profile_id: str, roundtable_id: str) -> None:
+        purge_roundtables(self._tables, self._withheld(profile_id), id=roundtable_id)
+
+    def still_shown(self, profile_id: str, citations: Sequence[Citation]) -> list[Citation]:
+        withheld = self._withheld(profile_id)
+        return [citation for citation in citations if not withheld(Path(citation.source))]
+
+    def _withheld(self, profile_id: str) -> Callable[[Path], bool]:
         covered = Exclusions(self.sources(profile_id)).cover
-        withheld = cache(lambda path: path.is_absolute() and (covered(path) or is_private(path)))
-        purge_cases(self._tables, withheld, id=case_id)
+        return cache(lambda path: path.is_absolute() and (covered(path) or is_private(path)))
 
     def close(self) -> None:
         """Release the index's files. The next use opens them again."""

@@ -55,10 +55,12 @@ def withhold_excluded(tables: NoteTables, profile_id: str, notes: list[Note] | N
 
 
 def purge(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
-    """Take those notes' text out of the matching traces, their drafts, and a profile's lab."""
+    """Take those notes' text out of the matching traces, their drafts, and a profile's lab and
+    roundtables."""
     with tables.transaction():
         if "profile_id" in where:
             purge_cases(tables, withheld, **where)
+            purge_roundtables(tables, withheld, **where)
         for trace in tables.traces.find(**where):
             if not (paths := {path for path in trace.note_paths if withheld(Path(path))}):
                 continue
@@ -92,6 +94,27 @@ def purge_cases(tables: NoteTables, withheld: Callable[[Path], bool], **where: A
             for cell in tables.cells.find(case_id=case.id):
                 if cell.grounds and any(withheld(Path(path)) for path in cell.grounds.note_paths):
                     tables.cells.remove(id=cell.id)
+
+
+def purge_roundtables(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
+    """Any seat may have quoted the note, or a seat that did. Positions and figures stay."""
+    blank: dict[str, object] = {
+        "key_points": [],
+        "counter_arguments": [],
+        "citations": [],
+        "change": "",
+    }
+    blank |= {"reasoning": "Removed, as it may have quoted a note that is now excluded."}
+    with tables.transaction():
+        for table in tables.roundtables.find(**where):
+            if not any(withheld(Path(path)) for path in table.note_paths):
+                continue
+            rounds = []
+            for number, each in enumerate(table.rounds, 1):
+                responses = [response.model_copy(update=blank) for response in each.responses]
+                rounds.append(each.model_copy(update={"passages": [], "responses": responses}))
+                tables.traces.remove(id=f"{table.id}:{number}")
+            tables.roundtables.change(table.id, rounds=rounds, note_paths=[])
 
 
 def _withdraw_excerpt(tables: NoteTables, draft_id: str) -> None:

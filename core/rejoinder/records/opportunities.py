@@ -97,6 +97,11 @@ class Opportunity(Record):
         return bool(self.post and self.post.private) or any(turn.private for turn in self.thread)
 
     @property
+    def may_leave(self) -> bool:
+        """Whether a remote model, or an MCP client, may read it and its replies."""
+        return self.remote_allowed or not self.private
+
+    @property
     def follow_up(self) -> bool:
         """Whether it answers something that the user said."""
         return bool(self.thread) and self.thread[-1].own

@@ -16,10 +16,11 @@ class Step(Shape):
 
 
 class Trace(Record):
-    """Everything that one run of the pipeline saw. It shares its id with its generation."""
+    """Everything that one run of the pipeline saw. It shares its id with its generation or
+    suggestion; a roundtable has one for each round."""
 
     profile_id: str
-    opportunity_id: str
+    opportunity_id: str  # or empty
     note_paths: list[str]  # whose text it holds, so that it can be purged
     steps: list[Step]
 

@@ -6,6 +6,7 @@ import regex
 from rapidfuzz.distance import OSA
 
 from rejoinder.models import Completion, Model
+from rejoinder.models.recorder import Recorder
 from rejoinder.progress import Progress
 from rejoinder.prompts import prompt_for
 from rejoinder.records.suggestions import Wish
@@ -37,15 +38,21 @@ class ChangeReasons(Shape):
 
 
 def asked_of(
-    model: Model, text: str, changes: Sequence[Change], wish: Wish, progress: Progress
+    model: Model,
+    text: str,
+    changes: Sequence[Change],
+    wish: Wish,
+    progress: Progress,
+    recorder: Recorder | None = None,
 ) -> tuple[dict[str, str], Completion]:
     """By change id. The model is given our changes, so its reasons fit them exactly."""
     marked = [{"id": c.id, "marked": _marked(text, c)} for c in changes[:MAX_EXPLAINED]]
     request = prompt_for("reasons", small_model=False).request(dict(wish), {"changes": marked})
     room = request.max_tokens + TOKENS_EACH * len(marked)
-    answer, completion = model.extract(
-        request.model_copy(update={"max_tokens": room}), ChangeReasons, progress
-    )
+    request, recorder = request.model_copy(update={"max_tokens": room}), recorder or Recorder()
+    with recorder.step("reasons", request=request.to_json()) as details:
+        answer, completion = model.extract(request, ChangeReasons, progress)
+        recorder.charge(completion, details)
     reasons = {each.id: " ".join(each.reason.split())[:MAX_REASON] for each in answer.reasons}
     return reasons, completion
 

@@ -7,6 +7,7 @@ import regex
 
 from rejoinder.errors import ModelError
 from rejoinder.models import Completion, Model
+from rejoinder.models.recorder import Recorder
 from rejoinder.progress import Progress
 from rejoinder.prompts import Prompt
 from rejoinder.records.requests import Request
@@ -39,6 +40,8 @@ class Rewriter:
     progress: Progress
     completions: list[Completion] = field(default_factory=list)
     left_out: bool = False  # some of the model's changes would have broken something
+    recorder: Recorder = field(default_factory=Recorder)
+    advice: Sequence[str] = ()  # a roundtable's
 
     def rewrite(self, text: str) -> str:
         pieces, done = [], 0
@@ -78,12 +81,16 @@ class Rewriter:
             "approach": "instruction" if by_instruction else self.wish.type,
             "max_length": self.max_length,
         }
-        request = self.prompt.request(trusted, {"text": piece, "passages": self.passages})
+        trusted |= {"approach": None} if self.advice else {}
+        advice = {"advice": self.advice} if self.advice else {}
+        request = self.prompt.request(trusted, {"text": piece, "passages": self.passages, **advice})
         room = len(piece.encode()) // (2 if self.model.small else 1)
         return request.model_copy(update={"max_tokens": request.max_tokens + room})
 
     def _ask(self, request: Request, piece: str) -> str:
-        self.completions.append(completion := self.model.write(request, progress=self.progress))
+        with self.recorder.step("writing", request=request.to_json()) as details:
+            self.completions.append(completion := self.model.write(request, progress=self.progress))
+            self.recorder.charge(completion, details)
         output = completion.text
         for wrapping in (PREAMBLE, TAGS):
             output = output if wrapping.search(piece) else wrapping.sub("", output)

@@ -1,8 +1,8 @@
 """Rewrites of a draft or any other text, and what the user took from them."""
 
-import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from rejoinder.errors import (
     DownloadFailed,
@@ -12,13 +12,14 @@ from rejoinder.errors import (
     ModelError,
 )
 from rejoinder.models import Models
-from rejoinder.models.prices import total
+from rejoinder.models.recorder import Recorder
 from rejoinder.notes import Notes
 from rejoinder.progress import Progress, prefixed, unreported
-from rejoinder.prompts import Prompts
+from rejoinder.prompts import Prompts, prompt_for
 from rejoinder.records import Tables
-from rejoinder.records.drafts import Draft, Tokens
+from rejoinder.records.drafts import Citation, Draft
 from rejoinder.records.suggestions import SuggestedChange, Suggestion, SuggestionMetadata, Wish
+from rejoinder.records.traces import Trace
 from rejoinder.review import reasons, vetting
 from rejoinder.review.drafts import Drafts
 from rejoinder.review.rewriting import Rewriter
@@ -29,6 +30,13 @@ from rejoinder.text.spans import Span
 MAX_WISH = 300
 MAX_BATCH = 50
 PLAIN_WISH = Wish()
+
+
+class Counsel(NamedTuple):
+    """What a roundtable wants changed. Its seats have read a stranger's post, so it is quoted."""
+
+    advice: Sequence[str]
+    passages: Sequence[Citation]
 
 
 class Suggestions:
@@ -45,19 +53,24 @@ class Suggestions:
         progress: Progress = unreported,
     ) -> Suggestion:
         self.verify({name: text}, wish)
-        suggestion = self._compose(profile_id, text, wish, None, progress)
-        return self._tables.suggestions.add(suggestion.model_copy(update={"name": name}))
+        suggestion, recorder = self._compose(profile_id, text, wish, None, progress)
+        return self._store(suggestion.model_copy(update={"name": name}), recorder)
 
     def for_draft(
-        self, draft_id: str, wish: Wish = PLAIN_WISH, *, progress: Progress = unreported
+        self,
+        draft_id: str,
+        wish: Wish = PLAIN_WISH,
+        *,
+        progress: Progress = unreported,
+        counsel: Counsel | None = None,
     ) -> Suggestion:
         """The draft stays as it is until changes are accepted."""
         draft = self._tables.drafts.get(accept(draft_id, "draft's id"))
         if draft.status != "draft":
             raise InvalidStatus(f"This draft is already {draft.status}.", "Write a new version.")
         self.verify({"": draft.text}, wish)
-        suggestion = self._compose(draft.profile_id, draft.text, wish, draft, progress)
-        return self._tables.suggestions.add(suggestion)
+        made = self._compose(draft.profile_id, draft.text, wish, draft, progress, counsel)
+        return self._store(*made)
 
     def batch(
         self, profile_id: str, texts: Mapping[str, str], wish: Wish, progress: Progress = unreported
@@ -147,32 +160,58 @@ class Suggestions:
             shift += len(standing) - len(change.original)
         return followed(spans, suggestion.result, text)
 
+    def _store(self, suggestion: Suggestion, recorder: Recorder) -> Suggestion:
+        trace = Trace(
+            id=suggestion.id,
+            profile_id=suggestion.profile_id,
+            opportunity_id=suggestion.opportunity_id or "",
+            note_paths=recorder.note_paths,
+            steps=recorder.steps,
+        )
+        with self._tables.transaction():
+            self._tables.traces.add(trace)
+            return self._tables.suggestions.add(suggestion)
+
     def _compose(
-        self, profile_id: str, text: str, wish: Wish, draft: Draft | None, progress: Progress
-    ) -> Suggestion:
+        self,
+        profile_id: str,
+        text: str,
+        wish: Wish,
+        draft: Draft | None,
+        progress: Progress,
+        counsel: Counsel | None = None,
+    ) -> tuple[Suggestion, Recorder]:
         model, remarks = self._models.named(wish.model), []
         if draft:
             model.cleared_for(self._tables.opportunities.get(draft.opportunity_id))
         model.download(progress)
-        started = time.monotonic()
+        recorder = Recorder()
 
         @cache
         def notes_on(words: str, *, as_evidence: bool = False) -> str:
             progress("Searching your notes")
             try:
-                if as_evidence:
-                    hits = self._notes.evidence(profile_id, [words], condensed=model.small)
-                else:
-                    hits = self._notes.search(profile_id, words[:MAX_CHARACTERS]).hits
+                with recorder.step("search", queries=[words]) as details:
+                    if as_evidence:
+                        hits = self._notes.evidence(profile_id, [words], condensed=model.small)
+                    else:
+                        hits = self._notes.search(profile_id, words[:MAX_CHARACTERS]).hits
+                    details["hits"] = [hit.to_json() for hit in hits]
             except (IndexUnavailable, DownloadFailed) as error:
                 remarks.append(f"Your notes were not used. {error}")
                 return ""
+            recorder.note_paths += [hit.source for hit in hits]
             return "\n".join(hit.text for hit in hits)
 
         evidence = notes_on(text, as_evidence=True) if wish.type == "expand" else ""
         prompt = Prompts(self._tables.database).active("suggestions", small_model=model.small)
+        if counsel:
+            prompt = prompt_for("mending", small_model=False)
+            evidence = "\n".join(passage.text for passage in counsel.passages)
+            recorder.note_paths += [passage.source for passage in counsel.passages]
         limit = draft.metadata.constraints.max_length if draft else None
         rewriter = Rewriter(model, prompt, wish, [evidence] if evidence else [], limit, progress)
+        rewriter.recorder, rewriter.advice = recorder, counsel.advice if counsel else ()
         suggested = rewriter.rewrite(text)
         if rewriter.left_out:
             remarks.append("Some changes were left out, to keep the links, code and structure.")
@@ -181,14 +220,13 @@ class Suggestions:
         if found and not model.small:  # a small model would take longer over these than the text
             progress("Asking for the reasons")
             try:
-                why, completion = reasons.asked_of(model, text, found, wish, progress)
-                rewriter.completions.append(completion)
+                why, _ = reasons.asked_of(model, text, found, wish, progress, recorder)
             except ModelError as error:
                 remarks.append(f"Reasons only name the kind of change. {error.cause}")
         known = "\n".join((text, wish.instruction, evidence))
         warnings = vetting.warnings(suggested, found, known, notes_on)
         progress("Saving")  # the last moment to cancel
-        return Suggestion(
+        suggestion = Suggestion(
             profile_id=profile_id,
             draft_id=draft.id if draft else None,
             opportunity_id=draft.opportunity_id if draft else None,
@@ -209,8 +247,9 @@ class Suggestions:
                 prompt_version=prompt.version,
                 reasons_by_model=bool(why),
                 remarks=list(dict.fromkeys(remarks)),
-                milliseconds=round((time.monotonic() - started) * 1000),
-                tokens=sum((each.tokens for each in rewriter.completions), Tokens()),
-                cost=total(each.cost for each in rewriter.completions),
+                milliseconds=recorder.elapsed,
+                tokens=recorder.tokens,
+                cost=recorder.cost,
             ),
         )
+        return suggestion, recorder

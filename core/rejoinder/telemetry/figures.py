@@ -13,6 +13,7 @@ from rejoinder.telemetry.export import as_csv
 from rejoinder.telemetry.report import Report
 from rejoinder.telemetry.report import Stats as Stats
 from rejoinder.telemetry.scope import Scope
+from rejoinder.telemetry.seats import SeatFigures, seat_figures
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +22,8 @@ FILTERS = ("platform", "model", "prompt")
 
 
 class Figures:
+    """For programs that use it. The page and `stats` read a Report."""
+
     def __init__(self, generations: list[Generation]) -> None:
         self._generations = generations
         self._written = [run for run in generations if run.violations]
@@ -74,6 +77,9 @@ class Telemetry:
 
     def split(self, scope: Scope) -> changes.Split | None:
         return changes.latest_split(self._database, scope, self._configuration.load())
+
+    def seats(self, scope: Scope) -> SeatFigures:
+        return seat_figures(self._tables, scope)
 
     def marks(self) -> list[changes.Mark]:
         return changes.marks(self._database, self._first_days("prompt"))

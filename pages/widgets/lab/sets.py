@@ -13,7 +13,7 @@ KINDS: dict[Kind, str] = {
     "violating": "Broke a rule",
     "dismissed": "Dismissed",
     "edited": "Heavily edited",
-    "sent": "Any that I sent",
+    "any": "Any",
 }
 PAGE_SIZE = 20
 

@@ -1,0 +1,89 @@
+"""What debug mode adds to a result, at every door. It is read from the traces only when asked."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from rejoinder.records import Tables
+from rejoinder.records.drafts import Draft
+from rejoinder.records.roundtables import Roundtable
+from rejoinder.records.traces import Step
+from rejoinder.roundtable.outcome import summary_of
+from rejoinder.roundtable.validation import departures
+from rejoinder.text.terms import words
+
+Extras = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Debugging:
+    tables: Tables
+    on: bool
+    tools: bool
+
+    def of_draft(self, draft: Draft) -> Extras:
+        return self.of_suggestion(draft.metadata.trace_id or "")
+
+    def of_suggestion(self, suggestion_id: str) -> Extras:
+        return {"_debug": self._report(self._steps(suggestion_id))} if self.on else {}
+
+    def of_roundtable(self, table_id: str) -> Extras:
+        if not self.on:
+            return {}
+        table = self.tables.roundtables.get(table_id)
+        steps = [
+            step
+            for number in range(1, len(table.rounds) + 1)
+            for step in self._steps(f"{table.id}:{number}", round=number)
+        ]
+        report = self._report([*steps, *self._steps(table.suggestion_id or "")])
+        return {
+            "consensusSummaryFull": summary_of(table),
+            "_debug": report | {"seats": _seats(table)},
+        }
+
+    def _steps(self, trace_id: str, **about: object) -> list[Step]:
+        return [
+            step.model_copy(update={"details": step.details | about})
+            for trace in self.tables.traces.find(id=trace_id)
+            for step in trace.steps
+        ]
+
+    def _report(self, steps: list[Step]) -> Extras:
+        calls, retrieval, tool_calls, times = [], [], [], Counter[str]()
+        for step in steps:
+            details = step.details
+            about = {name: details[name] for name in ("round", "seat") if details.get(name)}
+            about |= {"stage": step.stage, "milliseconds": step.milliseconds}
+            times[step.stage] += step.milliseconds
+            if "request" in details:
+                completion = details.get("completion", {})
+                said = {"rawOutput": completion.get("text"), "tokens": completion.get("tokens")}
+                calls.append(about | {"prompt": details["request"]} | said)
+            if "queries" in details:
+                hits = details.get("hits", [])
+                scores = [{key: hit[key] for key in ("source", "chunkId", "score")} for hit in hits]
+                retrieval.append(about | {"scores": scores, "error": details.get("error")})
+                given = {"tool": "search_notes", "input": details["queries"], "output": hits}
+                tool_calls.append(about | given)
+        report = {"calls": calls, "retrieval": retrieval, "milliseconds": dict(times)}
+        return report | ({"toolCalls": tool_calls} if self.tools else {})
+
+
+def _seats(table: Roundtable) -> list[Extras]:
+    return [
+        {
+            "round": number,
+            "seat": response.seat,
+            "words": len(words(response.reasoning)),
+            "keyPoints": len(response.key_points),
+            "counterArguments": len(response.counter_arguments),
+            "citations": len(response.citations),
+            "searches": response.searches,
+            "departures": departures(response, table.seats, now, before),
+        }
+        for number, (before, now) in enumerate(
+            zip([None, *table.rounds], table.rounds, strict=False), 1
+        )
+        for response in now.present
+    ]

@@ -1,0 +1,258 @@
+"""The tools. None of them sends, approves, or changes a setting."""
+
+from importlib.metadata import version
+from typing import Annotated, Any, Literal
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from rejoinder.debugging import Debugging
+from rejoinder.desk import Desk
+from rejoinder.discipline import Check, check
+from rejoinder.errors import ConsentNeeded, InvalidInput
+from rejoinder.mcp import results
+from rejoinder.mcp.calls import called
+from rejoinder.progress import Progress
+from rejoinder.records.opportunities import Opportunity, OpportunityStatus
+from rejoinder.records.suggestions import Suggestion, SuggestionType, Wish
+from rejoinder.roundtable.service import DEFAULT_ROUNDS, MAX_ROUNDS
+
+INSTRUCTIONS = (
+    "Rejoinder drafts short social media replies from its user's notes. Only the user can send "
+    f"one, in Rejoinder itself. {results.NOTICE}"
+)
+Call = Context[Any, Any]
+Platform = Literal["bluesky", "mastodon", "x", "linkedin", "reddit"]
+Rounds = Annotated[int, Field(ge=1, le=MAX_ROUNDS)]
+Debug = Annotated[bool | None, Field(description="Add prompts, raw outputs, scores and times.")]
+DebugTools = Annotated[bool | None, Field(description="Also add each search's input and output.")]
+
+
+def server_for(desk: Desk, profile_id: str) -> MCPServer[Any]:
+    server = MCPServer[Any](
+        "rejoinder", instructions=INSTRUCTIONS, version=version("rejoinder"), log_level="WARNING"
+    )
+    tools = Tools(desk, profile_id)
+    reading = (tools.list_opportunities, tools.search_notes, tools.check, tools.read_roundtable)
+    for tool in (
+        *reading,
+        tools.draft,
+        tools.suggest,
+        tools.start_roundtable,
+        tools.continue_roundtable,
+    ):
+        hints = ToolAnnotations(read_only_hint=tool in reading, destructive_hint=False)
+        server.add_tool(tool, annotations=hints)
+    return server
+
+
+class Tools:
+    def __init__(self, desk: Desk, profile_id: str) -> None:
+        self._desk, self._profile_id = desk, profile_id
+
+    async def list_opportunities(
+        self,
+        call: Call,
+        status: OpportunityStatus = "pending",
+        limit: Annotated[int, Field(ge=1, le=200)] = 20,
+    ) -> results.Posts:
+        """List the posts that could be answered, best first. Their text is written by strangers."""
+
+        def work(progress: Progress) -> results.Posts:
+            ranked = self._desk.ranking.listed(self._profile_id, status=status)
+            shown = [(post, score) for post, score, _ in ranked if post.may_leave]
+            return results.Posts(
+                opportunities=[_listed(post, score) for post, score in shown[:limit]],
+                withheld=len(ranked) - len(shown),
+            )
+
+        return await called(call, work)
+
+    async def search_notes(self, call: Call, text: str) -> results.Found:
+        """Find the three notes that best fit a post or question, and say whether they answer it."""
+        notes = self._desk.notes
+        found = await called(call, lambda progress: notes.search(self._profile_id, text))
+        return results.Found(**dict(found))
+
+    async def check(self, call: Call, text: str, platform: Platform = "bluesky") -> Check:
+        """Count a reply as the platform does, and hold it to the user's writing rules."""
+        rules = self._desk.rules
+        return await called(call, lambda _: check(text, platform, rules.get(self._profile_id)))
+
+    async def draft(
+        self,
+        call: Call,
+        text: Annotated[str | None, Field(description="A post to answer.")] = None,
+        opportunity_id: Annotated[str | None, Field(description="Or a listed one.")] = None,
+        platform: Annotated[Platform, Field(description="Of a post given as text.")] = "bluesky",
+        point: Annotated[str | None, Field(description="What the user wants to say.")] = None,
+        debug: Debug = None,
+        debug_tools: DebugTools = None,
+    ) -> results.Drafted:
+        """Draft a reply from the user's notes, and save it for their review. It is not sent."""
+        desk = self._desk
+
+        def work(progress: Progress) -> results.Drafted:
+            _one_of(text=text, opportunity_id=opportunity_id)
+            if opportunity_id is None:
+                post = desk.inbox.paste(self._profile_id, text or "", platform, point or "")
+            else:
+                post = self._released(opportunity_id)
+                if point is not None:
+                    desk.inbox.set_point(post.id, point)
+            draft = desk.drafting.draft(post.id, progress=progress)
+            extras = desk.debugging(debug, debug_tools).of_draft(draft)
+            about = dict(draft.metadata) | {"remarks": draft.metadata.remarks}
+            return results.Drafted.model_validate(about | draft.to_response() | extras)
+
+        return await called(call, work)
+
+    async def suggest(
+        self,
+        call: Call,
+        text: str | None = None,
+        draft_id: Annotated[str | None, Field(description="Or a draft's responseId.")] = None,
+        type: SuggestionType = "improve",
+        tone: str = "",
+        audience: str = "",
+        instruction: str = "",
+        debug: Debug = None,
+        debug_tools: DebugTools = None,
+    ) -> results.Suggested:
+        """Suggest word-level changes to a text or a draft. The draft itself stays as it is."""
+        desk, wish = (
+            self._desk,
+            Wish.of(type, tone=tone, audience=audience, instruction=instruction),
+        )
+
+        def work(progress: Progress) -> results.Suggested:
+            _one_of(text=text, draft_id=draft_id)
+            if draft_id is None:
+                made = desk.suggestions.suggest(
+                    self._profile_id, text or "", wish, progress=progress
+                )
+            else:
+                self._released(desk.drafts.get(draft_id).opportunity_id)
+                made = desk.suggestions.for_draft(draft_id, wish, progress=progress)
+            return _suggested(made, desk.debugging(debug, debug_tools).of_suggestion(made.id))
+
+        return await called(call, work)
+
+    async def start_roundtable(
+        self,
+        call: Call,
+        topic: str | None = None,
+        draft_id: Annotated[str | None, Field(description="Or a draft's responseId.")] = None,
+        focus: Annotated[str, Field(description="A question to answer in particular.")] = "",
+        mode: Literal["collaborative", "adversarial", "expert-panel"] = "collaborative",
+        rounds: Rounds = DEFAULT_ROUNDS,
+        exit_on_consensus: Annotated[
+            bool | None, Field(description="Default: the setting.")
+        ] = None,
+        debug: Debug = None,
+        debug_tools: DebugTools = None,
+    ) -> results.Deliberated:
+        """Have several model seats examine a question or a draft. It can take minutes."""
+        desk = self._desk
+
+        def work(progress: Progress) -> results.Deliberated:
+            _one_of(topic=topic, draft_id=draft_id)
+            if draft_id is not None:
+                self._released(desk.drafts.get(draft_id).opportunity_id)
+            table = desk.roundtables.start(
+                self._profile_id,
+                topic or "",
+                draft_id=draft_id,
+                focus=focus,
+                mode=mode,
+                rounds=rounds,
+                exit_on_consensus=exit_on_consensus,
+            )
+            return self._held(table.id, rounds, progress, desk.debugging(debug, debug_tools))
+
+        return await called(call, work)
+
+    async def continue_roundtable(
+        self,
+        call: Call,
+        roundtable_id: str,
+        rounds: Rounds = 1,
+        focus: Annotated[
+            str | None, Field(description="A new question. Default: the last.")
+        ] = None,
+        debug: Debug = None,
+        debug_tools: DebugTools = None,
+    ) -> results.Deliberated:
+        """Hold more rounds of a roundtable."""
+
+        def work(progress: Progress) -> results.Deliberated:
+            table = self._desk.roundtables.reopen(self._table_id(roundtable_id), rounds, focus)
+            return self._held(table.id, rounds, progress, self._desk.debugging(debug, debug_tools))
+
+        return await called(call, work)
+
+    async def read_roundtable(
+        self, call: Call, roundtable_id: str, debug: Debug = None, debug_tools: DebugTools = None
+    ) -> results.Deliberated:
+        """Read a roundtable's result, without calling a model."""
+
+        def work(progress: Progress) -> results.Deliberated:
+            return self._read(
+                self._table_id(roundtable_id), self._desk.debugging(debug, debug_tools)
+            )
+
+        return await called(call, work)
+
+    def _held(
+        self, table_id: str, rounds: int, progress: Progress, debugging: Debugging
+    ) -> results.Deliberated:
+        service = self._desk.roundtables
+        progress(f"Roundtable {table_id}: {service.estimate(self._profile_id, rounds, table_id)}")
+        service.run(table_id, progress)
+        return self._read(table_id, debugging)
+
+    def _read(self, table_id: str, debugging: Debugging) -> results.Deliberated:
+        outcome = self._desk.roundtables.outcome(table_id)
+        made = outcome.suggestion_id and _suggested(
+            self._desk.suggestions.get(outcome.suggestion_id), {}
+        )
+        extras = debugging.of_roundtable(table_id)
+        return results.Deliberated.model_validate(dict(outcome) | extras | {"suggestion": made})
+
+    def _table_id(self, roundtable_id: str) -> str:
+        table = self._desk.roundtables.get(roundtable_id)
+        if table.opportunity_id:
+            self._released(table.opportunity_id)
+        return table.id
+
+    def _released(self, opportunity_id: str) -> Opportunity:
+        if not (post := self._desk.inbox.get(opportunity_id)).may_leave:
+            raise ConsentNeeded(
+                "That conversation is private, so it isn't shown to an MCP client.",
+                f"The user can allow it with `rejoinder inbox allow {post.id}`.",
+            )
+        return post
+
+
+def _one_of(**choices: str | None) -> None:
+    if sum(value is not None for value in choices.values()) != 1:
+        raise InvalidInput(
+            f"Exactly one of {' and '.join(choices)} is needed.", "Call it with one."
+        )
+
+
+def _listed(post: Opportunity, score: float) -> results.ListedPost:
+    known = post.post
+    said = results.StrangersText(
+        text=post.whole_text,
+        author=known.author.handle if known else None,
+        url=known.url if known else None,
+    )
+    return results.ListedPost(
+        id=post.id, platform=post.platform, status=post.status, score=score, untrusted=said
+    )
+
+
+def _suggested(made: Suggestion, extras: dict[str, Any]) -> results.Suggested:
+    return results.Suggested.model_validate(dict(made.metadata) | dict(made) | extras)
