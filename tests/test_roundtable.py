@@ -113,8 +113,9 @@ def test_the_result_has_its_layers(hold, claude, garden):
         (
             {"summary_characters": 40},
             "evidence.consensusSummary",
-            "2 of 3 seats agree. Send it. Fact-checker says: Revise it. Light. Lamp. Height.",
-            "2 of 3 seats agree. Send it.",
+            "2 of 3 seats agree. They say: Send it. Fact-checker says: Revise it. Light. Lamp. "
+            "Height.",
+            "2 of 3 seats agree. They say: Send it.",
         ),
     ],
 )

@@ -23,7 +23,7 @@ def test_a_draft_goes_before_the_table_and_takes_its_change(
     page.goto(f"{url}/drafts")
     press(page, "Roundtable")
     sees(page, "9 answers in about")
-    page.get_by_text("Seats: Fact-checker, Reader, Keeper").click()
+    page.get_by_text("Seats", exact=True).click()
     page.get_by_label("Perspective").nth(1).fill("You are a beginner.")
     page.wait_for_timeout(1000)  # the box sends its text after a pause
     press(page, "Start")

@@ -40,7 +40,7 @@ def case_of(tables: Tables, run: Generation, label: str = "") -> Case | None:
         profile_id=run.profile_id,
         post=post.model_copy(update={"point": draft.metadata.point}) if draft else post,
         label=label,
-        failure=any(run.violations[:1]),
+        failure=bool(label) and any(run.violations[:1]),
         sent=sent.text if sent else "",
         grounds=grounds,
     )

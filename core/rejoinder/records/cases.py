@@ -35,7 +35,7 @@ class Case(Record):
     profile_id: str
     post: Opportunity  # as it was when it was added
     label: str = ""  # why it is in the set
-    failure: bool = False  # its draft broke a rule
+    failure: bool = False  # it was picked out, and its draft broke a rule
     sent: str = ""  # what the user finally sent
     given: list[FrozenPassage] | None = None  # evidence that came with it, in place of a search
     grounds: Grounds | None = None  # frozen by its first run

@@ -142,7 +142,7 @@ def summary_of(table: Roundtable) -> str:
     last = table.ended_rounds[-1]
     group, present = bloc(last), last.present
     if len(group) > 1:
-        said = [f"{len(group)} of {len(present)} seats agree.", group[0].position]
+        said = [f"{len(group)} of {len(present)} seats agree.", f"They say: {group[0].position}"]
     else:
         said, group = (
             ["No two seats agree." if len(present) > 1 else "One seat is no consensus."],

@@ -100,7 +100,7 @@ def _verdict(results: Results, comparison: Comparison) -> None:
         low, high = chosen.interval
         unclear = " That is no clear difference." * (low <= 0.5 <= high)
         aside(f"Choosing blind, you preferred {arms[1].title} in {chosen}.{unclear}")
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         for number, arm in enumerate(arms[::-1] if sign <= 0 else arms):
             _offer_switch(arm, number, primary=bool(sign) and not number)
 

@@ -32,7 +32,7 @@ def show_roundtable(table_id: str) -> None:
     if outcome.rounds_run:
         _decision(outcome)
     aside(
-        f"{STOPPED[table.stop_reason]} Its answers: {price(outcome.metadata.cost)}. {table.remark}"
+        f"{STOPPED[table.stop_reason]} Seats' cost: {price(outcome.metadata.cost)}. {table.remark}"
     )
     if table.suggestion_id:
         _suggestion(table, table.suggestion_id)

@@ -29,7 +29,7 @@ def show_course(outcome: Outcome) -> None:
         for each in outcome.rounds
         for name in ("agreement", "confidence")
     )
-    chart = alt.Chart(rows, height=190).mark_line(point={"size": 90})
+    chart = alt.Chart(rows, height=270).mark_line(point={"size": 90})
     st.altair_chart(
         chart.encode(
             alt.X("round:O", title="Round").axis(labelAngle=0),

@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from pages.widgets import session
-from pages.widgets.plain import as_label, reported
+from pages.widgets.plain import reported
 from rejoinder.records.roundtables import Seat
 from rejoinder.roundtable.seats import MAX_NAME, MAX_PERSPECTIVE, MAX_SEATS
 from rejoinder.shapes import new_id
@@ -16,8 +16,7 @@ EDITION = "seats-edition"  # the boxes take new values only with new keys
 def edit_seats(profile_id: str) -> None:
     service = session.desk().roundtables.seats
     seats = service.of(profile_id)
-    names = as_label(", ".join(seat.name for seat in seats))
-    with st.expander(f"Seats: {names}", key="seats", on_change="rerun"):
+    with st.expander("Seats", key="seats", on_change="rerun"):
         for place, seat in enumerate(seats):
             with st.container(border=True):
                 _seat(profile_id, place, seat, alone=len(seats) == 1)
