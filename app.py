@@ -1,4 +1,4 @@
-"""The dashboard and its background worker. `rejoinder` starts it."""
+"""The dashboard, the REST API and the background worker. `rejoinder` starts them."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -7,12 +7,15 @@ import streamlit as st
 
 from pages.shell import main
 from rejoinder import open_desk
-from rejoinder.api import GUARDS
+from rejoinder.api import GUARDS, ROUTES
+from rejoinder.api.guard import refuse_beyond_loopback
 
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
+    refuse_beyond_loopback(st.get_option("server.address") or "127.0.0.1")
     desk = open_desk()
+    desk.configuration.api_key()
     worker = desk.background.worker(desk.errands)
     worker.start()
     yield
@@ -20,4 +23,4 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
 
 
 # A callable, because with a script Streamlit would run pages/ by itself, without the shell.
-app = st.App(main, lifespan=lifespan, middleware=GUARDS)
+app = st.App(main, lifespan=lifespan, middleware=GUARDS, routes=ROUTES)

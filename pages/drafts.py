@@ -15,6 +15,7 @@ from pages.widgets.sending import finishing, move_on
 from pages.widgets.starting_points import argument_view, template_picker
 from pages.widgets.triage import choose_post
 from pages.widgets.versions import choose_version, compare
+from pages.widgets.watching import redraw_on_change
 from pages.widgets.wishes import ask_for_wish, summary
 from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
@@ -24,6 +25,11 @@ from rejoinder.records.suggestions import Suggestion
 def show() -> None:
     st.title("Drafts")
     post = choose_post()
+    desk, profile_id = session.desk(), session.profile().id
+    with st.sidebar:  # only what concerns this post, as a redraw closes any dialog
+        redraw_on_change(
+            lambda: len(desk.drafts.versions(post.id)) if post else desk.inbox.count(profile_id)
+        )
     if post is None:
         aside("No post is waiting for a reply.")
         session.link_to("opportunities", "Find or paste a post to answer")

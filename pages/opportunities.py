@@ -11,6 +11,7 @@ from pages.widgets.guide import first_steps
 from pages.widgets.plain import aside, reported
 from pages.widgets.posts import answer, point_box, show_post
 from pages.widgets.sending import outcome_of
+from pages.widgets.watching import redraw_on_change
 from rejoinder.inbox.ranking import Ranked
 from rejoinder.platforms import PLATFORMS
 from rejoinder.records.opportunities import OpportunityStatus, Shelf
@@ -23,12 +24,16 @@ ANSWERABLE = "My notes can answer"
 
 def show() -> None:
     st.title("Opportunities")
-    profile_id = session.profile().id
+    desk, profile_id = session.desk(), session.profile().id
+    connected = desk.accounts.all(profile_id)
+    with st.sidebar:  # with an account, new posts wait for a press
+        redraw_on_change(
+            lambda: (desk.drafts.newest_id(profile_id), connected or desk.inbox.count(profile_id))
+        )
     with st.container():
         first_steps(profile_id)
         offer_download()
         gathering(profile_id)
-    connected = session.desk().accounts.all(profile_id)
     with st.expander("Add a post", key="add-a-post") if connected else st.container():
         add_posts(profile_id)
     _list(profile_id)

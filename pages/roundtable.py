@@ -27,7 +27,7 @@ def show() -> None:
     latest = next(iter(past), "")  # a new one is shown at once
     unfolded = not past or bool(draft_id)
     with st.expander("New roundtable", unfolded, key=f"new-{latest}-{draft_id}"), reported():
-        _plan(profile_id, draft_id)
+        _plan(profile_id, draft_id, f"{profile_id}-{latest}")
     offer_download()
     if past and not draft_id:
         titles = {
@@ -40,7 +40,7 @@ def show() -> None:
         show_roundtable(chosen)
 
 
-def _plan(profile_id: str, draft_id: str | None) -> None:
+def _plan(profile_id: str, draft_id: str | None, form: str) -> None:
     desk, typed = session.desk(), _typed(profile_id)
     if draft_id:
         aside("The draft")
@@ -49,13 +49,13 @@ def _plan(profile_id: str, draft_id: str | None) -> None:
         editor(
             "A question or topic",
             typed["topic"],
-            key=f"topic-{profile_id}",
-            document=f"topic-{profile_id}",
+            key=f"topic-{form}",
+            document=f"topic-{form}",
             save=lambda edit: typed.update(topic=edit.text),
             placeholder="For a draft, press Roundtable on the Drafts page.",
         )
     typed["focus"] = st.text_input(
-        "Focus question (optional)", typed["focus"], MAX_FOCUS, key=f"focus-{profile_id}", live=True
+        "Focus question (optional)", typed["focus"], MAX_FOCUS, key=f"focus-{form}", live=True
     )
     with st.container(horizontal=True):
         mode = st.selectbox("Mode", modes(), format_func=lambda name: modes()[name].title)
@@ -75,5 +75,6 @@ def _plan(profile_id: str, draft_id: str | None) -> None:
             exit_on_consensus=early,
         )
         desk.background.roundtable(table.id)
+        typed.update({"focus": ""} | ({} if draft_id else {"topic": ""}))
         st.query_params.pop("draft", None)
         st.rerun()

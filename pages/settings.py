@@ -92,6 +92,8 @@ def show() -> None:
         with st.expander("Roundtables"):
             early = st.toggle("Stop early at high consensus", saved.exit_on_consensus)
             chosen |= _numbers(ROUNDTABLES, saved) | {"exit_on_consensus": early}
+        with st.expander("REST API"):
+            chosen |= _rest_api(saved)
         chosen |= _advanced(saved)
         with st.container(horizontal=True):
             save = st.button("Save", type="primary")
@@ -197,11 +199,33 @@ def _advanced(saved: Settings) -> dict[str, object]:
         )
         efforts = get_args(Effort)
         chosen["effort"] = st.selectbox("Claude's effort", efforts, efforts.index(saved.effort))
+        chosen["require_notes"] = st.toggle(
+            "Write no draft if the notes can't be searched", saved.require_notes
+        )
         chosen["debug"] = st.toggle("Debug mode: show prompts, raw outputs and times", saved.debug)
         chosen["debug_tools"] = st.toggle(
             "Also show each search's input and output", saved.debug_tools
         )
         return chosen | _numbers(NUMBERS, saved)
+
+
+def _rest_api(saved: Settings) -> dict[str, object]:
+    configuration = session.desk().configuration
+    st.markdown("Scripts and editors can use it at `/api`: [the routes](/api/docs).")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        shown = st.toggle("Show the key")
+        replacing = st.button("Replace the key", help="The old one stops working at once")
+    with reported():
+        key = configuration.api_key(replace=replacing)
+        if shown or replacing:
+            st.code(key.get_secret_value(), language=None)
+    origins = st.text_input(
+        "Other sites that may call it from a browser",
+        ", ".join(saved.api_origins),
+        placeholder="http://localhost:3000",
+    )
+    limit = {"api_rate_limit": ("Model requests a minute", 1, 1_000_000)}
+    return _numbers(limit, saved) | {"api_origins": origins.replace(",", " ").split()}
 
 
 def _posts_and_sending(saved: Settings) -> dict[str, object]:

@@ -77,6 +77,7 @@ def test_errors_say_what_to_do_and_private_posts_stay_back(
     (post,) = refresh()
     draft = desk.drafts.write(post["id"], "Yes, between us.")
     table = desk.roundtables.start(profile, draft_id=draft.id)
+    others = desk.inbox.paste(desk.profiles.create("Work").id, "Why?")
 
     async def use(client):
         for name, arguments, advice in (
@@ -85,6 +86,7 @@ def test_errors_say_what_to_do_and_private_posts_stay_back(
             ("check", {"text": "x" * 10_001}, "Keep only the part"),
             ("start_roundtable", {"topic": "Why?", "rounds": 0}, "greater than or equal to 1"),
             ("draft", {"opportunity_id": post["id"]}, "rejoinder inbox allow"),
+            ("draft", {"opportunity_id": others.id}, "another profile"),
             ("suggest", {"draft_id": draft.id}, "private"),
             ("start_roundtable", {"draft_id": draft.id}, "private"),
             ("continue_roundtable", {"roundtable_id": table.id}, "private"),

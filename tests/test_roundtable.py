@@ -1,7 +1,10 @@
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
+from filelock import FileLock
 
 from rejoinder import RejoinderError
 from rejoinder.prompts import MARKER
@@ -49,6 +52,17 @@ def draft(desk, profile, garden):
         ("Use Postgres.", "Use MySQL."),
         ("Water them 2 times a week.", "Water them 5 times a week."),
         ("They need more light.", "They need less light."),
+        ("Send it.", "Send it — or rather, don't."),
+        ("Send it.", "Send it as soon as the number is fixed."),
+        ("Send it.", "Send it without the last sentence."),
+        ("Send it.", "Send it, although the number must be fixed first."),
+        ("Revise it.", "Send it with no changes."),
+        ("Yes.", "Yes, but don't send it."),
+        ("Yes, use Postgres.", "Yes, use MySQL."),
+        ("Use C++.", "Use C#."),
+        ("Set it to -5.", "Set it to 5."),
+        ("Send it ✅", "Send it ❌"),
+        ("送信してください", "送信しないでください"),
         ("Schick es ab.", "Schick es nicht ab."),
     ],
 )
@@ -64,6 +78,10 @@ def test_positions_that_do_not_agree(embedder, first, second):
         ("Don't send it.", "Do not send this because the number is wrong."),
         ("Revise it.", "Send it after fixing the number."),
         ("No, superglue cracks.", "No."),
+        ("Revise it to say 5 cm, not 50 cm.", "Revise it so the distance matches the notes."),
+        ("Send it as it stands.", "Send it with no changes."),
+        ("Yes.", "Yes, send it."),
+        ("No.", "No, don't send it."),
         ("The seedlings need more light.", "Give the seedlings more light."),
         ("Use Postgres.", "Postgres is the database to use."),
     ],
@@ -309,7 +327,7 @@ def test_a_cancelled_table_keeps_the_answers_that_it_had(desk, profile, garden, 
 
 
 def test_a_note_that_turns_private_leaves_the_table(hold, cli, claude, garden):
-    seat(claude, said(reasoning="The note says 5 cm."))
+    seat(claude, said("The lamp goes 5 cm up.", reasoning="The note says 5 cm."))
     table = hold()
     (garden / "seedlings.md").write_text("---\nprivate: true\n---\nKeep a lamp 5 cm above.")
     seat(claude, said(reasoning=DEEP))
@@ -342,7 +360,9 @@ def test_the_switches_add_only_what_is_switched_on(desk, cli, claude, garden, co
         assert call["prompt"]["messages"] in [body["messages"] for body in sent]
         assert call["rawOutput"]
     assert debug["retrieval"][0]["scores"][0]["score"] > 0.4
-    desk.configuration.save(debug=True, debug_tools=True)
+    desk.configuration.save(debug_tools=True)
+    assert "_debug" not in run().json
+    desk.configuration.save(debug=True)
     assert "short of light" in str(run().json["_debug"]["toolCalls"][0]["output"])
     assert "_debug" not in run("--no-debug").json
     if command == "roundtable":
@@ -367,3 +387,32 @@ def test_the_switches_add_only_what_is_switched_on(desk, cli, claude, garden, co
 def test_a_wrong_call_is_named(cli, claude, arguments, status, fault):
     outcome = cli("roundtable", *arguments)
     assert (outcome.status, fault in outcome.err, claude.analysis_requests) == (status, True, [])
+
+
+def test_a_note_that_turns_private_in_mid_round_stays_out(desk, profile, garden, claude, cli):
+    table = desk.roundtables.start(profile, TOPIC, rounds=1)
+
+    def after(others, then=lambda: None):
+        def answer(body):
+            wait_until(lambda: len(desk.roundtables.get(table.id).rounds[0].responses) == others)
+            then()
+            return said()
+
+        return answer
+
+    hide = partial((garden / "compost.md").write_text, "---\nprivate: true\n---\nCardboard.")
+    seat(claude, said(searches=["smelly compost heap"], citations=[2]), after(1, hide), after(2))
+    desk.roundtables.run(table.id)
+    assert "cardboard" not in cli("roundtables", "show", table.id, "--debug-tools", "--json").out
+
+
+def test_a_table_that_is_under_way_or_has_no_text_is_not_reopened(desk, profile, draft, claude):
+    table = desk.roundtables.start(profile, draft_id=draft.id)
+    with (
+        FileLock(desk.database.lock_for(table.id)),
+        pytest.raises(RejoinderError, match="under way"),
+    ):
+        ThreadPoolExecutor().submit(desk.roundtables.reopen, table.id).result()
+    desk.drafts.edit(draft.id, "")
+    with pytest.raises(RejoinderError, match="The draft is empty"):
+        desk.roundtables.reopen(table.id)

@@ -4,20 +4,35 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import Field
+
+from rejoinder.notes import Notes
 from rejoinder.records import Tables
 from rejoinder.records.drafts import Draft
 from rejoinder.records.roundtables import Roundtable
 from rejoinder.records.traces import Step
-from rejoinder.roundtable.outcome import summary_of
+from rejoinder.roundtable.outcome import Outcome, summary_of
 from rejoinder.roundtable.validation import departures
+from rejoinder.shapes import Shape
 from rejoinder.text.terms import words
 
 Extras = dict[str, Any]
 
 
+class Debuggable(Shape):
+    """For a door that types its results."""
+
+    debug: Extras | None = Field(None, alias="_debug", exclude_if=lambda it: it is None)
+
+
+class DebuggableOutcome(Outcome, Debuggable):
+    consensus_summary_full: str | None = Field(None, exclude_if=lambda it: it is None)
+
+
 @dataclass(frozen=True)
 class Debugging:
     tables: Tables
+    notes: Notes
     on: bool
     tools: bool
 
@@ -46,6 +61,7 @@ class Debugging:
         return [
             step.model_copy(update={"details": step.details | about})
             for trace in self.tables.traces.find(id=trace_id)
+            if not self.notes.withholds_any(trace.profile_id, trace.note_paths)
             for step in trace.steps
         ]
 

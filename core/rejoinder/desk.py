@@ -44,9 +44,9 @@ class Desk:
     def debugging(self, on: bool | None = None, tools: bool | None = None) -> Debugging:
         """None follows the settings. Asking for the tool calls turns debug mode on."""
         settings = self.configuration.load()
+        on = bool(settings.debug or tools) if on is None else on
         tools = settings.debug_tools if tools is None else tools
-        on = settings.debug or tools if on is None else on
-        return Debugging(Tables(self.database), on, tools)
+        return Debugging(Tables(self.database), self.notes, on, tools)
 
     # Properties, so that the released constructor stays as it is. These hold no state.
     @property

@@ -24,6 +24,10 @@ class InvalidInput(RejoinderError):
 class NotFound(RejoinderError):
     """No record has that id or name."""
 
+    def __init__(self, cause: str, advice: str, kind: str = "") -> None:
+        super().__init__(cause, advice)
+        self.kind = kind  # of record
+
 
 class InvalidStatus(RejoinderError):
     """The record's status doesn't allow the change."""
@@ -48,6 +52,12 @@ class DownloadRefused(DownloadFailed):
 class ModelError(RejoinderError):
     """A model gave no usable answer."""
 
+    in_analysis = False
+
+
+class ModelUnavailable(ModelError):
+    """There is no model to ask."""
+
 
 class ModelBusy(ModelError):
     """A failure that may pass, so the call is worth repeating."""
@@ -63,6 +73,9 @@ class CapReached(RejoinderError):
 
 class ConstraintViolation(RejoinderError):
     """The model's reply could not be made into a draft for the platform."""
+
+    length: int | None = None  # of that reply, as the platform counts
+    limit: int | None = None
 
 
 class ConsentNeeded(RejoinderError):

@@ -1,9 +1,11 @@
 """Settings and secrets, each in its own file in the data folder."""
 
 import os
+import re
 import tomllib
 from ipaddress import ip_address
 from pathlib import Path
+from secrets import token_urlsafe
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
@@ -19,7 +21,7 @@ from pydantic import (
     SecretStr,
     ValidationError,
 )
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from rejoinder.errors import InvalidInput, StoreUnavailable, describe_invalid
 from rejoinder.files import decode, write_atomically
@@ -29,10 +31,11 @@ DEFAULT_CLAUDE_ANALYSIS_MODEL = "claude-haiku-5-5"
 DEFAULT_EMBEDDING_MODEL = "intfloat/e5-small-v2+sentence-transformers/all-MiniLM-L12-v2"
 
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
-SecretName = Literal["anthropic_api_key", "server_api_key"]
+SecretName = Literal["anthropic_api_key", "server_api_key", "api_key"]
 SECRET_VARIABLES: dict[SecretName, str] = {
     "anthropic_api_key": "ANTHROPIC_API_KEY",
     "server_api_key": "REJOINDER_SERVER_API_KEY",
+    "api_key": "REJOINDER_API_KEY",
 }
 
 
@@ -73,6 +76,19 @@ def _web_address(address: str) -> str:
     return address.rstrip("/")
 
 
+def _origin(origin: str) -> str:
+    origin = origin.strip().lower().rstrip("/")
+    if not re.fullmatch(r"[a-z][a-z0-9+.-]*://[\w.:\[\]-]+", origin, re.ASCII):
+        raise ValueError("give a scheme and a host with no path, like http://localhost:3000")
+    return re.sub(r"\A(http://.+):80\Z|\A(https://.+):443\Z", r"\1\2", origin)
+
+
+def _listed(value: object) -> object:
+    """From a variable: with commas or spaces between, or as JSON."""
+    return re.findall(r"[^\s,;\"']+", value.strip(" []")) if isinstance(value, str) else value
+
+
+Origin = Annotated[str, AfterValidator(_origin)]
 ModelName = Annotated[str, AfterValidator(model_name)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 
@@ -138,6 +154,9 @@ class Settings(BaseSettings):
     exit_on_consensus: bool = False
     debug: bool = False
     debug_tools: bool = False
+    require_notes: bool = False
+    api_rate_limit: int = Field(10, ge=1, le=1_000_000)
+    api_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_listed)] = []
 
     @classmethod
     def settings_customise_sources(
@@ -183,6 +202,16 @@ class Configuration:
     def secret(self, name: SecretName) -> SecretStr | None:
         value = os.environ.get(SECRET_VARIABLES[name]) or self._read(self._secrets_file).get(name)
         return SecretStr(_checked_key(str(value))) if value else None
+
+    def api_key(self, *, replace: bool = False) -> SecretStr:
+        """The REST API's. It is made on first use."""
+        if replace and os.environ.get(variable := SECRET_VARIABLES["api_key"]):
+            raise InvalidInput(f"The key comes from {variable}.", "Change or unset that variable.")
+        with self._lock:
+            if replace or not (key := self.secret("api_key")):
+                key = SecretStr(token_urlsafe(32))
+                self.save_secret("api_key", key.get_secret_value())
+            return key
 
     def has_saved_secret(self, name: SecretName) -> bool:
         return bool(self._read(self._secrets_file).get(name))

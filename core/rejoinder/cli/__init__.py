@@ -25,14 +25,18 @@ from rejoinder.cli.call import Call, shared_options, use_utf8
     "--port", type=click.IntRange(1, 65535), help="Default: the first free one from 8501."
 )
 @click.option("--no-browser", is_flag=True, help="Don't open the dashboard in a browser.")
+@click.option("--host", hidden=True)  # only to say why not
 @click.version_option(package_name="rejoinder")
 @shared_options
-def main(call: Call, port: int | None, no_browser: bool) -> None:
-    """Draft short replies from your own notes. With no command, serve the dashboard."""
+def main(call: Call, port: int | None, no_browser: bool, host: str | None = None) -> None:
+    """Draft short replies from your own notes. With no command, serve the dashboard and
+    the REST API."""
     use_utf8()
     if click.get_current_context().invoked_subcommand is None:
+        from rejoinder.api.guard import refuse_beyond_loopback
         from rejoinder.cli.serve import serve
 
+        refuse_beyond_loopback(host or "localhost")
         serve(call, port, open_browser=not no_browser)
 
 
@@ -57,5 +61,6 @@ for command in (
     lab.lab,
     status.stats,
     status.doctor,
+    status.api_key,
 ):
     main.add_command(command)

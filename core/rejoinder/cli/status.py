@@ -1,4 +1,4 @@
-"""`stats` and `doctor`."""
+"""`stats`, `doctor` and `api-key`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     "--csv",
     "file",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Also write each run to it.",
+    help="Write each run to it, or to stdout alone for -.",
 )
 @shared_options
 def stats(
@@ -46,6 +46,9 @@ def stats(
         model=model and call.desk.models.named(model).name,
         prompt=prompt,
     )
+    if file == Path("-"):
+        click.echo(telemetry.csv(scope), nl=False)
+        return
     if file:
         try:
             file.write_bytes(telemetry.csv(scope))
@@ -78,6 +81,15 @@ def doctor(call: Call, test_models: bool) -> None:
     if healthy:
         call.warn_of_spending()
     click.get_current_context().exit(int(not healthy))
+
+
+@click.command("api-key")
+@click.option("--replace", is_flag=True, help="Make a new one. The old one stops working at once.")
+@shared_options
+def api_key(call: Call, replace: bool) -> None:
+    """Print the REST API's key."""
+    key = call.desk.configuration.api_key(replace=replace).get_secret_value()
+    call.show({"key": key}, lambda _: key)
 
 
 def _described(headline: "Headline", split: "Split | None") -> str:

@@ -12,7 +12,7 @@ from rejoinder.drafting.context import Context
 from rejoinder.drafting.evidence import Evidence
 from rejoinder.drafting.grounding import support_for
 from rejoinder.drafting.writer import Writer
-from rejoinder.errors import ConstraintViolation, InvalidInput
+from rejoinder.errors import ConstraintViolation, IndexUnavailable, InvalidInput, ModelError
 from rejoinder.models import Model, Models
 from rejoinder.models.interface import OnText
 from rejoinder.models.recorder import Recorder
@@ -156,6 +156,8 @@ class Drafting:
         evidence, settings = Evidence(self._notes), self._configuration.load()
         briefing = Briefing(opportunity, analysis, care, model.small, steer, disputed)
         briefing.search(evidence, recorder)
+        if evidence.error and (steer.require_notes or settings.require_notes):
+            raise IndexUnavailable(evidence.error, "No draft is written without the notes.")
         if evidence.queries and not (care or disputed or evidence.error):
             unanswered = analysis.intent in ASKING and not evidence.passages
             self._remember(opportunity, unanswered=unanswered, searched_in="")
@@ -232,7 +234,11 @@ class Drafting:
         model = self._models.analysis()
         prompt, own = self._analysis_prompt(model)
         context = Context.of(opportunity)
-        analysis = analyse(opportunity.text, model, recorder, progress, context, prompt)
+        try:
+            analysis = analyse(opportunity.text, model, recorder, progress, context, prompt)
+        except ModelError as error:
+            error.in_analysis = True
+            raise
         found = {"analysis": analysis, "analysis_model": model.name, "analysis_prompt": own}
         return self._remember(opportunity, **found), analysis
 

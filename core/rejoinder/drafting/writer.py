@@ -82,7 +82,12 @@ class Writer:
             if self.brief.small_model and reply in attempts[:-1]:
                 break  # it would only write that once more, slowly
             request = self.prompt.corrected(request, completion.text, self._problems(reply))
-        return self._best_of(attempts)
+        try:
+            return self._best_of(attempts)
+        except ConstraintViolation as error:
+            platform = self.brief.platform
+            error.length, error.limit = platform.count(attempts[-1].text), platform.limit
+            raise
 
     def _checked(self, completion: Completion) -> Reply:
         with self.recorder.step("checking") as details:

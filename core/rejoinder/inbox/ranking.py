@@ -63,10 +63,11 @@ class Ranking:
         *,
         shelf: Shelf | None = None,
         containing: str = "",
+        most_closed: int = CLOSED_LISTED,
     ) -> list[Ranked]:
         """Best first, and all that is addressed to the user before what was found."""
         settings, wanted = self._configuration.load(), containing.casefold().split()
-        limit = -1 if status == "pending" else CLOSED_LISTED
+        limit = -1 if status == "pending" else most_closed
         posts = self._tables.opportunities.find(
             profile_id=profile_id, status=status, newest_first=True, limit=limit
         )

@@ -44,7 +44,14 @@ class Sources:
         """A post's text, or its link alone."""
         if not ONLY_A_LINK.fullmatch(accept(text, "post").strip()):
             return self._inbox.paste(profile_id, text, platform, point)
-        point, post = as_point(point), self._linked(profile_id, text.strip())
+        return self.add_link(profile_id, text, point)
+
+    def add_link(self, profile_id: str, url: str, point: str = "") -> Opportunity:
+        if not ONLY_A_LINK.fullmatch(url := accept(url, "link").strip()):
+            raise InvalidInput(
+                "That is not a link to a post.", "Give its web address, or its text."
+            )
+        point, post = as_point(point), self._linked(profile_id, url)
         if post.status in ("dismissed", "expired"):
             post = self._inbox.restore(post.id)
         return self._inbox.set_point(post.id, point) if point else post

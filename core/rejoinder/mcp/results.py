@@ -1,13 +1,13 @@
 """What the tools give back. A client's model reads it, so other people's text is marked."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
+from rejoinder.debugging import Debuggable, DebuggableOutcome
 from rejoinder.notes import SearchResult
 from rejoinder.records.drafts import Citation, DraftStatus, Violation
 from rejoinder.records.suggestions import SuggestedChange
-from rejoinder.roundtable import Outcome
 from rejoinder.shapes import Shape
 
 NOTICE = (
@@ -18,10 +18,6 @@ NOTICE = (
 
 class Marked(Shape):
     notice: str = NOTICE
-
-
-class Debuggable(Marked):
-    debug: dict[str, Any] | None = Field(None, alias="_debug", exclude_if=lambda it: it is None)
 
 
 class StrangersText(Shape):
@@ -48,7 +44,7 @@ class Found(SearchResult, Marked):
     pass
 
 
-class Drafted(Debuggable):
+class Drafted(Marked, Debuggable):
     response_id: str
     opportunity_id: str
     text: str
@@ -60,7 +56,7 @@ class Drafted(Debuggable):
     remarks: list[str]
 
 
-class Suggested(Debuggable):
+class Suggested(Marked, Debuggable):
     id: str
     original: str
     suggested: str
@@ -69,6 +65,5 @@ class Suggested(Debuggable):
     confidence: float
 
 
-class Deliberated(Outcome, Debuggable):
-    consensus_summary_full: str | None = Field(None, exclude_if=lambda it: it is None)
+class Deliberated(Marked, DebuggableOutcome):
     suggestion: Suggested | None = Field(None, description="The changes advised for a draft.")

@@ -10,7 +10,7 @@ from pydantic import Field
 from rejoinder.debugging import Debugging
 from rejoinder.desk import Desk
 from rejoinder.discipline import Check, check
-from rejoinder.errors import ConsentNeeded, InvalidInput
+from rejoinder.errors import ConsentNeeded, InvalidInput, NotFound
 from rejoinder.mcp import results
 from rejoinder.mcp.calls import called
 from rejoinder.progress import Progress
@@ -222,17 +222,24 @@ class Tools:
 
     def _table_id(self, roundtable_id: str) -> str:
         table = self._desk.roundtables.get(roundtable_id)
+        self._require_ours(table.profile_id)
         if table.opportunity_id:
             self._released(table.opportunity_id)
         return table.id
 
     def _released(self, opportunity_id: str) -> Opportunity:
-        if not (post := self._desk.inbox.get(opportunity_id)).may_leave:
+        post = self._desk.inbox.get(opportunity_id)
+        self._require_ours(post.profile_id)
+        if not post.may_leave:
             raise ConsentNeeded(
                 "That conversation is private, so it isn't shown to an MCP client.",
                 f"The user can allow it with `rejoinder inbox allow {post.id}`.",
             )
         return post
+
+    def _require_ours(self, profile_id: str) -> None:
+        if profile_id != self._profile_id:
+            raise NotFound("That id belongs to another profile.", "Use one that these tools gave.")
 
 
 def _one_of(**choices: str | None) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, SecretStr
 
-from rejoinder.errors import ModelBusy, ModelError
+from rejoinder.errors import ModelBusy, ModelError, ModelUnavailable
 from rejoinder.models.interface import Answer, Backend, Ending, OnText, retry_after
 from rejoinder.progress import Progress
 from rejoinder.records.drafts import Tokens
@@ -46,7 +46,7 @@ class Claude(Backend):
         self, request: Request, shape: type[BaseModel] | None, on_text: OnText
     ) -> Answer:
         if self._key is None:
-            raise ModelError(
+            raise ModelUnavailable(
                 f"{self.name} needs a Claude key, and there is none.",
                 "Add one in Settings, set ANTHROPIC_API_KEY, or choose the embedded model.",
             )

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import httpx2
 from pydantic import BaseModel, SecretStr
 
-from rejoinder.errors import ModelBusy, ModelError
+from rejoinder.errors import ModelBusy, ModelError, ModelUnavailable
 from rejoinder.models.interface import Answer, Backend, Ending, OnText, retry_after
 from rejoinder.records.drafts import Tokens
 from rejoinder.records.requests import Request
@@ -117,7 +117,7 @@ class Server(Backend):
         return ModelError(cause, "Check the model's name and the address in Settings.")
 
     def _unreachable(self) -> ModelError:
-        return ModelError(
+        return ModelUnavailable(
             f"No model server answers at {self._url}.",
             "Start it (for example `ollama serve`), or correct the address in Settings.",
         )

@@ -220,6 +220,9 @@ class Notes:
     def purge_roundtable(self, profile_id: str, roundtable_id: str) -> None:
         purge_roundtables(self._tables, self._withheld(profile_id), id=roundtable_id)
 
+    def withholds_any(self, profile_id: str, paths: Sequence[str]) -> bool:
+        return any(map(self._withheld(profile_id), map(Path, paths)))
+
     def still_shown(self, profile_id: str, citations: Sequence[Citation]) -> list[Citation]:
         withheld = self._withheld(profile_id)
         return [citation for citation in citations if not withheld(Path(citation.source))]

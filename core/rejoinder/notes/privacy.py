@@ -10,6 +10,8 @@ from pathspec import GitIgnoreSpec
 from rejoinder.notes.obsidian import Vaults
 from rejoinder.notes.records import Note, NoteTables, Source
 
+BARE_VERDICT = len("Don't send it.")
+
 
 class Exclusions:
     """Patterns as in .gitignore, in any letter case. One source's patterns bind them all.
@@ -97,7 +99,7 @@ def purge_cases(tables: NoteTables, withheld: Callable[[Path], bool], **where: A
 
 
 def purge_roundtables(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
-    """Any seat may have quoted the note, or a seat that did. Positions and figures stay."""
+    """Any seat may have quoted the note, or a seat that did. Verdicts and figures stay."""
     blank: dict[str, object] = {
         "key_points": [],
         "counter_arguments": [],
@@ -105,15 +107,21 @@ def purge_roundtables(tables: NoteTables, withheld: Callable[[Path], bool], **wh
         "change": "",
     }
     blank |= {"reasoning": "Removed, as it may have quoted a note that is now excluded."}
+    gone = {"position": "Removed."}
     with tables.transaction():
         for table in tables.roundtables.find(**where):
             if not any(withheld(Path(path)) for path in table.note_paths):
                 continue
             rounds = []
             for number, each in enumerate(table.rounds, 1):
-                responses = [response.model_copy(update=blank) for response in each.responses]
+                responses = [
+                    # A verdict on a draft quotes nothing.
+                    r.model_copy(update=blank | ({} if len(r.position) <= BARE_VERDICT else gone))
+                    for r in each.responses
+                ]
                 rounds.append(each.model_copy(update={"passages": [], "responses": responses}))
                 tables.traces.remove(id=f"{table.id}:{number}")
+            tables.traces.remove(id=table.suggestion_id)
             tables.roundtables.change(table.id, rounds=rounds, note_paths=[])
 
 

@@ -1,3 +1,4 @@
+import hashlib
 from datetime import datetime
 from typing import Any, Literal
 
@@ -35,6 +36,7 @@ class Steer(Shape):
     variant_set: str | None = None  # shared by the drafts that stand side by side
     template: str = ""
     part: ArgumentPart | None = None  # of the post's argument
+    require_notes: bool = False  # fail, where the notes can't be searched
 
 
 UNSTEERED = Steer()
@@ -142,6 +144,10 @@ class DraftMetadata(Shape):
         return [remark for applies, remark in remarks if applies]
 
 
+def etag_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 NOT_POSTED = dict.fromkeys(("posted_at", "posted_text", "platform_post_id", "platform_post_url"))
 
 
@@ -162,6 +168,10 @@ class Draft(Record):
     posted_text: str | None = None  # with any mention and disclosure
     platform_post_id: str | None = None
     platform_post_url: str | None = None
+
+    @property
+    def etag(self) -> str:
+        return etag_of(self.text)
 
     @property
     def blocked(self) -> bool:

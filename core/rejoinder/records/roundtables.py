@@ -67,6 +67,7 @@ class Roundtable(Record):
     rounds: list[Round] = Field(default_factory=list)
     stop_reason: StopReason | None = None
     suggestion_id: str | None = None
+    suggestions_cost: float | None = 0
     remark: str = ""  # why it failed, or has no suggestion
     note_paths: list[str] = Field(default_factory=list)  # whose text it holds
     created_at: datetime = Field(default_factory=now)

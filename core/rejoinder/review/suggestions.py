@@ -105,8 +105,13 @@ class Suggestions:
     def get(self, suggestion_id: str) -> Suggestion:
         return self._tables.suggestions.get(accept(suggestion_id, "suggestion's id"))
 
-    def newest(self, profile_id: str, limit: int = 50) -> list[Suggestion]:
-        return self._tables.suggestions.find(profile_id=profile_id, newest_first=True, limit=limit)
+    def newest(self, profile_id: str, limit: int = 50, offset: int = 0) -> list[Suggestion]:
+        return self._tables.suggestions.find(
+            profile_id=profile_id, newest_first=True, limit=limit, offset=offset
+        )
+
+    def count(self, profile_id: str) -> int:
+        return self._tables.suggestions.count(profile_id=profile_id)
 
     def of_draft(self, draft_id: str) -> list[Suggestion]:
         """Newest first."""

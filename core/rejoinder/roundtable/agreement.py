@@ -10,59 +10,85 @@ from rejoinder.drafting.grounding import NEGATION
 from rejoinder.notes import entailment
 from rejoinder.notes.embedder import Embedder
 from rejoinder.records.roundtables import Round, SeatResponse
-from rejoinder.text.spans import NUMBER
-from rejoinder.text.terms import words
 
 Verdict = Literal["send", "revise", "hold", "yes", "no"]
 
-_IT = r"(?:it|this|that|the[ ](?:draft|reply))"
-_AS_IT_IS = r"(?:now|yet|as[ -](?:it[ ])?is|as[ ]written)"
-_SEND = rf"(?:send|post|publish|ship)(?:[ ]{_IT})?(?:[ ]{_AS_IT_IS})?"
-_ENDS = r"(?=\s*(?:[^\w\s]|\Z)|[ ](?:because|since|as|until|unless|before|without)\b)"
-_I_WOULD = r"\A\W*(?:(?:yes|no)\W+)?(?:(?:I|we|you)(?:['’]d|[ ]would|[ ]should)?[ ]|please[ ])?"
-_PROVISO = r"(?:but|after|once|if|only|provided|with[ ](?:\w+[ ]){0,2}(?:change|edit|fix))"
-_HOLD = rf"(?:(?:do[ ]?n['’o]?t|never|not|(?:would|should)n['’]t)[ ]{_SEND}|hold[ ](?:off|{_IT}))"
-_REVISE = rf"(?:revise|edit|rewrite|reword)(?:[ ]{_IT})?(?:[ ]first)?"
-VERDICTS: dict[Verdict, str] = {  # the first that fits
-    "hold": rf"{_I_WOULD}{_HOLD}{_ENDS}",
-    "revise": rf"{_I_WOULD}(?:{_REVISE}{_ENDS}|{_SEND}\W+{_PROVISO})",
-    "send": rf"{_I_WOULD}{_SEND}{_ENDS}(?![ ]?\?|[ ](?:unless|until))",
-    "yes": r"\A\W*yes\b(?![ ]?\?|[ ]and[ ]no)",
-    "no": r"\A\W*no(?=\s*(?:[,.:;!—–]|-[ ]|\Z))",
+DRAFT_POSITIONS: dict[Verdict | None, str] = {
+    "send": "Send it.",
+    "revise": "Revise it.",
+    "hold": "Don't send it.",
 }
-# "Send it, no: never send it."
-TAKES_IT_BACK = regex.compile(rf"{NEGATION.pattern}[ ](?:\w+[ ])?(?:send|sent|post)", regex.I)
+
+_IT = r"(?:[ ](?:it|this|the[ ](?:draft|reply))\b|(?=[ ]as[ -]is\b|\s*(?:[^\w\s]|\Z)))"
+_SEND = rf"(?:send|post|publish|ship){_IT}"
+_I_WOULD = r"\A\W*(?:(?:yes|no)\W+)?(?:(?:i|we|you)(?:['’]d|[ ]would|[ ]should)?[ ]|please[ ])?"
+HOLD = regex.compile(
+    rf"{_I_WOULD}(?:(?:do ?n['’o]?t|never|not|(?:would|should)n['’]t) {_SEND}|hold (?:off|it)\b)"
+)
+REVISE = regex.compile(rf"{_I_WOULD}(?:revise|edit|rewrite|reword){_IT}")
+SEND = regex.compile(rf"{_I_WOULD}{_SEND}")
+YES_OR_NO = regex.compile(r"\A\W*(yes|no)\s*(?:[,.:;!—–]|- |\Z)\s*")
+UNCHANGED = regex.compile(r"\bwith(?: no|out)(?: any| further)? (?:change|edit|fix)\w*")
+PROVISO = regex.compile(
+    r"""\b(?:but|after|once|if|only|provided|when|first|(?:al)?though|except|minus|without|unless
+    |until|as[ ]soon[ ]as|with[ ](?:\w+[ ]){0,2}(?:change|edit|fix)\w*)\b""",
+    regex.VERBOSE,
+)
+# "Send it? Never."
+TAKES_IT_BACK = regex.compile(
+    r"[?❌👎🚫]|\b(?:no|not|never|\w+n['’]t)(?:\W*\Z| (?:\w+ )?(?:send|sent|post|yet))"
+)
+OTHER_NEGATION = regex.compile(r"\b(?:nicht|kein\w*|nie|niet|pas|non|não|nunca|inte|ikke|ei)\b")
+OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
+PARTICULAR = regex.compile(r"-?\d+(?:[.,]\d+)*|\w+[+#]+|\p{Extended_Pictographic}")
 FOLLOWS = 0.5
 CONTRADICTS = 0.25
 
 
 def verdict_of(position: str) -> Verdict | None:
-    fitting = (name for name, form in VERDICTS.items() if regex.search(form, position, regex.I))
-    found = next(fitting, None)
-    return None if found in ("send", "yes") and TAKES_IT_BACK.search(position) else found
+    said = position.casefold()
+    if HOLD.match(said):
+        return "hold"
+    if REVISE.match(said):
+        return "revise"
+    if sending := SEND.match(said):
+        rest = UNCHANGED.sub("", said[sending.end() :])
+        return None if TAKES_IT_BACK.search(rest) else "revise" if PROVISO.search(rest) else "send"
+    opening = YES_OR_NO.match(said)
+    return None if not opening else "yes" if opening[1] == "yes" else "no"
 
 
 def agree(first: str, second: str, similarity: float | None) -> bool:
     """With no `similarity`, the models aren't at hand, and only verdicts and words are compared."""
-    if words(first) == words(second):
-        return first.endswith("?") == second.endswith("?") and (
-            bool(words(first)) or first == second
-        )
-    verdicts = verdict_of(first), verdict_of(second)
-    if all(verdicts):
-        return verdicts[0] == verdicts[1]
-    texts = [regex.sub(r"(?i)\A\W*(?:yes|no)[,.:;!]\s*", "", each) for each in (first, second)]
-    numbers = [set(NUMBER.findall(text)) for text in texts]
-    negated = [bool(NEGATION.search(text)) for text in texts]
-    if similarity is None or not all(texts) or negated[0] != negated[1]:
+    said = [
+        " ".join(each.casefold().replace("’", "'").split()).rstrip(".!") for each in (first, second)
+    ]
+    verdicts = {verdict_of(each) for each in said}
+    if said[0] == said[1] or verdicts <= DRAFT_POSITIONS.keys():
+        return said[0] == said[1] or len(verdicts) == 1
+    openings = [match[1] for each in said if (match := YES_OR_NO.match(each))]
+    rests = [YES_OR_NO.sub("", each) for each in said]
+    if len(openings) == 2 and (openings[0] != openings[1] or not all(rests)):
+        return openings[0] == openings[1] and not any(map(PROVISO.match, rests))
+    if similarity is None or not all(rests) or verdicts & DRAFT_POSITIONS.keys():
         return False
-    if not (numbers[0] <= numbers[1] or numbers[1] <= numbers[0]):
+    return _alike(rests, similarity, both_answer=len(openings) == 2)
+
+
+def _alike(texts: list[str], similarity: float, *, both_answer: bool) -> bool:
+    """Two reasons for the same yes or no need only not clash."""
+    ours, theirs = (set(PARTICULAR.findall(text)) for text in texts)
+    negated = {bool(NEGATION.search(text) or OTHER_NEGATION.search(text)) for text in texts}
+    if not (ours <= theirs or theirs <= ours) or any(map(OTHER_SCRIPT.search, texts)):
+        return False
+    if len(negated) > 1 and not both_answer:
         return False
     readings = [entailment.verdict(*pair) for pair in (texts, texts[::-1])]
     if max(reading.contradicts for reading in readings) >= CONTRADICTS:
         return False
     one, other = Embedder().embed(texts)
-    return max(r.entails for r in readings) >= FOLLOWS or float(one @ other) >= similarity
+    follows = max(reading.entails for reading in readings) >= FOLLOWS
+    return both_answer or follows or float(one @ other) >= similarity
 
 
 def agreeing(responses: Sequence[SeatResponse], similarity: float | None) -> list[tuple[str, str]]:

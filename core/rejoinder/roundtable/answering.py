@@ -25,6 +25,7 @@ from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.profiles import DEFAULT_VOICE, Profile
 from rejoinder.records.requests import Request
 from rejoinder.records.roundtables import Round, Seat, SeatResponse
+from rejoinder.roundtable.agreement import DRAFT_POSITIONS
 from rejoinder.roundtable.modes import Mode
 from rejoinder.roundtable.validation import validate
 from rejoinder.shapes import Shape
@@ -33,7 +34,6 @@ MAX_SEARCHES = 3
 MAX_QUERY = 300
 MAX_POSITION = 500
 SMALL_PASSAGES, SMALL_PASSAGE_CHARACTERS = 3, 450
-DRAFT_POSITIONS = ["Send it.", "Revise it.", "Don't send it."]
 
 Line = Annotated[str, StringConstraints(strip_whitespace=True)]
 
@@ -55,9 +55,14 @@ def _bounded(schema: dict[str, Any]) -> None:
     fields["confidence"] = {"enum": [tenths / 10 for tenths in range(11)]}
 
 
+def _to_a_verdict(schema: dict[str, Any]) -> None:
+    _all_required(schema)
+    schema["properties"]["position"] = {"type": "string", "enum": list(DRAFT_POSITIONS.values())}
+
+
 def _bounded_to_a_verdict(schema: dict[str, Any]) -> None:
     _bounded(schema)
-    schema["properties"]["position"] = {"enum": DRAFT_POSITIONS}
+    _to_a_verdict(schema)
 
 
 class SeatAnswer(Shape):
@@ -71,6 +76,10 @@ class SeatAnswer(Shape):
     change: Line = Field(default_factory=str)
     confidence: float = Field(ge=0, le=1)
     searches: list[Line] = Field(default_factory=list)
+
+
+class SeatVerdict(SeatAnswer):
+    model_config = ConfigDict(json_schema_extra=_to_a_verdict)
 
 
 class ShortAnswer(SeatAnswer):
@@ -103,7 +112,8 @@ class Sitting:
             response = self._answered(response, seat, model, recorder, progress)
         except (ModelError, ConsentNeeded, InvalidInput, DownloadFailed) as error:
             response = response.model_copy(update={"absent": True, "error": str(error)})
-        spent = {"tokens": recorder.tokens, "cost": recorder.cost}
+        searches = sum(step.stage == "search" for step in recorder.steps)
+        spent = {"tokens": recorder.tokens, "cost": recorder.cost, "searches": searches}
         return response.model_copy(update=spent | {"milliseconds": recorder.milliseconds.total()})
 
     def _answered(
@@ -126,7 +136,6 @@ class Sitting:
                 "change": answer.change if self.post else "",
                 "citations": [numbered[number] for number in cited if number in numbered],
                 "confidence": answer.confidence,
-                "searches": len(queries),
             }
         )
         validation = validate(
@@ -149,7 +158,10 @@ class Sitting:
         searched: bool,
     ) -> SeatAnswer:
         request = self._request(seat, passages, small=model.small, searched=searched)
-        shape = (ShortVerdict if self.post else ShortAnswer) if model.small else SeatAnswer
+        on_a_draft, on_a_topic = (
+            (ShortVerdict, ShortAnswer) if model.small else (SeatVerdict, SeatAnswer)
+        )
+        shape = on_a_draft if self.post else on_a_topic
         with recorder.step("answering", seat=seat.name, request=request.to_json()) as details:
             answer, completion = model.extract(request, shape, progress)
             recorder.charge(completion, details)

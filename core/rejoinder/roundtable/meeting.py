@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from rejoinder.discipline.engine import run
 from rejoinder.drafting import support
@@ -12,6 +12,7 @@ from rejoinder.drafting.evidence import Evidence
 from rejoinder.drafting.output import Output
 from rejoinder.errors import DownloadFailed, IndexUnavailable, ModelError, RejoinderError
 from rejoinder.models import Models
+from rejoinder.models.prices import total
 from rejoinder.models.recorder import Recorder
 from rejoinder.notes import Hit, Notes, entailment
 from rejoinder.notes.embedder import Embedder
@@ -22,7 +23,7 @@ from rejoinder.records.roundtables import Round, Roundtable, Seat, SeatResponse,
 from rejoinder.records.suggestions import Wish
 from rejoinder.records.traces import Trace
 from rejoinder.review.suggestions import Counsel, Suggestions
-from rejoinder.roundtable.agreement import agreeing, verdict_of
+from rejoinder.roundtable.agreement import DRAFT_POSITIONS, agreeing, verdict_of
 from rejoinder.roundtable.answering import Sitting, distinct, search
 from rejoinder.roundtable.modes import mode_named
 from rejoinder.roundtable.outcome import decide
@@ -46,6 +47,8 @@ class Meeting:
     table_id: str
     progress: Progress
     give_way: Callable[[], None]  # before each answer
+    # Every note that this round has met. A purge in mid-round must not be undone by its next write.
+    _met: set[str] = field(default_factory=set)
 
     def hold(self) -> None:
         if self._table.stop_reason in ("rounds", "consensus"):
@@ -82,6 +85,8 @@ class Meeting:
 
     def _round(self, table: Roundtable) -> Round:
         number = len(table.ended_rounds) + 1
+        self._met.clear()
+        self._met.update(table.note_paths)
         progress = prefixed(self.progress, f"Round {number} of {table.rounds_wanted}: ")
         post = self.tables.opportunities.get(table.opportunity_id) if table.opportunity_id else None
         progress("Searching your notes")
@@ -167,7 +172,7 @@ class Meeting:
 
     def _similarity(self, now: Round, progress: Progress) -> float | None:
         positions = {response.position for response in now.present}
-        if len(positions) == 1 or all(map(verdict_of, positions)):
+        if len(positions) == 1 or set(map(verdict_of, positions)) <= DRAFT_POSITIONS.keys():
             return None
         try:
             entailment.load(progress)
@@ -180,7 +185,8 @@ class Meeting:
     def _store(self, now: Round, number: int, recorder: Recorder) -> None:
         with self.tables.transaction():
             table, trace_id = self._table, f"{self.table_id}:{number}"
-            paths = {*table.note_paths, *recorder.note_paths, *(p.source for p in now.passages)}
+            self._met.update(recorder.note_paths, (passage.source for passage in now.passages))
+            paths = {*table.note_paths, *self._met}
             self._change(rounds=[*table.rounds[: number - 1], now], note_paths=sorted(paths))
             earlier = self.tables.traces.latest(id=trace_id)
             self.tables.traces.put(
@@ -218,4 +224,7 @@ class Meeting:
         except RejoinderError as error:  # the table's opinion stands without it
             self._change(suggestion_id=None, remark=f"There is no suggestion. {error}")
         else:
-            self._change(suggestion_id=made.id)
+            self._change(
+                suggestion_id=made.id,
+                suggestions_cost=total((table.suggestions_cost, made.metadata.cost)),
+            )

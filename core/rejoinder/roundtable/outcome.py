@@ -101,7 +101,9 @@ def outcome_of(table: Roundtable, settings: Settings) -> Outcome:
             same_model=_same_model(last),
             to_verify=list(_to_verify(last, settings)),
             remark=table.remark,
-            cost=total(response.cost for each in table.rounds for response in each.responses),
+            cost=total(
+                (table.suggestions_cost, *(r.cost for each in table.rounds for r in each.responses))
+            ),
         ),
         rounds=[
             RoundSummary(

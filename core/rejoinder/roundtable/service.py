@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from statistics import fmean
 
-from rejoinder.errors import InvalidInput
+from filelock import FileLock, Timeout
+
+from rejoinder.errors import InvalidInput, InvalidStatus
 from rejoinder.files import lock_when_free
 from rejoinder.models import Model, Models
 from rejoinder.models.prices import total
@@ -25,6 +27,7 @@ MAX_ROUNDS = 10  # at a time
 MAX_FOCUS = 500
 USUAL_ANSWER = Tokens(input=3000, output=1000)
 USUAL_SECONDS = 30
+CANCEL_SECONDS = 3  # that a cancelled table may take to stop
 
 
 class Roundtables:
@@ -70,14 +73,19 @@ class Roundtables:
 
     def reopen(self, table_id: str, rounds: int = 1, focus: str | None = None) -> Roundtable:
         """For that many more rounds, on the draft as it then stands. `run` holds them."""
-        with self._tables.transaction():
-            table = self.get(table_id)
-            return self._tables.roundtables.change(
-                table.id,
-                rounds_wanted=len(table.ended_rounds) + _as_rounds(rounds),
-                focus=table.focus if focus is None else _as_focus(focus),
-                stop_reason=None,
-            )
+        if draft_id := self.get(table_id).draft_id:
+            accept(self._tables.drafts.get(draft_id).text, "draft")
+        try:
+            with FileLock(self._tables.database.lock_for(table_id), timeout=CANCEL_SECONDS):
+                table = self.get(table_id)
+                return self._tables.roundtables.change(
+                    table.id,
+                    rounds_wanted=len(table.ended_rounds) + _as_rounds(rounds),
+                    focus=table.focus if focus is None else _as_focus(focus),
+                    stop_reason=None,
+                )
+        except Timeout:
+            raise InvalidStatus("This roundtable is under way.", "Wait for it to end.") from None
 
     def run(
         self,
@@ -115,7 +123,9 @@ class Roundtables:
         cost = total(cost for _, _, cost in each)
         needs = dict.fromkeys(filter(None, (model.missing() for model in models)))
         about = taking(rounds * seconds, cost and rounds * cost)
-        return " ".join((f"{rounds * len(seats)} answers {about}.", *needs))
+        return " ".join(
+            (f"{rounds * len(seats)} answers {about}; a draft's suggestion adds a little.", *needs)
+        )
 
 
 def _one_answer(model: Model, past: list[Roundtable]) -> tuple[float, float | None]:

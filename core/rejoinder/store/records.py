@@ -38,10 +38,13 @@ class Records(Generic[R]):
         raise NotFound(
             f"There is no {self._shape.__name__.lower()} with the id {record_id!r}.",
             "Check the id; the record may have been removed.",
+            self._shape.__name__,
         )
 
-    def find(self, *, newest_first: bool = False, limit: int = -1, **where: object) -> list[R]:
-        order = f"ORDER BY doc_id {'DESC' if newest_first else 'ASC'} LIMIT {limit:d}"
+    def find(
+        self, *, newest_first: bool = False, limit: int = -1, offset: int = 0, **where: object
+    ) -> list[R]:
+        order = f"ORDER BY doc_id {'DESC' if newest_first else 'ASC'} LIMIT {offset:d}, {limit:d}"
         documents = self._select("doc", where, order)
         return [self._shape.model_validate(json.loads(document)) for document in documents]
 

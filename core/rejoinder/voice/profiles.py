@@ -30,6 +30,7 @@ class Profiles:
         raise NotFound(
             f"There is no profile called {name_or_id!r}.",
             f"Choose one of {', '.join(p.name for p in profiles)}, or add it on the Voice page.",
+            "Profile",
         )
 
     def create(self, name: str) -> Profile:

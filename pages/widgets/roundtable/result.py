@@ -31,9 +31,7 @@ def show_roundtable(table_id: str) -> None:
     outcome, table = desk.roundtables.outcome(table_id), desk.roundtables.get(table_id)
     if outcome.rounds_run:
         _decision(outcome)
-    aside(
-        f"{STOPPED[table.stop_reason]} Seats' cost: {price(outcome.metadata.cost)}. {table.remark}"
-    )
+    aside(f"{STOPPED[table.stop_reason]} In all: {price(outcome.metadata.cost)}. {table.remark}")
     if table.suggestion_id:
         _suggestion(table, table.suggestion_id)
     with reported():

@@ -1,0 +1,53 @@
+"""Checking, comparing and searching: the routes that need no model that writes."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from rejoinder.api.calls import Offsets, ProfileId, Slow, TheDesk
+from rejoinder.api.errors import documented
+from rejoinder.api.shapes import PlatformName, Text, Words, counted_in
+from rejoinder.discipline import Check, check
+from rejoinder.notes import SearchResult
+from rejoinder.shapes import Shape
+from rejoinder.text.diff import Diff, diff
+
+router = APIRouter(tags=["Texts"])
+
+
+class ToCheck(Shape):
+    text: Text
+    platform: PlatformName = "bluesky"
+
+
+class ToCompare(Shape):
+    original: Text
+    suggested: Text
+
+
+class ToFind(Shape):
+    text: Words
+
+
+@router.post("/check", response_model=Check, responses=documented(404))
+def check_text(
+    given: ToCheck, desk: TheDesk, profile_id: ProfileId, offsets: Offsets = "codepoints"
+) -> Any:
+    checked = check(given.text, given.platform, desk.rules.get(profile_id)).to_json()
+    counted_in(offsets, given.text, checked["violations"])
+    return checked
+
+
+@router.post("/diff", response_model=Diff)
+def compare_texts(given: ToCompare, offsets: Offsets = "codepoints") -> Any:
+    compared = diff(given.original, given.suggested).to_json()
+    counted_in(offsets, given.original, compared["changes"])
+    return compared
+
+
+@router.post("/notes/search", responses=documented(404, 500))
+async def search_notes(
+    given: ToFind, desk: TheDesk, profile_id: ProfileId, slow: Slow
+) -> SearchResult:
+    """The best three notes, whether or not they answer."""
+    return await slow.run(lambda: desk.notes.search(profile_id, given.text))
