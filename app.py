@@ -13,9 +13,8 @@ from rejoinder.api.guard import refuse_beyond_loopback
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
-    refuse_beyond_loopback(st.get_option("server.address") or "127.0.0.1")
+    refuse_beyond_loopback(st.get_option("server.address") or "every address")
     desk = open_desk()
-    desk.configuration.api_key()
     worker = desk.background.worker(desk.errands)
     worker.start()
     yield

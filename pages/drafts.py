@@ -28,7 +28,9 @@ def show() -> None:
     desk, profile_id = session.desk(), session.profile().id
     with st.sidebar:  # only what concerns this post, as a redraw closes any dialog
         redraw_on_change(
-            lambda: len(desk.drafts.versions(post.id)) if post else desk.inbox.count(profile_id)
+            lambda: (
+                _standing(desk.drafts.versions(post.id)) if post else desk.inbox.count(profile_id)
+            )
         )
     if post is None:
         aside("No post is waiting for a reply.")
@@ -52,6 +54,10 @@ def show() -> None:
         template_picker(post)
         if draft and draft.metadata.model:
             show_evidence(draft)
+
+
+def _standing(versions: list[Draft]) -> list[tuple[str, str]]:
+    return [(draft.status, draft.text) for draft in versions]
 
 
 def _reply(post: Opportunity, drafting: bool) -> Draft | None:

@@ -24,19 +24,25 @@ ANSWERABLE = "My notes can answer"
 
 def show() -> None:
     st.title("Opportunities")
-    desk, profile_id = session.desk(), session.profile().id
-    connected = desk.accounts.all(profile_id)
-    with st.sidebar:  # with an account, new posts wait for a press
-        redraw_on_change(
-            lambda: (desk.drafts.newest_id(profile_id), connected or desk.inbox.count(profile_id))
-        )
+    profile_id = session.profile().id
+    with st.sidebar:
+        redraw_on_change(lambda: _added(profile_id))
     with st.container():
         first_steps(profile_id)
         offer_download()
         gathering(profile_id)
+    connected = session.desk().accounts.all(profile_id)
     with st.expander("Add a post", key="add-a-post") if connected else st.container():
         add_posts(profile_id)
     _list(profile_id)
+
+
+def _added(profile_id: str) -> object:
+    """Only what was pasted: a polled post waits for a press, so that the list stays still."""
+    desk = session.desk()
+    newest = desk.inbox.newest(profile_id, limit=PAGE_SIZE)
+    pasted = next((post.id for post in newest if post.origin == "pasted"), None)
+    return pasted, pasted and len(desk.drafts.versions(pasted))
 
 
 def _list(profile_id: str) -> None:

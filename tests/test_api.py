@@ -78,7 +78,7 @@ def test_drafting_listing_editing_and_dismissing(api):
         assert refused(answer) == (409, "InvalidStatus")
     for answer in (api.post("/opportunities/x/suggest"), api.get("/opportunities/x/responses")):
         assert refused(answer) == (404, "OpportunityNotFound")
-    gone = "/responses/x"
+    gone = "/responses/x%0Ay"
     for answer in (api.patch(gone, json={"text": "a"}), api.delete(gone), api.post(f"{gone}/post")):
         assert refused(answer) == (404, "ResponseNotFound")
     assert refused(api.post(f"/responses/{second.json()['responseId']}/post"))[0] == 422
@@ -114,7 +114,8 @@ def test_each_way_that_a_draft_fails(api, claude, desk):
 def test_posting_passes_every_check_and_goes_once(api, desk, mastodon, refresh):
     for author in ("ann", "bob", "cy"):
         mastodon.post(author, f"@me why, asks {author}?")
-    posts = [f"/opportunities/{post['id']}/responses" for post in refresh()]
+    by_author = sorted(refresh(), key=lambda post: post["author"])
+    posts = [f"/opportunities/{post['id']}/responses" for post in by_author]
 
     def written(post, text):
         return "/responses/" + api.post(post, json={"text": text}).json()["responseId"]
@@ -129,6 +130,14 @@ def test_posting_passes_every_check_and_goes_once(api, desk, mastodon, refresh):
         409,
         "InvalidStatus",
     )
+    assert refused(api.post(f"{reply}/post", json={"visiblity": "direct"})) == (
+        400,
+        "InvalidRequest",
+    )
+    for status in mastodon.statuses.values():
+        status["content"] = status["content"].replace("cy?", "cy? Never mind.")
+    held = api.post(written(posts[2], "Fine.") + "/post")
+    assert (refused(held), held.json()["retryable"]) == ((409, "InvalidStatus"), False)
     assert mastodon.sent == []
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(lambda _: api.post(f"{reply}/post"), range(4)))
@@ -154,6 +163,11 @@ def test_posting_passes_every_check_and_goes_once(api, desk, mastodon, refresh):
 
     mastodon.proxy.will("POST /api/v1/statuses", Fault(True, 504, then=go_silent))
     assert refused(api.post(f"{reply}/post")) == (500, "PlatformPostingFailed")
+    assert refused(api.patch(reply, json={"text": "Other words."})) == (409, "InvalidStatus")
+    assert refused(api.post(f"{reply}/post", json={"visibility": "direct"})) == (
+        409,
+        "InvalidStatus",
+    )
     mastodon.proxy.choose = None
     assert (api.post(f"{reply}/post").status_code, len(mastodon.sent)) == (200, 2)
 
@@ -322,7 +336,7 @@ def test_the_guards(api, desk, cli):
         (200, "0"),
         (429, "0"),
     ]
-    limited = api.post("/suggestions", json=GRAMMAR)
+    limited = api.post("/suggestions", json=GRAMMAR, headers={"X-Forwarded-For": "127.0.0.9"})
     assert (refused(limited), limited.headers["X-RateLimit-Limit"]) == (
         (429, "RATE_LIMIT_EXCEEDED"),
         "2",
@@ -345,6 +359,13 @@ def test_the_guards(api, desk, cli):
                 link.putheader(name, value)
             link.endheaders(start)  # and never the rest
             assert link.getresponse().status == 413
+
+
+def test_a_blank_or_broken_key_variable(cli, monkeypatch):
+    monkeypatch.setenv("REJOINDER_API_KEY", " ")
+    assert cli("api-key").out == cli("api-key").out != "\n"
+    monkeypatch.setenv("REJOINDER_API_KEY", "two words")
+    assert "Correct it in REJOINDER_API_KEY" in cli("--no-browser").err
 
 
 def test_listening_beyond_loopback_is_refused(cli):

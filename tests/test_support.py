@@ -224,3 +224,28 @@ def test_with_no_entailment_only_words_are_compared(flags, desk):
     desk.configuration.save(min_entailment=0)
     assert flags("Seedlings grow short when they have light.") == {}
     assert flags(INVENTED) == {"support.claim": INVENTED}
+
+
+def test_a_small_model_that_loops_gives_way_to_an_excerpt(cli, scripted_server, garden):
+    scripted_server |= {
+        "text": "Seedlings are short of light/" + "the lamp's light/" * 9,
+        "finish": "length",
+    }
+    draft = cli("draft", "Why are my seedlings so tall and floppy?", "--json").json
+    assert (draft["metadata"]["excerpt"], "short of light" in draft["text"]) == (True, True)
+
+
+def test_a_plain_answer_is_held_to_the_words_and_signs_of_its_notes(
+    desk, profile, cli, scripted_server, garden
+):
+    (garden / "seedlings.md").write_text(
+        "Floppy seedlings need a lamp (about 1,200€) set by f(x) to 40°C."
+    )
+    desk.notes.sync(profile)
+    scripted_server["text"] = "Floppy seedlings need a lamp."
+    cli("draft", "Why are my tomato seedlings floppy?")
+    grammar = scripted_server["requests"][0]["grammar"]
+    allowed = [
+        f'"{word}"' in grammar for word in ("1,200€", "f(x)", "40°C", "seedling", "the", "tomato")
+    ]
+    assert allowed == [True] * 5 + [False]

@@ -21,6 +21,10 @@ class InvalidInput(RejoinderError):
     """Text, a path or a setting that can't be used as given."""
 
 
+class BadConfiguration(InvalidInput):
+    """A stored setting or key, or its variable, can't be used."""
+
+
 class NotFound(RejoinderError):
     """No record has that id or name."""
 
@@ -110,6 +114,10 @@ class NoClearAnswer(PlatformError):
 
 class NotSent(RejoinderError):
     """A reply was held back, or did not arrive. Its draft is whole."""
+
+
+class HeldBack(NotSent):
+    """Something changed after the approval, which a person should see before it goes."""
 
 
 def describe_invalid(error: ValidationError) -> str:

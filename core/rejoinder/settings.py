@@ -23,7 +23,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from rejoinder.errors import InvalidInput, StoreUnavailable, describe_invalid
+from rejoinder.errors import BadConfiguration, InvalidInput, StoreUnavailable, describe_invalid
 from rejoinder.files import decode, write_atomically
 
 DEFAULT_CLAUDE_MODEL = "claude-sonnet-5-6"
@@ -200,12 +200,17 @@ class Configuration:
         return [name for name in (*names, *SECRET_VARIABLES.values()) if os.environ.get(name)]
 
     def secret(self, name: SecretName) -> SecretStr | None:
-        value = os.environ.get(SECRET_VARIABLES[name]) or self._read(self._secrets_file).get(name)
-        return SecretStr(_checked_key(str(value))) if value else None
+        variable = os.environ.get(SECRET_VARIABLES[name], "").strip()
+        value = variable or self._read(self._secrets_file).get(name)
+        try:
+            return SecretStr(_checked_key(str(value))) if value else None
+        except InvalidInput as error:
+            where = SECRET_VARIABLES[name] if variable else self._secrets_file.name
+            raise BadConfiguration(error.cause, f"Correct it in {where}.") from None
 
     def api_key(self, *, replace: bool = False) -> SecretStr:
         """The REST API's. It is made on first use."""
-        if replace and os.environ.get(variable := SECRET_VARIABLES["api_key"]):
+        if replace and os.environ.get(variable := SECRET_VARIABLES["api_key"], "").strip():
             raise InvalidInput(f"The key comes from {variable}.", "Change or unset that variable.")
         with self._lock:
             if replace or not (key := self.secret("api_key")):
@@ -240,7 +245,7 @@ class Configuration:
         try:
             return Settings(**values)
         except ValidationError as error:
-            raise InvalidInput(
+            raise BadConfiguration(
                 f"A setting is wrong ({describe_invalid(error)}).",
                 f"Correct it in {self._settings_file} or in its REJOINDER_ variable.",
             ) from None
@@ -252,7 +257,7 @@ class Configuration:
         except FileNotFoundError:
             return {}
         except (OSError, ValueError) as error:
-            raise InvalidInput(
+            raise BadConfiguration(
                 f"{path} can't be read: {error}.", "Correct the file, or delete it to start afresh."
             ) from None
         return {name.lower(): value for name, value in values.items()}

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from rejoinder.api import (
     drafting,
     opportunities,
+    posting,
     profiles,
     responses,
     roundtables,
@@ -20,12 +21,14 @@ from rejoinder.api import (
     texts,
 )
 from rejoinder.api.calls import Shared
-from rejoinder.api.errors import EVERY_ROUTE, documented, refusal_for
+from rejoinder.api.errors import EVERY_ROUTE, GUARDED, documented, refusal_for
 from rejoinder.api.gate import ASSETS, Gate
+from rejoinder.api.guard import RATE_HEADERS
 from rejoinder.desk import Desk
 from rejoinder.shapes import Shape
 
-SUBJECTS = (opportunities, drafting, responses, suggestions, texts, roundtables, profiles)
+SUBJECTS = (opportunities, drafting, responses, posting, suggestions, texts, roundtables, profiles)
+TAGGED = ("draft_reply", "write_response", "read_response", "edit_response")
 DESCRIPTION = "Each route is also at /api/v1. The key is in Settings, under REST API."
 
 
@@ -59,7 +62,7 @@ def api_for(desk: Desk) -> FastAPI:
         keyed.include_router(subject.router)
     app.include_router(keyed, prefix="/api")
 
-    @app.get("/api/health", tags=["Health"])
+    @app.get("/api/health", tags=["Health"], responses=documented(*GUARDED))
     async def health() -> Health:
         return Health(status="ok", version=app.version)
 
@@ -79,11 +82,15 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 def _corrected(document: dict[str, Any]) -> dict[str, Any]:
-    """FastAPI lists its own 422, where we answer 400."""
+    """FastAPI lists its own 422, where we answer 400, and knows nothing of our headers."""
     for operation in (each for path in document["paths"].values() for each in path.values()):
         answers = operation["responses"]
         if "HTTPValidationError" in str(answers.get("422")):
             del answers["422"]
+        for status, answer in answers.items():
+            names = RATE_HEADERS[: None if status == "429" else -1] if "429" in answers else ()
+            names += ("ETag",) * (operation["operationId"] in TAGGED and status < "300")
+            answer["headers"] = {name: {"schema": {"type": "string"}} for name in names}
     for name in ("HTTPValidationError", "ValidationError"):
         document["components"]["schemas"].pop(name, None)
     return document

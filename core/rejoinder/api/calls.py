@@ -69,17 +69,19 @@ class SlowCalls:
 
 
 class ModelCalls(SlowCalls):
-    """A request is counted once it is known to be sound, so a mistake uses nothing up."""
+    """A request is counted once it is known to be sound, so a mistake uses nothing up.
+
+    The one key is the one client: an address says nothing here, and a header can forge it.
+    """
 
     def __init__(self, request: Request, shared: Annotated[Shared, Depends(_shared)]) -> None:
         super().__init__(shared)
         self._limiter, self._headers = shared.limiter, request.scope[ADDED_HEADERS]
         self._limit = RateLimitItemPerMinute(shared.desk.configuration.load().api_rate_limit)
-        self._client = request.client.host if request.client else ""
         self._state()
 
     def count(self) -> None:
-        allowed = self._limiter.hit(self._limit, self._client)
+        allowed = self._limiter.hit(self._limit)
         wait = self._state()
         if not allowed:
             raise Refusal(
@@ -98,7 +100,7 @@ class ModelCalls(SlowCalls):
 
     def _state(self) -> int:
         """Sets the headers, and gives the seconds until a request is freed."""
-        reset, remaining = self._limiter.get_window_stats(self._limit, self._client)
+        reset, remaining = self._limiter.get_window_stats(self._limit)
         figures = {"Limit": self._limit.amount, "Remaining": remaining, "Reset": ceil(reset)}
         self._headers |= {f"X-RateLimit-{name}": str(value) for name, value in figures.items()}
         return max(1, ceil(reset - time.time()))

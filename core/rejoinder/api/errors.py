@@ -14,6 +14,8 @@ Meanings = tuple[tuple[type[errors.RejoinderError], int, str], ...]
 
 # The first that fits. A name left empty is the error's own.
 ANYWHERE: Meanings = (
+    (errors.BadConfiguration, 503, "ServiceUnavailable"),
+    (errors.HeldBack, 409, "InvalidStatus"),
     (errors.InvalidInput, 400, "InvalidRequest"),
     (errors.CapReached, 402, "SpendingCapReached"),
     (errors.ConsentNeeded, 403, ""),
@@ -39,8 +41,9 @@ IN_SUGGESTIONS: Meanings = (
     (errors.ModelError, 500, "GenerationFailed"),
     *ANYWHERE,
 )
-EVERY_ROUTE = (400, 401, 403, 413, 503)
-MODEL_ROUTE = (402, 429, 500)
+GUARDED = (400, 403, 413)
+EVERY_ROUTE = (*GUARDED, 401, 500, 503)
+MODEL_ROUTE = (402, 429)
 
 
 class FlatError(Shape):

@@ -57,7 +57,11 @@ class Gate:
 
     def _check_key(self, request: Request) -> None:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        key = self._configuration.api_key().get_secret_value()
+        try:
+            key = self._configuration.api_key().get_secret_value()
+        except RejoinderError:  # its text has paths, and the caller may be anyone
+            message = "The key can't be read. `rejoinder api-key` says why."
+            raise Refusal(503, "ServiceUnavailable", message) from None
         if scheme.lower() != "bearer" or not compare_digest(given.strip().encode(), key.encode()):
             raise Refusal(
                 401,

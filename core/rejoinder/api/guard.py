@@ -1,5 +1,6 @@
 from ipaddress import ip_address
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
@@ -34,7 +35,7 @@ class OwnPagesOnly:
         answer = self._app
         if scope["type"] != "lifespan":
             try:
-                answer = self._shared if _is_listed(scope) else self._app
+                answer = self._shared if await _is_listed(scope) else self._app
             except Refusal as refusal:
                 answer = _refusing(refusal, scope)
         await answer(scope, receive, send)
@@ -48,7 +49,7 @@ def refuse_beyond_loopback(address: str) -> None:
         )
 
 
-def _is_listed(scope: Scope) -> bool:
+async def _is_listed(scope: Scope) -> bool:
     """Whether it comes from another origin that may use the API. Raises for any that may not."""
     headers = Headers(scope=scope)
     host, origin = headers.get("host", "").lower(), headers.get("origin")
@@ -57,7 +58,7 @@ def _is_listed(scope: Scope) -> bool:
         raise Refusal(400, "ForeignHost", "Open Rejoinder at 127.0.0.1 or localhost.")
     if origin in (None, f"http://{host}"):
         return False
-    if is_api(scope["path"]) and origin in _listed_origins():
+    if is_api(scope["path"]) and origin in await run_in_threadpool(_listed_origins):
         return True
     advice = " To allow one, list it under REST API in Settings." * is_api(scope["path"])
     raise Refusal(403, "ForeignOrigin", f"Rejoinder takes no requests from other sites.{advice}")

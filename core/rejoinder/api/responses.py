@@ -1,4 +1,4 @@
-"""A post's drafts, which the API calls responses: reading, editing, posting and dismissing."""
+"""A post's drafts, which the API calls responses: reading, editing and dismissing."""
 
 import re
 from datetime import datetime
@@ -6,22 +6,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Response
 
-from rejoinder.api.calls import Debug, Offsets, Slow, TheDesk
+from rejoinder.api.calls import Debug, Offsets, TheDesk
 from rejoinder.api.errors import documented
-from rejoinder.api.refusals import Refusal
 from rejoinder.api.shapes import Text, counted_in
 from rejoinder.debugging import Debuggable
-from rejoinder.desk import Desk
 from rejoinder.errors import (
-    ConstraintViolation,
-    InvalidInput,
     InvalidStatus,
-    NotSent,
-    PlatformError,
 )
-from rejoinder.records.deliveries import Delivery
 from rejoinder.records.drafts import Draft, DraftMetadata, DraftStatus, Violation, etag_of
-from rejoinder.sending import Choices
 from rejoinder.shapes import Shape
 
 IfMatch = Annotated[str | None, Header(description="The `etag` of the text as you read it.")]
@@ -29,28 +21,33 @@ IfMatch = Annotated[str | None, Header(description="The `etag` of the text as yo
 router = APIRouter(tags=["Replies"], responses=documented(404))
 
 
-class _Identified(Shape):
+class Identified(Shape):
     response_id: str
     status: DraftStatus
 
 
-class _WithText(_Identified):
+class _WithText(Identified):
     text: str
     etag: str
 
 
-class Drafted(_WithText, Debuggable):
+class _Read(_WithText):
+    posted_at: datetime | None = None
+    platform_post_id: str | None = None
+    platform_post_url: str | None = None
+    dismissed_at: datetime | None = None
+
+
+class Drafted(_Read, Debuggable):
     opportunity_id: str
     version: int
     generated_at: datetime
     metadata: DraftMetadata
 
 
-class Listed(_WithText):
+class Listed(_Read):
     version: int
     generated_at: datetime
-    posted_at: datetime | None = None
-    dismissed_at: datetime | None = None
 
 
 class Versions(Shape):
@@ -66,13 +63,7 @@ class Edited(_WithText):
     violations: list[Violation]
 
 
-class Posted(_Identified):
-    posted_at: datetime
-    platform_post_id: str
-    platform_post_url: str
-
-
-class Dismissed(_Identified):
+class Dismissed(Identified):
     dismissed_at: datetime
 
 
@@ -81,7 +72,7 @@ class Dismissed(_Identified):
 )
 def list_responses(id: str, desk: TheDesk) -> Any:
     """Oldest first."""
-    return {"responses": list(map(_fields, desk.drafts.versions(desk.inbox.get(id).id)))}
+    return {"responses": list(map(fields_of, desk.drafts.versions(desk.inbox.get(id).id)))}
 
 
 @router.post("/opportunities/{id}/responses", status_code=201, response_model=Drafted)
@@ -114,38 +105,22 @@ def edit_response(
 ) -> Any:
     """The text is saved whatever rules it breaks."""
     with desk.database.transaction():
-        _require(if_match, desk.drafts.get(id).text)
+        if (draft := desk.drafts.get(id)).status == "sending":  # an edit would void its approval
+            raise InvalidStatus("This draft is being sent.", "Undo that in the dashboard first.")
+        require_match(if_match, draft.text)
         draft = desk.drafts.edit(id, new.text)
     response.headers.update(etag_header(draft))
-    return _fields(draft) | {"violations": drafted(draft, offsets)["metadata"]["violations"]}
-
-
-@router.post("/responses/{id}/post", response_model=Posted, responses=documented(409, 422, 500))
-async def post_response(
-    id: str, desk: TheDesk, slow: Slow, choices: Choices | None = None, if_match: IfMatch = None
-) -> Any:
-    """This is your approval of this one reply. It goes at once, with no time to undo."""
-
-    def send() -> Draft:
-        delivery = _approved(desk, id, choices or Choices(), if_match)
-        try:
-            return desk.outbox.deliver(delivery.id)
-        except (NotSent, PlatformError) as error:
-            details = {"status": desk.drafts.get(id).status}
-            raise Refusal(
-                500, "PlatformPostingFailed", str(error), details, retryable=True
-            ) from None
-
-    return _fields(await slow.run(send))
+    return fields_of(draft) | {"violations": drafted(draft, offsets)["metadata"]["violations"]}
 
 
 @router.delete("/responses/{id}", response_model=Dismissed, responses=documented(409))
 def dismiss_response(id: str, desk: TheDesk, reason: str = "") -> Any:
-    return _fields(desk.drafts.dismiss(id, reason))
+    return fields_of(desk.drafts.dismiss(id, reason))
 
 
 def drafted(draft: Draft, offsets: str) -> dict[str, Any]:
-    shown = draft.to_response() | {"etag": draft.etag}
+    shown: dict[str, Any] = draft.to_response() | draft.to_receipt() | {"etag": draft.etag}
+    shown |= draft.model_dump(mode="json", include={"dismissed_at"})
     for spans in ("violations", "ignored", "support"):
         counted_in(offsets, draft.text, shown["metadata"][spans])
     return shown
@@ -155,29 +130,10 @@ def etag_header(draft: Draft) -> dict[str, str]:
     return {"ETag": f'"{draft.etag}"'}
 
 
-def _fields(draft: Draft) -> dict[str, Any]:
+def fields_of(draft: Draft) -> dict[str, Any]:
     return dict(draft) | {"response_id": draft.id, "etag": draft.etag}
 
 
-def _require(if_match: str | None, text: str) -> None:
+def require_match(if_match: str | None, text: str) -> None:
     if if_match is not None and not {"*", etag_of(text)} & set(re.findall(r"\*|\w+", if_match)):
         raise InvalidStatus("The text has changed since it was read.", "Read it again.")
-
-
-def _approved(desk: Desk, draft_id: str, choices: Choices, if_match: str | None) -> Delivery:
-    draft = desk.drafts.get(draft_id)
-    _require(if_match, draft.text)
-    earlier = desk.outbox.latest(draft.opportunity_id)
-    if earlier and (earlier.draft_id, earlier.status) == (draft.id, "trying") and earlier.error:
-        return earlier  # its outcome is unknown, so the server is asked first
-    try:
-        approval = desk.outbox.prepare(draft.id, choices)
-        _require(if_match, approval.reply)
-        return desk.outbox.approve(approval, at_once=True)
-    except (ConstraintViolation, NotSent, InvalidInput) as error:
-        held_back, platform = (
-            ConstraintViolation(*error.args),
-            desk.drafts.platform(draft.opportunity_id),
-        )
-        held_back.length, held_back.limit = platform.count(draft.text), platform.limit
-        raise held_back from None

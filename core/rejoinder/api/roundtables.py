@@ -64,6 +64,8 @@ async def hold_roundtable(
         )
         return dict(desk.roundtables.run(table.id)) | debugging.of_roundtable(table.id)
 
+    if new.response_id is not None:
+        await run_in_threadpool(desk.drafts.get, new.response_id)
     return await calls.run(hold)
 
 

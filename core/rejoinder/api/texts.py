@@ -8,6 +8,7 @@ from rejoinder.api.calls import Offsets, ProfileId, Slow, TheDesk
 from rejoinder.api.errors import documented
 from rejoinder.api.shapes import PlatformName, Text, Words, counted_in
 from rejoinder.discipline import Check, check
+from rejoinder.errors import DownloadFailed, IndexUnavailable
 from rejoinder.notes import SearchResult
 from rejoinder.shapes import Shape
 from rejoinder.text.diff import Diff, diff
@@ -45,9 +46,12 @@ def compare_texts(given: ToCompare, offsets: Offsets = "codepoints") -> Any:
     return compared
 
 
-@router.post("/notes/search", responses=documented(404, 500))
+@router.post("/notes/search", responses=documented(404))
 async def search_notes(
     given: ToFind, desk: TheDesk, profile_id: ProfileId, slow: Slow
 ) -> SearchResult:
     """The best three notes, whether or not they answer."""
-    return await slow.run(lambda: desk.notes.search(profile_id, given.text))
+    try:
+        return await slow.run(lambda: desk.notes.search(profile_id, given.text))
+    except DownloadFailed as error:
+        raise IndexUnavailable(*error.args) from None

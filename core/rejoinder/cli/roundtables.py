@@ -104,10 +104,11 @@ def _show(call: Call, table_id: str) -> None:
 
 def _describe(result: Result) -> str:
     decision, metadata = result["decision"], result["metadata"]
+    action = decision["recommendedAction"]
     lines = [
         f"Consensus is {decision['consensusLevel']} after round {result['roundsRun']}, with a mean "
         f"confidence of {decision['confidence']:.2f}.",
-        f"Recommended: {decision['recommendedAction']}.",
+        f"Recommended: {action}{' as the seats advise' * (action == 'proceed')}.",
         result.get("consensusSummaryFull", result["evidence"]["consensusSummary"]),
     ]
     for each in result["responses"]:

@@ -17,6 +17,7 @@ USUAL_PORTS = range(8501, 8601)
 def serve(call: Call, port: int | None, *, open_browser: bool) -> None:
     os.environ["REJOINDER_PROFILE"] = call.profile_id  # this also refuses a newer data folder
     call.desk.configuration.load()
+    call.desk.configuration.api_key()
     port = _free_port(port)
     call.show(
         {"url": f"http://{ADDRESS}:{port}"},

@@ -23,6 +23,8 @@ from rejoinder.text.terms import terms, words
 ECHO = "repeat.post"
 SAME_VARIANT = "repeat.variant"
 SAID_BEFORE = "repeat.thread"
+LOOP = "repeat.phrase"
+LOOP_WORDS = 6
 LOST_POINT = "focus.point"
 EMERGENCY = "safety.emergency"
 FRAGMENT = "length.fragment"
@@ -90,6 +92,14 @@ def _said_before(text: Output) -> Iterator[Finding]:
         wanted = terms(text.brief.point) & terms(said)  # the user may mean to say it again
         parts = (said, *CLAUSE_BREAK.split(said))
         if any(map(text.brief.context.already_said, parts)) and not wanted:
+            yield Finding(span)
+
+
+def _loop(text: Output) -> Iterator[Finding]:
+    for span in text.sentences:
+        said = words(span.of(text))
+        runs = [tuple(said[at : at + LOOP_WORDS]) for at in range(len(said) - LOOP_WORDS + 1)]
+        if len(set(runs)) < len(runs):
             yield Finding(span)
 
 
@@ -178,6 +188,14 @@ RULES: tuple[Rule[Output], ...] = (
         find=_said_before,
         hits=("Seedlings stretch when light is short.",),
         misses=("A lamp would stop that.",),
+        action="reask",
+    ),
+    Rule(
+        id=LOOP,
+        message="This sentence says the same words twice.",
+        find=_loop,
+        hits=("They are short of light now, as they are short of light now.",),
+        misses=("They are short of light, so give them light.",),
         action="reask",
     ),
     Rule(

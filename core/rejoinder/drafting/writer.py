@@ -12,6 +12,7 @@ from rejoinder.drafting.fitness import (
     ECHO,
     EMERGENCY,
     FRAGMENT,
+    LOOP,
     LOST_POINT,
     SAID_BEFORE,
     SAME_VARIANT,
@@ -31,7 +32,7 @@ from rejoinder.text.terms import content_words, terms
 
 CUT_OFF = "length.cut_off"
 EMPTY = "length.empty"
-NEVER_OFFERED = (EMPTY, ECHO, FRAGMENT, SAME_VARIANT, EMERGENCY)
+NEVER_OFFERED = (EMPTY, ECHO, FRAGMENT, LOOP, SAME_VARIANT, EMERGENCY)
 LABEL = regex.compile(r"\A(?:(?:my )?(?:reply|response|answer|draft):\s+|> ?)", regex.IGNORECASE)
 IN_QUOTES = regex.compile(r'["“]([^"“”]+)["”]')
 LEANS = regex.compile(
@@ -136,7 +137,7 @@ class Writer:
             parts = (self._fitted(self._backed_part(attempt.text)) for attempt in attempts)
             if part := next((p for p in parts if not _breaks(p, FAMILY, *NEVER_OFFERED)), None):
                 return part
-        strayed = any(_breaks(reply, FAMILY, EMPTY, ECHO, FRAGMENT) for reply in attempts)
+        strayed = any(_breaks(reply, FAMILY, EMPTY, ECHO, FRAGMENT, LOOP) for reply in attempts)
         if strayed and self.brief.approach == "answer" and (excerpt := self._excerpt()):
             return excerpt
         if usable:

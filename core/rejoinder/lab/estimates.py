@@ -1,6 +1,7 @@
 """What a run will take, and what it can show, before it starts."""
 
 from statistics import fmean
+from typing import Any
 
 from rejoinder.lab.records import Arm, Experiment, LabTables
 from rejoinder.models import Model, Models
@@ -83,7 +84,8 @@ def _one_output(
     arm: Arm, experiment: Experiment, tables: LabTables, models: Models
 ) -> tuple[float, float | None]:
     """By the model's latest cells, else its latest drafts, else what is usual."""
-    model, mine = models.named(arm.model), {"profile_id": experiment.profile_id}
+    model = models.named(arm.model)
+    mine: dict[str, Any] = {"profile_id": experiment.profile_id}
     cells = tables.cells.find(newest_first=True, limit=RECENT, writer=model.name, error="", **mine)
     runs = tables.generations.find(newest_first=True, limit=RECENT, model=model.name, **mine)
     past = [(cell.milliseconds, cell.cost) for cell in cells] or [

@@ -8,7 +8,8 @@ from rejoinder.text.terms import FUNCTION_WORDS
 
 PLACEHOLDER = regex.compile(r"\{[^{}\n]+\}")
 WORD = regex.compile(r"\w+(?:[-'’./]\w+)*%?")
-WITH_SIGNS = regex.compile(r"[^\s(\"'“‘*\[]*\w(?:\S*[\w%+#°`/])?")  # $1,000, 40°C, C++, a link
+# $1,000, 40°C, 700€, C++, f(x), a link
+WITH_SIGNS = regex.compile(r"[^\s(\"'“‘*\[]*\w(?:\S*[\w%+#°`/\p{Sc}])?(?:(?<=\w\([^\s()]+)\))?")
 ENDING = regex.compile(r"(?<=\w{2})(?:i?e[sd]|ing|i?ly|[esy]|['’]s)\Z")
 _ENDINGS = "e s es d ed ing y ies ied ly er est 's"
 _JOINING = "cannot instead often rather since try use usually without won't wouldn't shouldn't"

@@ -37,6 +37,7 @@ class Delivery(Record):
     due_at: datetime
     requests: int = 0
     error: str = ""
+    held_back: bool = False  # it failed on a change that a person should see
     ask_at: datetime | None = None  # when to ask the server again what happened
     post_id: str = ""
     seen: bool = False  # the user knows how it ended

@@ -34,10 +34,6 @@ class Drafts:
     def latest_open(self, profile_id: str) -> Draft | None:
         return self._tables.drafts.latest(profile_id=profile_id, status="draft")
 
-    def newest_id(self, profile_id: str) -> str | None:
-        newest = self._tables.drafts.latest(profile_id=profile_id)
-        return newest.id if newest else None
-
     def trace(self, draft_id: str) -> Trace | None:
         return self._tables.traces.latest(id=self.get(draft_id).metadata.trace_id)
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from rejoinder.errors import NoClearAnswer, NotSent, PlatformError, RejoinderError
+from rejoinder.errors import HeldBack, NoClearAnswer, NotSent, PlatformError, RejoinderError
 from rejoinder.platforms.accounts import Accounts
 from rejoinder.platforms.connection import Connection
 from rejoinder.records import Tables
@@ -49,11 +49,11 @@ class Courier:
         except _Unknown as unknown:
             self._change(error=f"It isn't known yet whether the reply arrived. {unknown}")
         except RejoinderError as error:
-            self.fail(str(error))
+            self.fail(str(error), held_back=isinstance(error, HeldBack))
 
-    def fail(self, error: str) -> None:
+    def fail(self, error: str, *, held_back: bool = False) -> None:
         with self._tables.transaction():
-            if self._change(status="failed", error=error):
+            if self._change(status="failed", error=error, held_back=held_back):
                 self._tables.drafts.change(self._delivery.draft_id, status="draft")
 
     def _tries(self) -> list[Delivery]:
@@ -71,16 +71,16 @@ class Courier:
         if self._recognised(own):
             return False
         if self._tables.answered_elsewhere(self._opportunity.id, [each.id for each in own]):
-            raise NotSent(
+            raise HeldBack(
                 "You have answered this post from another app.", "Restore it to add more."
             )
         narrower = VISIBILITIES.index(post.visibility) > VISIBILITIES.index(self._post.visibility)
         if narrower or (post.text, post.warning) != (self._post.text, self._post.warning):
             changed = {"post": post, "text": post.text, "analysis": None, "argument": None}
             self._tables.opportunities.change(self._opportunity.id, **changed)
-            raise NotSent("Its author has edited the post.", "Read it again, then send.")
+            raise HeldBack("Its author has edited the post.", "Read it again, then send.")
         if not post.takes_replies:
-            raise NotSent("The post's author has limited who can reply.", "Dismiss it.")
+            raise HeldBack("The post's author has limited who can reply.", "Dismiss it.")
         self._post = post
         guards.check(self._delivery, self._tables, self._settings)
         return True
@@ -138,7 +138,7 @@ class Courier:
 
     def _refuse_if_void(self) -> None:
         if self._tables.opportunities.get(self._opportunity.id).status == "dismissed":
-            raise NotSent("The post has been dismissed.", "Restore it to send the reply.")
+            raise HeldBack("The post has been dismissed.", "Restore it to send the reply.")
         if now() - self._delivery.due_at > LAPSES:
             raise NotSent("The reply didn't go in time, so its approval lapsed.", "Send it again.")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rejoinder.errors import InvalidInput, InvalidStatus, NotSent
+from rejoinder.errors import HeldBack, InvalidInput, InvalidStatus, NotSent
 from rejoinder.platforms import disclosure
 from rejoinder.platforms.accounts import Accounts
 from rejoinder.platforms.record_keys import new_key
@@ -66,7 +66,8 @@ class Outbox:
             return self._drafts.get(delivery.draft_id)
         if delivery.status == "trying":
             raise NotSent(delivery.error, "Sending it again asks the server first.")
-        raise NotSent(delivery.error or "The approval was undone.", "The draft is kept.")
+        refusal = HeldBack if delivery.held_back or delivery.status == "undone" else NotSent
+        raise refusal(delivery.error or "The approval was undone.", "The draft is kept.")
 
     def deliver_due(self) -> None:
         for delivery in self._tables.deliveries.find(status=UNDER_WAY):

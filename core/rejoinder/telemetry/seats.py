@@ -1,6 +1,7 @@
 """What the validator made of the roundtables' answers."""
 
 from collections import Counter
+from typing import Any
 
 from rejoinder.records import Tables
 from rejoinder.shapes import Shape
@@ -20,7 +21,7 @@ class SeatFigures(Shape):
 
 def seat_figures(tables: Tables, scope: Scope) -> SeatFigures:
     """By profile, period and model."""
-    mine = {"profile_id": scope.profile} if scope.profile else {}
+    mine: dict[str, Any] = {"profile_id": scope.profile} if scope.profile else {}
     held = [
         table
         for table in tables.roundtables.find(newest_first=True, limit=LATEST, **mine)
