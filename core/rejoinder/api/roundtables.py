@@ -1,7 +1,7 @@
 """Holding and reading roundtables. A request lasts until its rounds are over."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter
 from pydantic import Field, model_validator
@@ -9,8 +9,9 @@ from starlette.concurrency import run_in_threadpool
 
 from rejoinder.api.calls import Debug, Limited, PageSize, ProfileId, TheDesk
 from rejoinder.api.errors import MODEL_ROUTE, documented
-from rejoinder.api.shapes import AnyCase, Words
+from rejoinder.api.shapes import Words
 from rejoinder.debugging import DebuggableOutcome
+from rejoinder.roundtable.modes import DEFAULT_MODE, ModeName
 from rejoinder.roundtable.service import DEFAULT_ROUNDS, MAX_FOCUS, MAX_ROUNDS
 from rejoinder.shapes import Shape
 
@@ -24,9 +25,7 @@ class NewRoundtable(Shape):
     topic: Words | None = None
     response_id: Words | None = None
     focus: Focus = ""
-    mode: Annotated[Literal["collaborative", "adversarial", "expert-panel"], AnyCase] = (
-        "collaborative"
-    )
+    mode: ModeName = DEFAULT_MODE
     rounds: Rounds = DEFAULT_ROUNDS
     exit_on_consensus: bool | None = None
 

@@ -16,6 +16,7 @@ from rejoinder.mcp.calls import called
 from rejoinder.progress import Progress
 from rejoinder.records.opportunities import Opportunity, OpportunityStatus
 from rejoinder.records.suggestions import Suggestion, SuggestionType, Wish
+from rejoinder.roundtable.modes import DEFAULT_MODE, ModeName
 from rejoinder.roundtable.service import DEFAULT_ROUNDS, MAX_ROUNDS
 
 INSTRUCTIONS = (
@@ -145,7 +146,7 @@ class Tools:
         topic: str | None = None,
         draft_id: Annotated[str | None, Field(description="Or a draft's responseId.")] = None,
         focus: Annotated[str, Field(description="A question to answer in particular.")] = "",
-        mode: Literal["collaborative", "adversarial", "expert-panel"] = "collaborative",
+        mode: ModeName = DEFAULT_MODE,
         rounds: Rounds = DEFAULT_ROUNDS,
         exit_on_consensus: Annotated[
             bool | None, Field(description="Default: the setting.")

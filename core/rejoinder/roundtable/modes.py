@@ -3,6 +3,9 @@
 import tomllib
 from functools import cache
 from importlib.resources import files
+from typing import Annotated
+
+from pydantic import Field
 
 from rejoinder.errors import InvalidInput
 from rejoinder.shapes import Shape
@@ -42,3 +45,6 @@ def mode_named(name: str) -> Mode:
     if mode := modes().get("-".join(name.lower().replace("_", " ").split())):
         return mode
     raise InvalidInput(f"There is no mode called {name!r}.", f"Choose from {', '.join(modes())}.")
+
+
+ModeName = Annotated[str, Field(json_schema_extra={"enum": [*modes()]})]  # for a door's schema
