@@ -297,7 +297,8 @@ def test_a_draft_ends_in_a_suggestion_and_the_next_round_sees_the_edit(desk, dra
     table = cli("roundtable", "--draft", draft.id, "--rounds", 1, "--json").json
     told = {seat_of(body) for body in asked(claude) if "the number 50" in str(body["messages"])}
     assert told == {FACTS}
-    assert "> Revise it. Say 5 cm." in claude.last_message.split(MARKER)[1]
+    advice = claude.last_message.split(MARKER)[1]
+    assert ("Say 5 cm." in advice, "Revise it" in advice) == (True, False)
     assert desk.drafts.get(draft.id).text == WRONG
     cli("suggestions", "accept", table["suggestionId"], "--all")
     seat(claude, said())

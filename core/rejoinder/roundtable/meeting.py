@@ -17,6 +17,7 @@ from rejoinder.models.recorder import Recorder
 from rejoinder.notes import Hit, Notes, entailment
 from rejoinder.notes.embedder import Embedder
 from rejoinder.progress import Progress, prefixed
+from rejoinder.prompts.boundary import clipped
 from rejoinder.records import Tables
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.roundtables import Round, Roundtable, Seat, SeatResponse, StopReason
@@ -31,6 +32,7 @@ from rejoinder.settings import Configuration
 
 MAX_PASSAGES = 8
 MAX_FINDINGS = 4
+ADVICE_CHARACTERS = 1500
 ADVICE = "The roundtable's advice"
 
 
@@ -205,13 +207,17 @@ class Meeting:
         if not table.draft_id:
             return
         last = table.ended_rounds[-1]
+        # A small model that would send a draft still names some change, and only spoils it so.
         advice = [
-            " ".join((each.position, each.change or " ".join(each.key_points) or each.reasoning))
+            " ".join((clipped(each.reasoning, ADVICE_CHARACTERS), each.change)).strip()
             for each in last.present
-            if each.change or verdict_of(each.position) != "send"
+            if verdict_of(each.position) != "send"
+            or (each.change and not self.models.named(each.model).small)
         ]
         if not advice:
-            self._change(suggestion_id=None, remark="No seat wants anything changed.")
+            self._change(
+                suggestion_id=None, remark="No seat objects to the draft, so nothing is suggested."
+            )
             return
         cited = distinct([citation for each in last.present for citation in each.citations])
         try:
