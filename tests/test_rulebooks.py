@@ -30,6 +30,7 @@ OCCASIONS = {
         "point": "light",
         "profile": Profile(name="A", rules=Rulebook(follow_up=True)),
     },
+    "repeat.phrase": {"passages": [NOTE]},
     "leak.file": {"passages": [NOTE]},
     "leak.pointer": {"passages": [NOTE]},
     "support.first_person": {"passages": [SOMEONE_ELSES]},

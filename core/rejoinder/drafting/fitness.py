@@ -96,7 +96,8 @@ def _said_before(text: Output) -> Iterator[Finding]:
 
 
 def _loop(text: Output) -> Iterator[Finding]:
-    for span in text.sentences:
+    """A small model that is held to a note's words can go round in them."""
+    for span in text.sentences if text.brief.small_model and text.brief.plain else ():
         said = words(span.of(text))
         runs = [tuple(said[at : at + LOOP_WORDS]) for at in range(len(said) - LOOP_WORDS + 1)]
         if len(set(runs)) < len(runs):
