@@ -183,6 +183,7 @@ def test_the_argument_and_templates_are_folded_away_until_wanted(page, opened, c
     expect(reply_box(page)).to_have_value("Which way does yours face?")
 
     page.get_by_text("Templates", exact=True).click()
+    page.wait_for_timeout(1000)  # while it unfolds, the button moves from under a click
     page.get_by_label("A new template").fill(f"Fixed in {{version}}. {HOSTILE}")
     page.get_by_label("Its name").fill(HOSTILE[:36])
     press(page, "Save template")
