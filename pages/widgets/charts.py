@@ -24,7 +24,7 @@ Drawn = alt.LayerChart | alt.FacetChart
 
 def by_rule(rates: pd.DataFrame) -> Drawn:
     chart = alt.Chart(rates, height=alt.Step(BAR_HEIGHT)).encode(ITEM)
-    share = alt.X("share:Q", title="Share of first outputs, with its interval").axis(format="%")
+    share = alt.X("share:Q", title="Share of first outputs").axis(format="%")
     whiskers = chart.mark_rule(color=GREY).encode(alt.X("low:Q"), alt.X2("high:Q"))
     return alt.layer(_clickable(chart.encode(share, tooltip=RATE_TIP)), whiskers)
 
