@@ -28,12 +28,13 @@ def vet(prompt: Prompt) -> None:
         _read(layer, getattr(prompt, layer), prompt.purpose)
     for example in prompt.examples:
         _read("examples", example.answer, prompt.purpose)
+    unquoted = next((value.lineno for value in _unquoted(prompt.input, prompt.purpose)), None)
     chance, shown = random.Random(0), False
     for _ in range(TRIALS):
         trusted, untrusted = (_drawn(each[prompt.purpose], chance) for each in (TRUSTED, UNTRUSTED))
         prompt.corrected(prompt.request(trusted, untrusted), "", ["Too long."])
         given = trusted | untrusted
-        _check_quoting(prompt.input, render("input", prompt.input, given), prompt.purpose)
+        _check_quoting(prompt.input, render("input", prompt.input, given), unquoted)
         subject = next(iter(untrusted))
         shown |= "¶" in render("input", prompt.input, given | {subject: "¶"})
     if not shown:
@@ -136,9 +137,9 @@ def _unquoted(source: str, purpose: str) -> Iterator[nodes.Node]:
     )
 
 
-def _check_quoting(source: str, rendered: str, purpose: str) -> None:
+def _check_quoting(source: str, rendered: str, unquoted: int | None) -> None:
     lines = ENCLOSED.sub("", rendered).splitlines()
-    line = next((value.lineno for value in _unquoted(source, purpose)), None)
+    line = unquoted
     if line is None and any(SENTINEL in each and not each.startswith("> ") for each in lines):
         line = source.count("\n", 0, at.start() if (at := MID_LINE.search(source)) else 0) + 1
     if line is not None:
