@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import subprocess
 import sys
 import time
@@ -10,13 +11,22 @@ from pathlib import Path
 from typing import Any
 
 from rejoinder import Desk, open_desk
+from rejoinder.text.spans import sentences
 
 Row = dict[str, Any]
+SENTENCE_CHARACTERS = range(40, 160)
 
 
 def read_rows(path: Path) -> list[Row]:
     with path.open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+def made_up_notes(real: list[Row], count: int, chance: random.Random) -> list[Row]:
+    """Each is one passage: two sentences of the real ones."""
+    pool = [span.of(note["text"]) for note in real for span in sentences(note["text"])]
+    pool = [sentence for sentence in pool if len(sentence) in SENTENCE_CHARACTERS]
+    return [{"id": n, "text": " ".join(chance.sample(pool, 2))} for n in range(count)]
 
 
 def desk_with_notes(folder: Path, notes: list[Row]) -> Desk:

@@ -2,11 +2,12 @@
 
 import json
 import random
+from collections.abc import Mapping
 from datetime import timedelta
 
 from rejoinder import Desk
 from rejoinder.platforms import platform_named
-from rejoinder.records.drafts import Draft, DraftMetadata, Tokens, Violation
+from rejoinder.records.drafts import Citation, Draft, DraftMetadata, Tokens, Violation
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.traces import Generation
 from rejoinder.shapes import Record, new_id, now
@@ -22,14 +23,23 @@ def fill(desk: Desk, drafts: int, chance: random.Random) -> None:
     profile_id = desk.profiles.find().id
     with desk.database.transaction():
         for number in range(drafts):
-            for table, record in _run(profile_id, (drafts - 1 - number) / drafts, chance).items():
-                document = json.dumps(record.to_json())
-                desk.database.execute(f"INSERT INTO {table} (doc) VALUES (?)", [document])
+            platform = chance.choice(("bluesky", "mastodon"))
+            post = Opportunity(profile_id=profile_id, platform=platform, text="Why so floppy?")
+            age = (drafts - 1 - number) / drafts
+            insert(desk, {"opportunities": post} | made_up_run(post, age, chance))
 
 
-def _run(profile_id: str, age: float, chance: random.Random) -> dict[str, Record]:
-    platform, model = chance.choice(("bluesky", "mastodon")), chance.choice(list(MODELS))
-    post = Opportunity(profile_id=profile_id, platform=platform, text="Why are they floppy?")
+def insert(desk: Desk, records: Mapping[str, Record]) -> None:
+    for table, record in records.items():
+        document = json.dumps(record.to_json())
+        desk.database.execute(f"INSERT INTO {table} (doc) VALUES (?)", [document])
+
+
+def made_up_run(
+    post: Opportunity, age: float, chance: random.Random, note: str = ""
+) -> dict[str, Record]:
+    """By table. The age is in years."""
+    profile_id, platform, model = post.profile_id, post.platform, chance.choice(list(MODELS))
     rules = chance.choices(RULES, k=chance.randint(1, 3)) * (chance.random() < 0.3 - 0.2 * age)
     first = [Violation(rule=rule, start=0, end=9, message="It breaks a rule.") for rule in rules]
     failed, status = chance.random() < 0.02, chance.choice(("draft", "posted", "dismissed"))
@@ -53,7 +63,7 @@ def _run(profile_id: str, age: float, chance: random.Random) -> dict[str, Record
         created_at=now() - timedelta(days=age * DAYS),
     )
     if not run.draft_id:
-        return {"opportunities": post, "generations": run}
+        return {"generations": run}
     draft = Draft(
         id=run.draft_id,
         opportunity_id=post.id,
@@ -65,7 +75,10 @@ def _run(profile_id: str, age: float, chance: random.Random) -> dict[str, Record
         status=status,
         dismissal_reason=chance.choice(REASONS) * (status == "dismissed"),
         metadata=DraftMetadata(
-            constraints=platform_named(platform).constraints, model=model, trace_id=run.id
+            constraints=platform_named(platform).constraints,
+            model=model,
+            trace_id=run.id,
+            citations=[Citation(source=note, chunk_id=run.id, text=TEXT, score=0.7)] * bool(note),
         ),
     )
-    return {"opportunities": post, "drafts": draft, "generations": run}
+    return {"drafts": draft, "generations": run}

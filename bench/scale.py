@@ -11,22 +11,15 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from bench.data import Row, add_notes, read_rows, seconds
+from bench.data import Row, add_notes, made_up_notes, read_rows, seconds
 from rejoinder import open_desk
-from rejoinder.text.spans import sentences
-
-SENTENCE_CHARACTERS = range(40, 160)
 
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--notes", "count", default=5000, help="The size of the smaller collection.")
 def main(data: Path, count: int) -> None:
-    texts = [note["text"] for note in read_rows(data / "notes.jsonl")]
-    pool = [span.of(text) for text in texts for span in sentences(text)]
-    pool = [sentence for sentence in pool if len(sentence) in SENTENCE_CHARACTERS]
-    chance = random.Random(1)
-    notes = [{"id": n, "text": " ".join(chance.sample(pool, 2))} for n in range(10 * count)]
+    notes = made_up_notes(read_rows(data / "notes.jsonl"), 10 * count, random.Random(1))
     posts = [query["text"] for query in read_rows(data / "queries.jsonl")]
     figures: Row = {}
     with TemporaryDirectory() as folder:
