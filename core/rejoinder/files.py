@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import IO
 
-import chardet
 from filelock import FileLock, Timeout
 
 # One Windows code page for each script: a short text can't tell two Latin ones apart.
@@ -18,6 +18,8 @@ ENCODINGS = (
 
 def decode(data: bytes) -> str:
     """The text with plain line feeds. Raises ValueError for bytes that aren't text."""
+    import chardet
+
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     if found is None:
         raise ValueError("it is not text in any known encoding")
@@ -25,13 +27,23 @@ def decode(data: bytes) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Replace the file in one step. Only its owner can read the new one."""
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the path's place in one step, once whole. Only its owner can read it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as temporary:
-        temporary.write(data)
-        temporary.flush()
-        os.fsync(temporary.fileno())
-    Path(temporary.name).replace(path)
+    temporary = NamedTemporaryFile(dir=path.parent, prefix=".", delete=False)  # noqa: SIM115
+    try:
+        with temporary:
+            yield temporary
+            temporary.flush()
+            os.fsync(temporary.fileno())
+        Path(temporary.name).replace(path)
+    finally:
+        Path(temporary.name).unlink(missing_ok=True)
 
 
 @contextmanager

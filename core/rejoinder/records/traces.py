@@ -23,6 +23,7 @@ class Trace(Record):
     opportunity_id: str  # or empty
     note_paths: list[str]  # whose text it holds, so that it can be purged
     steps: list[Step]
+    created_at: datetime = Field(default_factory=now)
 
 
 class Generation(Record):

@@ -10,7 +10,8 @@ from typing import Any
 from filelock import FileLock
 
 from rejoinder.errors import StoreUnavailable
-from rejoinder.store.migrations import MIGRATIONS
+from rejoinder.files import replacing
+from rejoinder.store.migrations import MIGRATIONS, record_tables
 
 FILE_NAME = "rejoinder.db"
 BUSY_SECONDS = 30
@@ -22,19 +23,35 @@ class _Connection(sqlite3.Connection):
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, up_to: int | None = None) -> None:
+        """`up_to` stops at an older format, for taking in records that were exported in it."""
+        self.path, wanted = path, up_to or len(MIGRATIONS)
         self._thread = threading.local()
         with self._translated():
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             # Two first opens at once would collide on the switch to WAL.
             with FileLock(path.with_suffix(".lock")):
-                if self._format_on_disk() < len(MIGRATIONS):
-                    self._migrate()
+                if (found := self._format_on_disk()) < wanted:
+                    if found:
+                        self._back_up(found)
+                    self._migrate(wanted)
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._translated():
             return self._connection.execute(sql, parameters).fetchall()
+
+    def stream(self, sql: str) -> Iterator[Any]:
+        with self._translated():
+            yield from self._connection.execute(sql)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Reads see one moment, and hold no writer up."""
+        self.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self._connection.rollback()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -53,6 +70,19 @@ class Database:
     @property
     def format(self) -> int:
         return int(self.execute("PRAGMA user_version")[0][0])
+
+    @property
+    def tables(self) -> list[str]:
+        return record_tables(self._connection)
+
+    @property
+    def backups(self) -> Path:
+        return self.path.with_name("backups")
+
+    def close(self) -> None:
+        """This thread's connection. The next use opens another."""
+        self._connection.close()
+        self._thread.connection = None
 
     def lock_for(self, record_id: str) -> Path:
         """For long work on one record, which no transaction may span."""
@@ -74,6 +104,7 @@ class Database:
                     factory=_Connection,
                 )
                 connection.execute("PRAGMA synchronous = FULL")
+                connection.execute("PRAGMA secure_delete = ON")
         return connection
 
     def _format_on_disk(self) -> int:
@@ -92,12 +123,20 @@ class Database:
                 "Upgrade Rejoinder, or set REJOINDER_HOME to another folder.",
             )
 
-    def _migrate(self) -> None:
+    def _back_up(self, found: int) -> None:
+        """A later try at the same upgrade replaces it, so that failures don't fill the disk."""
+        with (
+            replacing(self.backups / f"format-{found}.db") as file,
+            closing(sqlite3.connect(file.name)) as copy,
+        ):
+            self._connection.backup(copy)
+
+    def _migrate(self, wanted: int) -> None:
         self.execute("PRAGMA journal_mode = WAL")
         with self.transaction():
-            for migration in MIGRATIONS[self.format :]:
+            for migration in MIGRATIONS[self.format : wanted]:
                 migration(self._connection)
-            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            self.execute(f"PRAGMA user_version = {wanted}")
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -1,9 +1,9 @@
 """The data format, as numbered steps. Step N takes format N - 1 to N; never edit a released one."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from rejoinder.store import tallies
+from rejoinder.store import mirrors, tallies
 
 
 def field_sql(field: str) -> str:
@@ -17,8 +17,12 @@ def _create_table(connection: sqlite3.Connection, table: str, *indexes: tuple[st
     )
     connection.execute(f"CREATE UNIQUE INDEX {table}_id ON {table} ({field_sql('id')})")
     for fields in indexes:
-        columns = ", ".join(map(field_sql, fields))
-        connection.execute(f"CREATE INDEX {table}_{'_'.join(fields)} ON {table} ({columns})")
+        _create_index(connection, table, fields)
+
+
+def _create_index(connection: sqlite3.Connection, table: str, fields: Sequence[str]) -> None:
+    columns = ", ".join(map(field_sql, fields))
+    connection.execute(f"CREATE INDEX {table}_{'_'.join(fields)} ON {table} ({columns})")
 
 
 def _first_tables(connection: sqlite3.Connection) -> None:
@@ -100,6 +104,38 @@ def _roundtables(connection: sqlite3.Connection) -> None:
     _create_table(connection, "roundtables", ("profileId",), ("opportunityId",))
 
 
+def _mirrors_dates_and_erasure(connection: sqlite3.Connection) -> None:
+    # A round's trace has its roundtable's id, a colon and a number.
+    owner = f"{field_sql('id')} = substr(json_extract(traces.doc, '$.id'), 1, 16)"
+    connection.execute(f"""UPDATE traces SET doc = json_set(doc, '$.createdAt', coalesce(
+        (SELECT {field_sql("createdAt")} FROM generations WHERE {owner}),
+        (SELECT {field_sql("metadata.timestamp")} FROM suggestions WHERE {owner}),
+        (SELECT {field_sql("createdAt")} FROM roundtables WHERE {owner}),
+        strftime('%Y-%m-%dT%H:%M:%SZ')))""")
+    for table, *fields in (
+        ("traces", "createdAt"),
+        ("jobs", "batch"),
+        ("notes", "profileId", "path"),
+        ("generations", "profileId"),
+        ("deliveries", "profileId", "status"),
+    ):
+        _create_index(connection, table, fields)
+    mirrors.create(connection)
+    # Work that was under way when its profile was deleted must not bring any of it back.
+    connection.execute("CREATE TABLE erased (profile PRIMARY KEY)")
+    for table in record_tables(connection):
+        connection.execute(f"""CREATE TRIGGER {table}_ownerless BEFORE INSERT ON {table}
+            WHEN json_extract(new.doc, '$.profileId') IN erased BEGIN SELECT RAISE(IGNORE); END""")
+
+
+def record_tables(connection: sqlite3.Connection) -> list[str]:
+    """The rest are worked out from these."""
+    rows = connection.execute("""SELECT each.name
+        FROM sqlite_master AS each, pragma_table_info(each.name) AS column
+        WHERE each.type = 'table' AND column.name = 'doc' ORDER BY each.name""")
+    return [name for (name,) in rows]
+
+
 MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     _first_tables,
     _suggestions,
@@ -107,4 +143,5 @@ MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     _accounts_and_deliveries,
     _lab_and_tallies,
     _roundtables,
+    _mirrors_dates_and_erasure,
 ]
