@@ -1,8 +1,10 @@
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +53,19 @@ def desk(home):
 @pytest.fixture
 def profile(desk):
     return desk.profiles.find().id
+
+
+@pytest.fixture
+def stored(home):
+    """Opens a store as an earlier release left it."""
+
+    def opened(name):
+        home.mkdir(exist_ok=True)
+        with closing(sqlite3.connect(home / "rejoinder.db")) as connection:
+            connection.executescript((ROOT / "tests/stored" / name).read_text(encoding="utf-8"))
+        return open_desk(home)
+
+    return opened
 
 
 def _download(code, tmp_path_factory, **variables):

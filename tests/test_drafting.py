@@ -203,7 +203,6 @@ def test_an_unreadable_index_is_flagged_and_can_be_rebuilt(draft, cli, claude, g
     metadata = draft()["metadata"]
     assert "index can't be read" in metadata["notesError"]
     assert not metadata["drawnFromNotes"]
-    assert cli("doctor").status == 1
     assert cli("notes", "sync", "--rebuild").status == 0
     assert draft()["metadata"]["drawnFromNotes"]
 

@@ -106,3 +106,9 @@ def test_a_loosely_written_page_keeps_every_cell(garden, best):
 def test_every_way_of_marking_a_note_private(garden, best, head):
     write(garden / "a.md", f"{head}\nThe gate code is 4471.")
     assert "4471" not in best("gate code").text
+
+
+def test_an_emoji_that_front_matter_escapes_in_halves(garden, best):
+    head = r'title: "Bees \ud83d\udc1d \ud83d"' + "\n" + r'tags: ["\udc1d"]'
+    (garden / "a.md").write_text(f"---\n{head}\n---\nWrap the hive in winter.")
+    assert best("Wrap the hive").heading == "Bees 🐝 \ufffd"

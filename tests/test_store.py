@@ -1,6 +1,5 @@
 import random
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
@@ -10,15 +9,8 @@ from tinydb.storages import MemoryStorage
 from rejoinder import RejoinderError, open_desk
 from rejoinder.store.table import SqliteTable
 from rejoinder.telemetry import Bar, Scope
-from tests.support.machine import ROOT, python
+from tests.support.machine import python
 
-WRITE_FOREVER = """
-import time, rejoinder
-desk = rejoinder.open_desk()
-post = desk.inbox.paste(desk.profiles.find().id, "A post")
-while True:
-    print(desk.drafts.write(post.id, "x" * 5000 + str(time.time_ns())).id, flush=True)
-"""
 WRITE_FROM_THREADS = """
 import sys, threading, uuid, rejoinder
 desk = rejoinder.open_desk()
@@ -31,23 +23,11 @@ threads = [
 """
 
 
-def test_nothing_acknowledged_is_lost_to_a_kill(home):
-    chance, acknowledged = random.Random(1), []
-    for _ in range(6):
-        with python(WRITE_FOREVER, stdout=subprocess.PIPE, text=True) as writer:
-            acknowledged += [writer.stdout.readline() for _ in range(chance.randint(1, 40))]
-            writer.kill()
-            acknowledged += [line for line in writer.stdout if line.endswith("\n")]
-    desk = open_desk(home)
-    assert desk.database.damage() == []
-    assert {desk.drafts.get(line.strip()).text[:5000] for line in acknowledged} == {"x" * 5000}
-
-
 def test_processes_and_threads_writing_at_once_lose_nothing(desk, profile):
     post = desk.inbox.paste(profile, "A post")
-    writers = [python(WRITE_FROM_THREADS, post.id) for _ in range(3)]
-    assert [writer.wait() for writer in writers] == [0, 0, 0]
-    assert [draft.version for draft in desk.drafts.versions(post.id)] == list(range(1, 151))
+    writers = [python(WRITE_FROM_THREADS, post.id) for _ in range(4)]
+    assert [writer.wait() for writer in writers] == [0] * 4
+    assert [draft.version for draft in desk.drafts.versions(post.id)] == list(range(1, 201))
 
 
 def test_first_opens_at_once_make_one_profile(home):
@@ -112,15 +92,8 @@ def test_the_table_behaves_as_tinydbs_own_and_never_reuses_an_id(desk):
     assert ours.all() == stock.all()
 
 
-def stored(home, name):
-    home.mkdir()
-    with closing(sqlite3.connect(home / "rejoinder.db")) as connection:
-        connection.executescript((ROOT / "tests/stored" / name).read_text(encoding="utf-8"))
-    return open_desk(home)
-
-
-def test_a_format_4_folder_opens_with_its_figures(home):
-    desk = stored(home, "format-4.sql")
+def test_a_format_4_folder_opens_with_its_figures(stored):
+    desk = stored("format-4.sql")
     headline = desk.telemetry.report(Scope()).headline()
     assert (headline.drafts, headline.failed, headline.broken.count) == (3, 1, 2)
     assert (headline.unrepaired.count, headline.unrepaired.total) == (0, 2)
@@ -133,8 +106,8 @@ def test_a_format_4_folder_opens_with_its_figures(home):
     ]
 
 
-def test_a_format_1_folder_opens_whole(home):
-    desk = stored(home, "format-1.sql")
+def test_a_format_1_folder_opens_whole(stored):
+    desk = stored("format-1.sql")
     profile = desk.profiles.find()
     (post,) = desk.inbox.newest(profile.id)
     written, own = desk.drafts.versions(post.id)

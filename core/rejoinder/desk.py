@@ -23,6 +23,7 @@ from rejoinder.sending.arrivals import recognise
 from rejoinder.settings import Configuration, data_folder
 from rejoinder.store.database import FILE_NAME, Database
 from rejoinder.telemetry import Telemetry
+from rejoinder.upkeep import Archive, Erasing
 from rejoinder.voice import Lessons, PastReplies, Previews, Profiles, Rulebooks, Templates
 
 
@@ -119,6 +120,14 @@ class Desk:
         return Outbox(self.home, Tables(self.database), self.configuration, self.accounts)
 
     @property
+    def archive(self) -> Archive:
+        return Archive(self.home, Tables(self.database), self.configuration, self.notes)
+
+    @property
+    def erasing(self) -> Erasing:
+        return Erasing(Tables(self.database), self.configuration, self.notes, self.accounts)
+
+    @property
     def errands(self) -> Errands:
         return Errands(
             Jobs(self.database),
@@ -131,6 +140,7 @@ class Desk:
             self.outbox,
             self.replies,
             lambda post_id, batch: self.background.draft(post_id, batch=batch),
+            self.erasing,
         )
 
 

@@ -1,16 +1,18 @@
-"""Checks a set-up, part by part, without changing it."""
+"""Checks a set-up, part by part. Only what can be made again is mended."""
 
 from collections.abc import Callable
 
 from rejoinder.desk import Desk
 from rejoinder.errors import (
-    IndexUnavailable,
     ModelError,
     PlatformError,
     RejoinderError,
     StoreUnavailable,
 )
+from rejoinder.progress import Progress, unreported
 from rejoinder.shapes import Shape
+
+NO_NOTES = "None yet. Add some with `rejoinder notes add FOLDER`."
 
 
 class Finding(Shape):
@@ -19,11 +21,13 @@ class Finding(Shape):
     detail: str
 
 
-def examine(desk: Desk, profile_id: str, *, call_models: bool = False) -> list[Finding]:
+def examine(
+    desk: Desk, profile_id: str, *, call_models: bool = False, progress: Progress = unreported
+) -> list[Finding]:
     checks: dict[str, Callable[[], str]] = {
         "store": lambda: _store(desk),
         "settings": lambda: _settings(desk),
-        "notes": lambda: _notes(desk, profile_id),
+        "notes": lambda: _notes(desk, profile_id, progress),
         "accounts": lambda: _accounts(desk, profile_id),
         "models": desk.models.test if call_models else lambda: _models(desk),
     }
@@ -42,7 +46,9 @@ def _store(desk: Desk) -> str:
         raise StoreUnavailable(
             f"{database.path} is damaged: {damage[0]}.", "Restore it from a backup."
         )
-    return f"{database.path} is sound, in format {database.format}."
+    pruned = desk.erasing.old_traces()
+    sound = f"{database.path} is sound, in format {database.format}."
+    return sound + f" Traces past their time, now deleted: {pruned:,}." * bool(pruned)
 
 
 def _settings(desk: Desk) -> str:
@@ -51,14 +57,10 @@ def _settings(desk: Desk) -> str:
     return f"Valid. Set by variables: {', '.join(variables)}." if variables else "Valid."
 
 
-def _notes(desk: Desk, profile_id: str) -> str:
-    if missing := desk.notes.unindexed(profile_id):
-        raise IndexUnavailable(
-            f"Passages missing from the index: {missing:,}.", "Run `rejoinder notes sync`."
-        )
-    if count := desk.notes.count(profile_id=profile_id):
-        return f"Notes indexed: {count:,}. {desk.notes.rebuild_offer or ''}".strip()
-    return "None yet. Add some with `rejoinder notes add FOLDER`."
+def _notes(desk: Desk, profile_id: str, progress: Progress) -> str:
+    mended, count = desk.notes.mend_index(progress), desk.notes.count(profile_id=profile_id)
+    have = f"Notes indexed: {count:,}." if count else NO_NOTES
+    return " ".join(filter(None, (mended, have, desk.notes.rebuild_offer)))
 
 
 def _accounts(desk: Desk, profile_id: str) -> str:

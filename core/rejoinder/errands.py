@@ -1,4 +1,4 @@
-"""The background work around accounts: polling, ranking, drafting ahead and delivering."""
+"""The work that nobody asks for: polling, ranking, drafting ahead, delivering, pruning."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,9 +11,11 @@ from rejoinder.platforms.accounts import Accounts
 from rejoinder.records.opportunities import Shelf
 from rejoinder.sending import Outbox
 from rejoinder.settings import Configuration
+from rejoinder.upkeep import Erasing
 from rejoinder.voice import PastReplies, Profiles
 
 LOOK_SECONDS = 10
+PRUNE_SECONDS = 60
 DELIVER_SECONDS = 0.25
 
 
@@ -29,6 +31,7 @@ class Errands:
     outbox: Outbox
     replies: PastReplies
     draft: Callable[[str, str], Job]  # queues a post's draft in a batch
+    erasing: Erasing | None = None
 
     def poll(self, profile_id: str) -> Job:
         return self.jobs.submit(job_for("poll", "accounts", profile_id), even_if_running=True)
@@ -61,11 +64,16 @@ class Errands:
 
     @property
     def chores(self) -> list[Chore]:
-        return [self._deliver, self._look]
+        return [self._deliver, self._look, self._prune]
 
     def _deliver(self) -> float:
         self.outbox.deliver_due()
         return DELIVER_SECONDS
+
+    def _prune(self) -> float:
+        if self.erasing:
+            self.erasing.old_traces()
+        return PRUNE_SECONDS
 
     def _look(self) -> float:
         for profile in self.profiles.all():

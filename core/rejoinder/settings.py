@@ -155,6 +155,8 @@ class Settings(BaseSettings):
     debug: bool = False
     debug_tools: bool = False
     require_notes: bool = False
+    trace_days: float = Field(0, ge=0, le=36_500)
+    idle_seconds: float = Field(900, ge=0, le=86_400)
     api_rate_limit: int = Field(10, ge=1, le=1_000_000)
     api_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_listed)] = []
 
@@ -180,7 +182,11 @@ class Configuration:
         self._lock = FileLock(home / "settings.lock")
 
     def load(self) -> Settings:
-        return self._validate(self._read(self._settings_file))
+        return self._validate(self.saved())
+
+    def saved(self) -> dict[str, Any]:
+        """What the file holds, without defaults and variables."""
+        return self._read(self._settings_file)
 
     def save(self, **changes: object) -> None:
         with self._lock:

@@ -4,6 +4,7 @@ import click
 
 from rejoinder.cli import (
     accounts,
+    data,
     drafts,
     inbox,
     lab,
@@ -59,6 +60,9 @@ for command in (
     roundtables.mcp,
     prompts.prompts,
     lab.lab,
+    data.profiles,
+    data.export,
+    data.import_,
     status.stats,
     status.doctor,
     status.api_key,

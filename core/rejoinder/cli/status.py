@@ -70,10 +70,11 @@ def stats(
 @click.option("--test-models", is_flag=True, help="Also call the models, downloading if need be.")
 @shared_options
 def doctor(call: Call, test_models: bool) -> None:
-    """Check the store, settings, notes and models. Exits 1 if one has a fault."""
+    """Check the store, settings, notes and models, and rebuild a damaged index. Exits 1 if a
+    fault remains."""
     from rejoinder.doctor import examine
 
-    findings = examine(call.desk, call.profile_id, call_models=test_models)
+    findings = examine(call.desk, call.profile_id, call_models=test_models, progress=call.progress)
     healthy = all(finding.ok for finding in findings)
     lines = [f"{'ok' if f.ok else 'FAULT':<6}{f.name:<10}{f.detail}" for f in findings]
     result = {"ok": healthy, "checks": [finding.to_json() for finding in findings]}

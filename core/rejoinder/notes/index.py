@@ -25,8 +25,10 @@ class _Client:
         self.lock = threading.RLock()
         self.chroma: Any = None
         self.seen: tuple[str, str] | None = None
+        self.collections: dict[str, Any] = {}
 
     def close(self) -> None:
+        self.collections.clear()
         chroma, self.chroma, self.seen = self.chroma, None, None
         if chroma is not None:
             chroma.close()
@@ -76,11 +78,20 @@ class Index:
         }
 
     def vectors(self, profile_id: str, ids: list[str]) -> dict[str, Vectors]:
-        if not ids:
-            return {}
-        with self._collection(profile_id) as collection:
-            found = collection.get(ids, include=["embeddings"])
-        return dict(zip(found["ids"], found["embeddings"], strict=True))
+        vectors: dict[str, Vectors] = {}
+        for start in range(0, len(ids), PAGE):
+            with self._collection(profile_id) as collection:
+                found = collection.get(ids[start : start + PAGE], include=["embeddings"])
+            vectors |= zip(found["ids"], found["embeddings"], strict=True)
+        return vectors
+
+    def drop(self, profile_id: str) -> None:
+        """Its vectors, of whichever embedding model."""
+        with self._chroma(write=True) as chroma:
+            for collection in chroma.list_collections():
+                if collection.name.startswith(f"notes-{profile_id}-"):
+                    chroma.delete_collection(collection.name)
+            self._client.collections.clear()
 
     def close(self) -> None:
         with self._client.lock:
@@ -99,6 +110,16 @@ class Index:
 
     @contextmanager
     def _collection(self, profile_id: str, *, write: bool = False) -> Iterator[Any]:
+        name = f"notes-{profile_id}-{self._space}"
+        with self._chroma(write=write) as chroma:
+            if name not in (known := self._client.collections):
+                known[name] = chroma.get_or_create_collection(
+                    name, configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
+                )
+            yield known[name]
+
+    @contextmanager
+    def _chroma(self, *, write: bool) -> Iterator[Any]:
         # An open client never sees another process's vectors, and two writers lose some. So one
         # process works at a time, and reopens when the stamp shows that another has written.
         url, client = self._configuration.load().chroma_url, self._client
@@ -112,11 +133,7 @@ class Index:
                     stamp = new_id()
                     self._stamp.write_text(stamp)
                 client.seen = url, stamp
-                yield client.chroma.get_or_create_collection(
-                    f"notes-{profile_id}-{self._space}",
-                    configuration={"hnsw": {"space": "cosine"}},
-                    embedding_function=None,
-                )
+                yield client.chroma
             except BaseException as error:
                 # Chroma has no common error type, and a panic in its engine is no Exception.
                 if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
@@ -127,7 +144,7 @@ class Index:
                     f"The notes' index can't be read ({str(error).rstrip('.')[:200]}).",
                     f"Check the Chroma server at {url}."
                     if url
-                    else "Rebuild it on the Notes page, or with `rejoinder notes sync --rebuild`.",
+                    else "Rebuild it on the Notes page, or with `rejoinder doctor`.",
                 ) from error
 
     def _connect(self, url: str) -> Any:

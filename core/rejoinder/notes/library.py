@@ -1,19 +1,18 @@
 """What the doors can do with a profile's notes."""
 
 import hashlib
-import os
-import re
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
-from pathspec import GitIgnoreSpec
-
 from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.files import lock_when_free, write_atomically
 from rejoinder.notes.embedder import REPOSITORY, Embedder
 from rejoinder.notes.index import Index
+from rejoinder.notes.indexing import Indexing
+from rejoinder.notes.paths import as_patterns, existing, resolved
 from rejoinder.notes.privacy import Exclusions, purge, purge_cases, purge_roundtables
 from rejoinder.notes.reading import check_readable, is_private
 from rejoinder.notes.records import (
@@ -34,7 +33,6 @@ from rejoinder.settings import Configuration
 from rejoinder.store import Database
 from rejoinder.text.limits import accept
 
-EMBED_AT_ONCE = 64
 NOTES_SHOWN = 3
 FOLDERS = {"upload": "uploads", "example": "examples", "written": "notebook"}
 
@@ -77,9 +75,9 @@ class Notes:
         reference: bool | None = None,
     ) -> list[Source]:
         """Register files and folders, all or none; `sync` reads them. Exclusions accumulate."""
-        resolved = [_existing(path) for path in paths]
+        found = [existing(path) for path in paths]
         with self._tables.transaction():
-            sources = [self._register(profile_id, path, "path", exclude) for path in resolved]
+            sources = [self._register(profile_id, path, "path", exclude) for path in found]
             if reference is None:
                 return sources
             return [self.set_reference(source.id, reference) for source in sources]
@@ -93,7 +91,12 @@ class Notes:
         try:
             check_readable(name, len(data))
             write_atomically(path, data)
-        except (Unreadable, OSError, ValueError) as reason:
+        except OSError as error:
+            raise InvalidInput(
+                f"{name} was not saved: {error.strerror}.",
+                "Check its name, and the data folder's free space and permissions.",
+            ) from None
+        except (Unreadable, ValueError) as reason:
             raise InvalidInput(f"{name} was not added.", str(reason)) from None
         with self._tables.transaction():
             return self._register(profile_id, path, kind, ())
@@ -102,14 +105,14 @@ class Notes:
         return self._tables.sources.find(profile_id=profile_id)
 
     def source_at(self, profile_id: str, path: str | Path) -> Source:
-        resolved = _resolved(path)
-        if source := self._tables.sources.latest(profile_id=profile_id, path=str(resolved)):
+        found = resolved(path)
+        if source := self._tables.sources.latest(profile_id=profile_id, path=str(found)):
             return source
-        raise NotFound(f"{resolved} is not a source of notes.", "See `rejoinder notes list`.")
+        raise NotFound(f"{found} is not a source of notes.", "See `rejoinder notes list`.")
 
     def set_exclusions(self, source_id: str, patterns: Sequence[str]) -> None:
         source = self._tables.sources.get(source_id)
-        self._tables.sources.change(source_id, exclude=_patterns(Path(source.path), patterns))
+        self._tables.sources.change(source_id, exclude=as_patterns(Path(source.path), patterns))
 
     def set_reference(self, source_id: str, reference: bool) -> Source:
         return self._tables.sources.change(source_id, reference=reference)
@@ -157,14 +160,42 @@ class Notes:
         return Sync(self._tables, profile_id, unreported).due()
 
     def rebuild(self, profile_id: str, progress: Progress = unreported) -> SyncReport:
-        """Sync into a new index. The profiles share its folder, so all are embedded again."""
+        """Sync into a new index, with the embedding model that the settings name."""
         wanted = self._configuration.load().embedding_model
         Embedder(wanted).embed([], progress)  # a model that can't be had leaves the index as it is
         with self._turn(progress):
-            profile_ids = self._tables.profiles.ids()
-            self._index.discard(profile_ids)
-            write_atomically(self._model_file, wanted.encode())
+            profile_ids = self._start_afresh(wanted)
             return {each: self._sync(each, progress) for each in profile_ids}[profile_id]
+
+    def mend_index(self, progress: Progress = unreported) -> str:
+        """Check it against the stored text, and say what had to be done. No file is read."""
+        from rejoinder.notes import probe  # a program too, which the package must not preload
+
+        with self._turn(progress):
+            model = self.indexed_with
+            if not self._tables.passages.latest():
+                self._start_afresh(model)  # there is nothing to keep
+                return ""
+            Embedder(model).embed([], progress)  # or its failure would pass for the index's
+            if damage := probe.damage(self._home, model):
+                self._start_afresh(model)
+            indexing = self._indexing(model)
+            added = sum(indexing.catch_up(each, progress) for each in self._tables.profiles.ids())
+        if damage:
+            return f"The index was damaged ({damage}), and is rebuilt."
+        return f"Passages that the index lacked, and now has: {added:,}." if added else ""
+
+    def index_for(self, model: str) -> None:
+        """For stored notes that came without their vectors; `mend_index` then makes those."""
+        with self._turn(unreported):
+            self._start_afresh(model)
+
+    def erase(self, profile_id: str) -> None:
+        """What a profile has outside the store: its vectors, and the notes that we keep for it."""
+        for folder in FOLDERS.values():
+            shutil.rmtree(self._home / folder / profile_id, ignore_errors=True)
+        with self._turn(unreported):
+            self._index.drop(profile_id)
 
     def unindexed(self, profile_id: str) -> int:
         """Passages that a search can't find yet."""
@@ -251,12 +282,22 @@ class Notes:
         return lock_when_free(lock, lambda: progress("Waiting for another sync to finish"))
 
     def _sync(self, profile_id: str, progress: Progress) -> SyncReport:
-        embedder = self.embedder
+        indexing = self._indexing(self.indexed_with)
         if not self._tables.passages.latest():  # no model is settled on until it has made a vector
             write_atomically(self._model_file, b"")
         report = Sync(self._tables, profile_id, progress).run()
-        self._catch_up(profile_id, embedder, progress)
+        indexing.catch_up(profile_id, progress)
         return report
+
+    def _indexing(self, model: str) -> Indexing:
+        index = Index(self._home, self._configuration, model)
+        return Indexing(self._tables, index, Embedder(model), self._model_file)
+
+    def _start_afresh(self, model: str) -> list[str]:
+        """The profiles share the index's folder, so all of them must be embedded again."""
+        self._index.discard(profile_ids := self._tables.profiles.ids())
+        write_atomically(self._model_file, model.encode())
+        return profile_ids
 
     def _register(
         self, profile_id: str, path: Path, kind: SourceKind, exclude: Sequence[str]
@@ -265,54 +306,5 @@ class Notes:
         source = sources.latest(profile_id=profile_id, path=str(path)) or sources.add(
             Source(profile_id=profile_id, path=str(path), kind=kind)
         )
-        patterns = dict.fromkeys([*source.exclude, *_patterns(path, exclude)])
+        patterns = dict.fromkeys([*source.exclude, *as_patterns(path, exclude)])
         return sources.change(source.id, exclude=list(patterns))
-
-    def _catch_up(self, profile_id: str, embedder: Embedder, progress: Progress) -> None:
-        """Make the index match the store. Comparing ids also heals an interrupted sync."""
-        stored = self._tables.passages.ids(profile_id=profile_id)
-        index = Index(self._home, self._configuration, embedder.name)
-        indexed = index.ids(profile_id)
-        index.remove(profile_id, list(indexed.difference(stored)))
-        missing = [passage_id for passage_id in stored if passage_id not in indexed]
-        for done in range(0, len(missing), EMBED_AT_ONCE):
-            progress(f"Indexing passages: {done:,} of {len(missing):,}", done / len(missing))
-            if passages := self._tables.passages.find(id=missing[done : done + EMBED_AT_ONCE]):
-                vectors = embedder.embed([p.searchable for p in passages], progress)
-                write_atomically(self._model_file, embedder.name.encode())
-                index.add(profile_id, [p.id for p in passages], vectors)
-
-
-def _resolved(path: str | Path) -> Path:
-    # File managers put quotation marks around a copied path.
-    typed = accept(str(path).strip().strip("\"'"), "path").replace("\0", "")
-    return Path(os.path.realpath(os.path.expanduser(typed)))  # noqa: PTH111  (these never raise)
-
-
-def _existing(path: str | Path) -> Path:
-    resolved = _resolved(path)
-    if not os.path.exists(resolved):  # noqa: PTH110  (Path's raises for a name that is too long)
-        raise InvalidInput(f"There is no file or folder at {resolved}.", "Check the path.")
-    return resolved
-
-
-def _patterns(root: Path, typed: Sequence[str]) -> list[str]:
-    """Exclusions as people type them: a name, a glob, a Windows path, ./name or a full path."""
-    patterns = []
-    for pattern in filter(None, map(str.strip, typed)):
-        is_path = pattern.startswith("~/") or Path(pattern).is_absolute()
-        if is_path and _resolved(pattern).is_relative_to(root):
-            pattern = f"/{_resolved(pattern).relative_to(root).as_posix()}"
-        pattern = pattern.replace("\\", "/")
-        if pattern.startswith("./"):
-            pattern = pattern[1:]
-        elif pattern.startswith("#"):
-            pattern = f"[#]{pattern[1:]}"  # a folder's name, not a comment
-        try:
-            GitIgnoreSpec.from_lines([pattern])
-        except (ValueError, re.error):
-            raise InvalidInput(
-                f"{pattern!r} is not a pattern.", "Use a name like Diary, or a glob like *.pdf."
-            ) from None
-        patterns.append(pattern)
-    return patterns

@@ -57,31 +57,30 @@ def withhold_excluded(tables: NoteTables, profile_id: str, notes: list[Note] | N
 
 
 def purge(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
-    """Take those notes' text out of the matching traces, their drafts, and a profile's lab and
+    """Take those notes' text out of the matching traces and drafts, and a profile's lab and
     roundtables."""
     with tables.transaction():
         if "profile_id" in where:
             purge_cases(tables, withheld, **where)
             purge_roundtables(tables, withheld, **where)
-        for trace in tables.traces.find(**where):
-            if not (paths := {path for path in trace.note_paths if withheld(Path(path))}):
-                continue
+        for trace_id, paths in tables.holding("traced", withheld, **where).items():
+            trace = tables.traces.get(trace_id)
             steps = [step.model_copy(update={"details": {}}) for step in trace.steps]
             others = [path for path in trace.note_paths if path not in paths]
             tables.traces.change(trace.id, steps=steps, note_paths=others)
-            for draft in tables.drafts.find(opportunity_id=trace.opportunity_id):
-                citations = [c for c in draft.metadata.citations if c.source not in paths]
-                cited = {None, *(citation.chunk_id for citation in citations)}
-                support = [
-                    link
-                    for link in draft.metadata.support
-                    if all(basis.chunk_id in cited for basis in link.bases)
-                ]
-                kept = {"citations": citations, "support": support}
-                metadata = draft.metadata.model_copy(update=kept)
-                tables.drafts.change(draft.id, metadata=metadata)
-                if metadata.excerpt and citations != draft.metadata.citations:
-                    _withdraw_excerpt(tables, draft.id)
+        for draft_id, paths in tables.holding("cited", withheld, **where).items():
+            _uncite(tables, draft_id, paths)
+
+
+def _uncite(tables: NoteTables, draft_id: str, paths: set[str]) -> None:
+    metadata = tables.drafts.get(draft_id).metadata
+    citations = [citation for citation in metadata.citations if citation.source not in paths]
+    cited = {None, *(citation.chunk_id for citation in citations)}
+    support = [link for link in metadata.support if all(b.chunk_id in cited for b in link.bases)]
+    kept = {"citations": citations, "support": support}
+    tables.drafts.change(draft_id, metadata=metadata.model_copy(update=kept))
+    if metadata.excerpt:
+        _withdraw_excerpt(tables, draft_id)
 
 
 def purge_cases(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:

@@ -64,7 +64,7 @@ def read_note(path: Path) -> Reading:
     title, tags, aliases = "", [], []
     if suffix in MARKDOWN:
         properties, body = _front_matter(_decoded(data))
-        title = str(properties.get("title") or "")
+        title = _whole(str(properties.get("title") or ""))
         body, inline_tags = as_markdown(body)
         tags = [*_listed(properties.get("tags") or properties.get("tag"), r"[,\s]+"), *inline_tags]
         aliases = _listed(properties.get("aliases"), ",")
@@ -77,9 +77,9 @@ def read_note(path: Path) -> Reading:
         sections = [Section("", WRAPPED_LINE.sub(" ", text))]
     splitter = TextSplitter(PASSAGE_CHARACTERS)
     passages = [
-        Section(section.heading[-HEADING_CHARACTERS:], chunk)
+        Section(_whole(section.heading)[-HEADING_CHARACTERS:], chunk)
         for section in sections
-        for chunk in splitter.chunks(section.text)
+        for chunk in splitter.chunks(_whole(section.text))
     ]
     if not passages:
         raise Unreadable("It holds no text.")
@@ -116,10 +116,15 @@ def _listed(value: object, separator: str) -> list[str]:
     """A property as a YAML list, or as one line."""
     items = value if isinstance(value, list) else re.split(separator, str(value or ""))
     return [
-        item.strip()[:HEADING_CHARACTERS]
+        _whole(item).strip()[:HEADING_CHARACTERS]
         for item in items
         if isinstance(item, str) and item.strip()
     ]
+
+
+def _whole(text: str) -> str:
+    """A YAML escape or a PDF may give an emoji as two halves, or as only one."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _decoded(data: bytes) -> str:

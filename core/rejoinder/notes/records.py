@@ -1,5 +1,8 @@
-from collections.abc import Iterable
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -10,6 +13,8 @@ from rejoinder.store import Database, Records
 from rejoinder.store.migrations import field_sql
 
 RARE = 8  # passages
+STILL_A_NOTE = f"""EXISTS (SELECT 1 FROM notes
+    WHERE {field_sql("profileId")} = +cited.profile AND {field_sql("path")} = +cited.path)"""
 SourceKind = Literal["path", "upload", "example", "written"]
 
 
@@ -114,16 +119,31 @@ class NoteTables(Tables):
         found = [each for row in set(rows) for each in self.database.execute(sql, [row])]
         return [passage_id for passage_id, owner in found if owner == profile_id]
 
-    def usage(self, profile_id: str) -> list[Usage]:
-        sql = f"""
-            SELECT json_extract(citation.value, '$.source') AS source,
-                count(DISTINCT {field_sql("opportunityId")}), max({field_sql("generatedAt")})
-            FROM drafts, json_each(doc, '$.metadata.citations') AS citation
-            WHERE {field_sql("profileId")} = ? AND source IN
-                (SELECT {field_sql("path")} FROM notes WHERE {field_sql("profileId")} = ?)
-            GROUP BY source ORDER BY 2 DESC, 3 DESC"""
-        rows = self.database.execute(sql, [profile_id, profile_id])
+    def usage(self, profile_id: str, limit: int = -1) -> list[Usage]:
+        sql = f"""SELECT path, count(DISTINCT post), max(at) FROM cited WHERE profile = ?
+            GROUP BY path HAVING {STILL_A_NOTE} ORDER BY 2 DESC, 3 DESC LIMIT ?"""
+        rows = self.database.execute(sql, [profile_id, limit])
         return [Usage(source=source, posts=posts, last_used=last) for source, posts, last in rows]
+
+    def holding(
+        self,
+        mirror: Literal["cited", "traced"],
+        chosen: Callable[[Path], bool],
+        *,
+        profile_id: str = "",
+        opportunity_id: str = "",
+    ) -> dict[str, set[str]]:
+        """The drafts or traces that hold the text of chosen notes, with those notes' paths."""
+        column, owner = ("profile", profile_id) if profile_id else ("post", opportunity_id)
+        rows = self.database.execute(
+            f"SELECT path, json_group_array(id) FROM {mirror} WHERE {column} = ? GROUP BY path",
+            [owner],
+        )
+        found = defaultdict(set)
+        for path, ids in rows:
+            for record_id in json.loads(ids) if chosen(Path(path)) else ():
+                found[record_id].add(path)
+        return found
 
     def remove_note(self, note_id: str) -> None:
         with self.transaction():

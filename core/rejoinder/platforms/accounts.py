@@ -130,6 +130,8 @@ class Accounts:
         configuration = self._configuration
         seconds = configuration.load().platform_seconds
         secrets = partial(configuration.account_secrets, account.id)
+        if not secrets():  # as after an import
+            raise SignedOut(f"No secret is saved for {account.title}.", "Connect it again.")
         if account.platform == "mastodon":
             from rejoinder.platforms.mastodon import Api, Mastodon
 

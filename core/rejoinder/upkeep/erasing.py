@@ -1,0 +1,71 @@
+"""Deleting for good: a profile with all that is its own, and traces past their time."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from rejoinder.errors import IndexUnavailable
+from rejoinder.notes import Notes
+from rejoinder.platforms.accounts import Accounts
+from rejoinder.records import Tables
+from rejoinder.settings import Configuration
+from rejoinder.shapes import now
+from rejoinder.store.migrations import field_sql
+
+TRACES_AT_ONCE = 200  # so that no other writer waits long
+
+
+@dataclass(frozen=True)
+class Erasing:
+    tables: Tables
+    configuration: Configuration
+    notes: Notes
+    accounts: Accounts
+
+    def warning(self, profile_id: str) -> str:
+        """What to tell the user before they agree."""
+        tables, name = self.tables, self.tables.profiles.get(profile_id).name
+        posts, drafts = (
+            t.count(profile_id=profile_id) for t in (tables.opportunities, tables.drafts)
+        )
+        backups = f" Backups in {tables.database.backups} keep what they hold."
+        return (
+            f"This deletes {name} for good, with its posts ({posts:,}), drafts ({drafts:,}), "
+            "accounts, rules, figures, and the notes uploaded or written here. Your own files and "
+            "the replies that you sent stay." + backups * tables.database.backups.exists()
+        )
+
+    def profile(self, profile_id: str) -> None:
+        """The profile's own record goes last, so that an interrupted deletion can be repeated."""
+        database, profile = self.tables.database, self.tables.profiles.get(profile_id)
+        for account in self.accounts.all(profile.id):
+            self.accounts.remove(account.id)  # it refuses while a reply is being sent
+        owned = f"WHERE {field_sql('profileId')} = ?1"
+        with database.transaction():
+            database.execute("INSERT OR IGNORE INTO erased VALUES (?)", [profile.id])
+            ids = (f"SELECT {field_sql('id')} FROM {table} {owned}" for table in database.tables)
+            targets = " UNION ALL ".join(("SELECT ?1", *ids))
+            database.execute(
+                f"DELETE FROM jobs WHERE {field_sql('arguments.target')} IN ({targets})",
+                [profile.id],
+            )
+            for table in database.tables:
+                database.execute(f"DELETE FROM {table} {owned}", [profile.id])
+            database.execute("DELETE FROM tallies WHERE profile = ?", [profile.id])
+            # Until its pieces are merged, the word index keeps the words of deleted passages.
+            database.execute("INSERT INTO passage_words (passage_words) VALUES ('optimize')")
+        with suppress(IndexUnavailable):  # its rebuilding will leave the vectors out
+            self.notes.erase(profile.id)
+        self.tables.profiles.remove(id=profile.id)
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def old_traces(self) -> int:
+        """Drafts and their figures stay."""
+        if not (days := self.configuration.load().trace_days):
+            return 0
+        oldest = f"{now() - timedelta(days=days):%Y-%m-%dT%H:%M:%S}"
+        sql = f"SELECT {field_sql('id')} FROM traces WHERE {field_sql('createdAt')} < ? LIMIT ?"
+        removed = 0
+        while rows := self.tables.database.execute(sql, [oldest, TRACES_AT_ONCE]):
+            removed += self.tables.traces.remove(id=[trace_id for (trace_id,) in rows])
+        return removed

@@ -1,0 +1,246 @@
+"""Exporting, importing, backing up and deleting."""
+
+import json
+import shutil
+import sqlite3
+import threading
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from rejoinder import RejoinderError, open_desk
+from rejoinder.records import Tables
+from rejoinder.shapes import now
+from rejoinder.upkeep.lines import SHAPES
+from tests.support.claude import KEY, Say
+from tests.support.filled import fill
+from tests.support.lab import ANSWER, POSTS, drafted
+from tests.support.loopback import wait_until
+from tests.support.mastodon import TOKEN
+
+MARK = "zanzibar"
+TEXT = f"Café 🌱 {MARK}\u2028"
+
+
+@pytest.fixture
+def filled(desk, profile, claude, mastodon, tmp_path):
+    return fill(desk, profile, claude, mastodon, tmp_path / "notes", TEXT)
+
+
+@pytest.fixture
+def elsewhere(tmp_path, monkeypatch):
+    """Moves the command line to an empty data folder."""
+    folder = (tmp_path / "new home").resolve()
+    yield lambda: monkeypatch.setenv("REJOINDER_HOME", str(folder)) or open_desk(folder)
+    open_desk(folder).notes.close()
+
+
+@pytest.fixture
+def exported(cli, desk, profile, tmp_path):
+    desk.drafts.write(desk.inbox.paste(profile, "Café?").id, "Thé.")
+    desk.notebook.create(profile, "Kiln", "Fire it at 1220 degrees.")
+    assert cli("export", tmp_path / "all.jsonl").status == 0
+    return tmp_path / "all.jsonl"
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def test_an_import_gives_everything_back_but_the_secrets(
+    cli, desk, filled, elsewhere, found, tmp_path, home
+):
+    desk.configuration.save_secret("anthropic_api_key", KEY)
+    secrets = (KEY, TOKEN, desk.configuration.api_key().get_secret_value())
+    counts = cli("export", first := tmp_path / "first.jsonl", "--json").json["records"]
+    stats, hits = cli("stats", "--json").json, found("stoneware")
+    assert set(counts) == set(SHAPES)
+    assert [table for table, count in counts.items() if not count] == []
+    assert [secret for secret in secrets if secret in first.read_text()] == []
+
+    new = elsewhere()
+    desk.notes.close()
+    shutil.rmtree(home)
+    result = cli("import", first, "--json").json
+    cli("export", second := tmp_path / "second.jsonl")
+    moved = first.read_text().replace(*(json.dumps(str(d.home))[1:-1] for d in (desk, new)))
+    assert rows(second)[1:] == [json.loads(line) for line in moved.splitlines()[1:]]
+    assert new.configuration.load().max_reasks == 0
+    assert (cli("stats", "--json").json, found("stoneware")) == (stats, hits)
+    assert new.notebook.read(filled[0].profile_id, "plain").endswith(TEXT)
+    assert cli("notes", "sync", "--json").json["removed"] == 0
+    assert "Connect @me" in result["remarks"][0]
+    assert "Connect it again" in cli("inbox", "refresh").err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_export_that_windows_saved_again(cli, exported, elsewhere, encoding):
+    exported.write_bytes(exported.read_text().replace("\n", "\r\n\r\n").encode(encoding))
+    new = elsewhere()
+    assert cli("import", exported).status == 0
+    assert new.drafts.latest_open(new.profiles.find().id).text == "Thé."
+
+
+def changed(old, new):
+    return lambda text: text.replace(old, new)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text[: text.rindex('{"end"')], "cut off"),
+        (lambda text: text[: len(text) // 2], "damaged at line"),
+        (lambda text: text + text, "added or removed"),
+        (lambda text: "", "not an export"),
+        (lambda text: '{"text": "A post"}', "not an export"),
+        (lambda text: "text,url\nA post,", "not an export"),
+        (lambda text: text + "[" * 100_000, "damaged at line"),
+        (changed('"format": 7', '"format": 99'), "newer Rejoinder"),
+        (changed('"settings": {}', '"settings": {"effort": "none"}'), "effort"),
+        (changed('"status": "draft"', '"status": "lost"'), "record 1 of drafts: status"),
+        (changed('"table": "drafts"', '"table": "tallies"'), "neither a record nor a file"),
+        (changed('"name": "Kiln.md"', '"name": "../../../Kiln.md"'), "name"),
+        (changed('"path": "', '"path": "/other'), "not in the data folder"),
+        (changed('{"id": "', '{"id": "../'), "its id"),
+    ],
+)
+def test_a_bad_export_is_refused_whole(cli, exported, elsewhere, spoil, message):
+    exported.write_text(spoil(exported.read_text()))
+    new = elsewhere()
+    outcome = cli("import", exported)
+    assert (outcome.status, message in outcome.err) == (1, True), outcome.err
+    assert new.inbox.count(new.profiles.find().id) == 0
+    assert [path for path in new.home.iterdir() if path.is_dir()] == []
+
+
+def test_nothing_is_overwritten(cli, desk, profile, exported):
+    assert "already holds data" in cli("import", exported).err
+    assert "no earlier export" in cli("export", desk.database.path).err
+    assert "No such file" in cli("export", exported.parent / "no" / "folder.jsonl").err
+    assert cli("export", exported).status == 0
+    assert desk.inbox.count(profile) == 1
+
+
+def test_an_approval_does_not_travel(cli, desk, profile, mastodon, refresh, elsewhere, tmp_path):
+    mastodon.post("ann", "@me why?")
+    draft = desk.drafts.write(refresh()[0]["id"], "Try a lamp.")
+    desk.outbox.approve(desk.outbox.prepare(draft.id))
+    cli("export", tmp_path / "all.jsonl")
+    new = elsewhere()
+    cli("import", tmp_path / "all.jsonl")
+    assert (new.drafts.get(draft.id).status, new.outbox.unacknowledged(profile)) == ("draft", [])
+
+
+def test_deleting_a_profile_leaves_nothing_of_it(
+    cli, desk, profile, filled, folder, home, tmp_path
+):
+    other = desk.profiles.create("Other").id
+    desk.notes.add(other, [folder])
+    desk.notes.sync(other)
+    kept = desk.drafts.write(desk.inbox.paste(other, "A post").id, "A reply")
+    assert cli("profiles", "delete", "Default", stdin="n\n").status == 1
+    assert desk.inbox.count(profile) == 3
+
+    listed = cli("profiles", "delete", "default", "--yes", "--json").json["profiles"]
+    assert [each["name"] for each in listed] == ["Other"]
+    counts = cli("export", tmp_path / "rest.jsonl", "--json").json["records"]
+    assert {table for table, count in counts.items() if count} == {
+        *("profiles", "sources", "notes", "passages", "opportunities", "drafts"),
+        *("prompts", "activations", "prompt_edits", "spending"),  # which all profiles share
+    }
+    stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert [word for word in (MARK, TOKEN) if word.encode() in stored] == []
+    assert desk.notes._index.count(profile) == 0
+    assert (desk.drafts.get(kept.id), desk.notes.search(other, POSTS[0]).answerable) == (kept, True)
+    assert (tmp_path / "notes" / "plain.md").exists()
+
+
+def test_a_draft_under_way_brings_nothing_of_a_deleted_profile_back(desk, profile, claude):
+    claude.will(Say("Which kind?", pause=(pause := threading.Event())))
+
+    def draft():
+        with pytest.raises(RejoinderError):
+            drafted(desk)
+
+    (thread := threading.Thread(target=draft)).start()
+    wait_until(lambda: claude.requests)
+    desk.erasing.profile(profile)
+    claude.will(*["Which kind?"] * 2)
+    pause.set()
+    thread.join()
+    tables = Tables(desk.database)
+    assert [table.count() for table in (tables.traces, tables.generations, tables.drafts)] == [
+        0
+    ] * 3
+    assert desk.profiles.find().id != profile
+
+
+def test_old_traces_go_and_a_note_can_still_be_purged(cli, desk, profile, claude, garden):
+    claude.writes = lambda body: ANSWER
+    old, new = drafted(desk), drafted(desk)
+    Tables(desk.database).traces.change(
+        old.metadata.trace_id, created_at=now() - timedelta(days=31)
+    )
+    cli("doctor")
+    assert desk.drafts.trace(old.id)
+
+    desk.configuration.save(trace_days=30)
+    (worker := desk.background.worker(desk.errands)).start()
+    wait_until(lambda: not desk.drafts.trace(old.id))
+    worker.stop()
+    assert desk.drafts.trace(new.id)
+    assert cli("stats", "--json").json["drafts"] == 2
+    assert desk.drafts.get(old.id).metadata.citations
+    cli("notes", "add", garden, "--exclude", "seedlings.md")
+    assert desk.drafts.get(old.id).metadata.citations == []
+
+
+def overwrite_middle(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:40] + b"\x7f" * (len(data) - 40))
+
+
+@pytest.mark.parametrize(
+    ("damage", "report"),
+    [
+        (lambda index: overwrite_middle(index / "chroma.sqlite3"), "was damaged"),
+        (shutil.rmtree, "lacked, and now has: 3"),
+    ],
+)
+def test_doctor_rebuilds_the_index_without_the_files(
+    cli, desk, garden, found, home, damage, report
+):
+    desk.notes.close()
+    damage(home / "index")
+    garden.rename(garden.with_name("unplugged"))
+    outcome = cli("doctor")
+    assert (outcome.status, report in outcome.out) == (0, True), outcome.out
+    assert "1220" in found("stoneware")["kiln.txt"]
+
+
+def test_doctor_finds_vectors_that_open_but_are_wrong(cli, desk, profile, garden, found):
+    ids, index = sorted(desk.notes._index.ids(profile)), desk.notes._index
+    index.add(profile, ids, desk.notes.embedder.embed(["Something else."] * len(ids)))
+    assert "not their passages'" in cli("doctor").out
+    assert Path(next(iter(found("stoneware")))).name == "kiln.txt"
+    assert "damaged" not in cli("doctor").out
+
+
+def test_an_upgrade_is_backed_up_first(home, stored):
+    desk = stored("format-4.sql")
+    with closing(sqlite3.connect(home / "backups" / "format-4.db")) as backup:
+        assert backup.execute("PRAGMA user_version").fetchone() == (4,)
+        assert backup.execute("SELECT count(*) FROM drafts").fetchone() == (3,)
+    (trace,) = (tables := Tables(desk.database)).traces.find()
+    assert trace.created_at == tables.generations.get(trace.id).created_at
+
+
+def test_no_upgrade_without_a_backup(home, stored):
+    home.mkdir()
+    (home / "backups").write_text("in the way")
+    with pytest.raises(RejoinderError, match="can't be used"):
+        stored("format-4.sql")
+    with closing(sqlite3.connect(home / "rejoinder.db")) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (4,)
