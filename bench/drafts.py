@@ -40,6 +40,18 @@ class PlainAnalysis(Shape):
 def main(
     data: Path, queries: int, posts: int, baseline_every: int, seed: int, replies: TextIO | None
 ) -> None:
+    figures = measure(data, seed, baseline_every, queries, posts, replies)
+    click.echo(json.dumps(figures, indent=2))
+
+
+def measure(
+    data: Path,
+    seed: int,
+    baseline_every: int,
+    queries: int = 30,
+    posts: int = 20,
+    replies: TextIO | None = None,
+) -> Row:
     chance = random.Random(seed)
     rows = [
         *chance.sample(read_rows(data / "queries.jsonl"), queries),
@@ -52,7 +64,7 @@ def main(
             for row, draft in zip(rows, drafts, strict=True):
                 print(json.dumps(draft | {"post": row["text"]}), file=replies, flush=True)
         plain = [_plain_calls(desk, row["text"]) for row in rows[::baseline_every]]
-    click.echo(json.dumps(_figures(drafts, plain), indent=2))
+    return _figures(drafts, plain)
 
 
 def _plain_calls(desk: Desk, post: str) -> tuple[float, str]:
