@@ -5,8 +5,7 @@ from contextlib import asynccontextmanager
 
 import streamlit as st
 
-from pages.shell import main
-from rejoinder import open_desk
+from pages.startup import behind_the_page, main
 from rejoinder.api import GUARDS, ROUTES
 from rejoinder.api.guard import refuse_beyond_loopback
 
@@ -14,11 +13,8 @@ from rejoinder.api.guard import refuse_beyond_loopback
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     refuse_beyond_loopback(st.get_option("server.address") or "every address")
-    desk = open_desk()
-    worker = desk.background.worker(desk.errands)
-    worker.start()
-    yield
-    worker.stop()
+    with behind_the_page():
+        yield
 
 
 # A callable, because with a script Streamlit would run pages/ by itself, without the shell.

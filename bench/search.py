@@ -13,7 +13,7 @@ from typing import NamedTuple
 import bm25s
 import click
 import numpy as np
-import snowballstemmer
+import Stemmer
 from numpy.typing import NDArray
 
 from bench.data import Row, add_notes, desk_with_notes, read_rows
@@ -93,7 +93,7 @@ def _baselines(notes: list[Row], queries: list[Row]) -> dict[str, Scores]:
         for text in texts
     ]
     chunked = np.stack([(asked @ each.T).max(axis=1) for each in chunks], axis=1)
-    options = {"stemmer": snowballstemmer.stemmer("english").stemWords, "show_progress": False}
+    options = {"stemmer": Stemmer.Stemmer("english").stemWords, "show_progress": False}
     keywords = bm25s.BM25()
     keywords.index(bm25s.tokenize(texts, **options), show_progress=False)
     bm25 = np.stack(

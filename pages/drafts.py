@@ -13,6 +13,7 @@ from pages.widgets.posts import ask_consent, point_box, show_post, show_thread
 from pages.widgets.reply import show_reply
 from pages.widgets.sending import finishing, move_on
 from pages.widgets.starting_points import argument_view, template_picker
+from pages.widgets.tabs import folded
 from pages.widgets.triage import choose_post
 from pages.widgets.versions import choose_version, compare
 from pages.widgets.watching import redraw_on_change
@@ -48,10 +49,10 @@ def show() -> None:
         with st.container(border=True):
             show_post(post)
             link("Open the post", post.post.url if post.post else None)
-            care_flag(post, with_waiver=True)
+            care_flag(post)
         point_box(post)
-        argument_view(post)
-        template_picker(post)
+        folded("The post's argument", argument_view, post, key=post.id)
+        folded("Templates", template_picker, post)
         if draft and draft.metadata.model:
             show_evidence(draft)
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import pandas as pd
 import streamlit as st
 
 from pages.widgets import session
@@ -64,7 +63,7 @@ def _usage(profile_id: str) -> None:
         for usage in used
     ]
     if rows:
-        st.dataframe(pd.DataFrame(rows), hide_index=True, width=760)
+        st.dataframe(rows, hide_index=True, width=760)
 
 
 def _search(profile_id: str) -> None:

@@ -8,6 +8,7 @@ from pages.widgets.editor import editor
 from pages.widgets.plain import aside, excerpt, notice, reported
 from pages.widgets.roundtable.result import show_roundtable
 from pages.widgets.roundtable.seats import edit_seats
+from pages.widgets.tabs import folded
 from rejoinder.roundtable.modes import modes
 from rejoinder.roundtable.service import DEFAULT_ROUNDS, MAX_FOCUS, MAX_ROUNDS
 
@@ -62,7 +63,7 @@ def _plan(profile_id: str, draft_id: str | None, form: str) -> None:
         rounds = st.number_input("Rounds", 1, MAX_ROUNDS, DEFAULT_ROUNDS)
         early = EARLY[st.selectbox("Stop early at high consensus", EARLY)]
     aside(modes()[mode].rule)
-    edit_seats(profile_id)
+    folded("Seats", edit_seats, profile_id)
     notice(desk.roundtables.estimate(profile_id, rounds))
     if st.button("Start", type="primary"):
         table = desk.roundtables.start(

@@ -1,46 +1,39 @@
 """What surrounds every page: the menu, the profile and the model in use."""
 
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
 import streamlit as st
 
-from pages import (
-    accounts,
-    drafts,
-    lab,
-    notes,
-    opportunities,
-    roundtable,
-    rules,
-    settings,
-    suggestions,
-    telemetry,
-    voice,
-)
 from pages.widgets import session
 from pages.widgets.lab.editing import keep_typed_layers
 from pages.widgets.notebook import save_open_note
 from pages.widgets.outbox import outbox
 from pages.widgets.plain import notice, reported
 
-PAGES = {
-    "opportunities": (opportunities.show, "inbox"),
-    "drafts": (drafts.show, "edit_note"),
-    "suggestions": (suggestions.show, "difference"),
-    "roundtable": (roundtable.show, "groups"),
-    "notes": (notes.show, "library_books"),
-    "accounts": (accounts.show, "alternate_email"),
-    "voice": (voice.show, "record_voice_over"),
-    "rules": (rules.show, "rule"),
-    "telemetry": (telemetry.show, "monitoring"),
-    "lab": (lab.show, "science"),
-    "settings": (settings.show, "settings"),
+ICONS = {
+    "opportunities": "inbox",
+    "drafts": "edit_note",
+    "suggestions": "difference",
+    "roundtable": "groups",
+    "notes": "library_books",
+    "accounts": "alternate_email",
+    "voice": "record_voice_over",
+    "rules": "rule",
+    "telemetry": "monitoring",
+    "lab": "science",
+    "settings": "settings",
 }
 
 
 def main() -> None:
-    st.set_page_config(page_icon="💬", layout="wide")
+    st.set_page_config(page_icon=Path(__file__).with_name("icon.svg"), layout="wide")
     pages = {
-        name: st.Page(show, title=name.title(), icon=f":material/{icon}:", url_path=name)
-        for name, (show, icon) in PAGES.items()
+        name: st.Page(
+            partial(_show, name), title=name.title(), icon=f":material/{icon}:", url_path=name
+        )
+        for name, icon in ICONS.items()
     }
     st.session_state[session.PAGES] = pages
     page = st.navigation(list(pages.values()), expanded=True)
@@ -53,6 +46,10 @@ def main() -> None:
         keep_typed_layers()
     with reported():
         page.run()
+
+
+def _show(name: str) -> None:
+    import_module(f"pages.{name}").show()  # only now: the charts' libraries take a second
 
 
 def _sidebar() -> None:

@@ -1,6 +1,6 @@
 """How often the model breaks the rules, what becomes of its drafts, and what they cost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import streamlit as st
@@ -9,6 +9,7 @@ from pages.widgets import charts, session
 from pages.widgets.exhibits import show_exhibits
 from pages.widgets.headline import show_headline, show_seats, show_split
 from pages.widgets.plain import aside, reported
+from pages.widgets.tabs import folded
 from rejoinder.telemetry import Bar, Report, Scope
 from rejoinder.telemetry.behind import Chart
 from rejoinder.telemetry.report import SAMPLE, Headline
@@ -102,51 +103,61 @@ def _filters() -> Scope:
 
 def _charts(report: Report, headline: Headline) -> dict[str, Bar]:
     """Draws them, and gives each bar by its title."""
-    desk, bars = session.desk(), {}
-
-    def draw(chart: Chart, drawn: charts.Drawn, items: list[str]) -> None:
-        key = f"chart-{chart}"
-        for item in items:
-            bars[ABOUT[chart].format(item)] = Bar(
-                chart, "" if item == NO_REASON else item, report.bar_days
-            )
-        st.altair_chart(
-            drawn, key=key, on_select=partial(_picked, chart, key), selection_mode=charts.PICKED
-        )
-
+    desk, rules = session.desk(), report.by_rule()
     left, right = st.columns([2, 3], gap="medium")
     with left:
         st.header("Violations by rule", anchor=False)
-        if len(rules := report.by_rule()):
-            draw("rule", charts.by_rule(rules), list(rules["item"]))
+        if len(rules):
+            _draw("rule", charts.by_rule(rules))
         else:
             aside("No first output has broken a rule.")
     with right:
         st.header("Violations over time", anchor=False)
         if headline.first_outputs:
-            drawn = charts.over_time(report, desk.telemetry.marks(), desk.configuration.load())
-            draw("time", drawn, list(report.over_time()["item"])[::-1])
+            marks = desk.telemetry.marks()
+            _draw("time", charts.over_time(report, marks, desk.configuration.load()))
             aside("Dashed: the target and the alarm. Dotted: a change of prompt.")
+    folded("Time by stage, failures and dismissals", _other_charts, headline)
+    items: dict[Chart, Iterable[str]] = {
+        "rule": rules["item"],
+        "time": report.over_time()["item"][::-1],
+        "stage": headline.seconds,
+        "error": headline.errors,
+        "dismissed": headline.dismissals,
+    }
+    return {
+        ABOUT[chart].format(item or NO_REASON): Bar(chart, item, report.bar_days)
+        for chart, listed in items.items()
+        for item in listed
+    }
+
+
+def _other_charts(headline: Headline) -> None:
     stages, failures, dismissals = st.columns(3, gap="medium")
     with stages:
         st.subheader("Time by stage", anchor=False)
         if headline.seconds:
-            draw("stage", charts.by_stage(headline.seconds), list(headline.seconds))
+            _draw("stage", charts.by_stage(headline.seconds))
             latest = min(SAMPLE, headline.drafts)
             aside(f"Of the latest {latest:,} drafts. A tick marks the 95th percentile.")
     with failures:
         st.subheader("Failed generations", anchor=False)
         if headline.errors:
-            draw("error", charts.counts(headline.errors, "Runs"), list(headline.errors))
+            _draw("error", charts.counts(headline.errors, "Runs"))
         else:
             aside("None.")
     with dismissals:
         st.subheader("Dismissal reasons", anchor=False)
         if reasons := {reason or NO_REASON: n for reason, n in headline.dismissals.items()}:
-            draw("dismissed", charts.counts(reasons, "Drafts"), list(reasons))
+            _draw("dismissed", charts.counts(reasons, "Drafts"))
         else:
             aside("No draft was dismissed.")
-    return bars
+
+
+def _draw(chart: Chart, drawn: charts.Drawn) -> None:
+    key = f"chart-{chart}"
+    picked = partial(_picked, chart, key)
+    st.vega_lite_chart(spec=drawn, key=key, on_select=picked, selection_mode=charts.PICKED)
 
 
 def _picked(chart: Chart, key: str) -> None:

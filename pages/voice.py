@@ -6,8 +6,9 @@ from pages.widgets import session
 from pages.widgets.editor import editor
 from pages.widgets.lessons import TAB, lessons, preview
 from pages.widgets.past_replies import past_replies
-from pages.widgets.plain import aside, reported
-from pages.widgets.tabs import show_tabs
+from pages.widgets.plain import aside, notice, reported
+from pages.widgets.tabs import folded, show_tabs
+from rejoinder.errors import InvalidInput
 from rejoinder.records.profiles import DEFAULT_VOICE, Profile
 from rejoinder.voice import STARTERS
 
@@ -15,18 +16,23 @@ from rejoinder.voice import STARTERS
 def show() -> None:
     st.title("Voice")
     profile = session.profile()
-    tabs = {"Voice": _voice, "Your replies": past_replies, "Preview": preview}
+    tabs = {
+        "Voice": _voice,
+        "Your replies": past_replies,
+        "Preview": preview,
+        "Profiles": _profiles,
+    }
     show_tabs(TAB, tabs, profile)
 
 
 def _voice(profile: Profile) -> None:
-    own, starters = st.columns([3, 2], gap="large")
+    own, proposed = st.columns([3, 2], gap="large")
     with own:
         _guidance(profile)
-        _profiles(profile)
-    with starters:
+        unwritten = not (profile.principles or profile.voice)
+        folded("Examples to start from", _starters, profile, unfolded=unwritten)
+    with proposed:
         lessons(profile)
-        _starters(profile)
 
 
 def _guidance(profile: Profile) -> None:
@@ -52,7 +58,6 @@ def _guidance(profile: Profile) -> None:
 
 def _profiles(profile: Profile) -> None:
     profiles = session.desk().profiles
-    st.header("Profiles", anchor=False)
     aside("Each profile has its own voice, notes and posts.")
     with st.form(f"rename-{profile.id}", border=False), reported():
         with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -67,14 +72,29 @@ def _profiles(profile: Profile) -> None:
             create = st.form_submit_button("Create")
         if create:
             session.use_profile(profiles.create(name).id)
+    if st.button("Delete this profile"):
+        _deleting(profile)
+
+
+@st.dialog("Delete this profile?")
+def _deleting(profile: Profile) -> None:
+    desk = session.desk()
+    with st.form("deleting", border=False), reported():
+        notice(desk.erasing.warning(profile.id), "warning")
+        typed = st.text_input("Type its name to agree")
+        if st.form_submit_button("Delete it for good"):
+            if typed.strip().casefold() != profile.name.casefold():
+                raise InvalidInput("Nothing was deleted.", f"The name is {profile.name}.")
+            with st.spinner("Deleting"):
+                desk.erasing.profile(profile.id)
+            st.query_params.clear()
+            session.use_profile(desk.profiles.find().id)
 
 
 def _starters(profile: Profile) -> None:
-    st.header("Examples to start from", anchor=False)
     for name, starter in STARTERS.items():
-        with st.container(border=True), reported():
-            st.markdown(f"**{name}**")
-            st.caption(f"{starter.principles}\n\n{starter.voice}")
+        with st.container(horizontal=True, vertical_alignment="center"), reported():
+            aside(f"{name}. {starter.principles} {starter.voice}".replace("\n", " "))
             if st.button("Add to mine", key=f"starter-{name}"):
                 session.desk().profiles.add_starter(profile.id, starter)
                 st.rerun()

@@ -16,12 +16,7 @@ from bench.year.processes import Server, dashboard, serving
 from rejoinder import Desk
 from rejoinder.inbox.ahead import TOP
 
-ONE_BUTTON = [
-    *(sys.executable, "-m", "streamlit", "run", str(Path(__file__).with_name("one_button.py"))),
-    *("--server.headless=true", "--server.address=127.0.0.1", "--browser.gatherUsageStats=false"),
-    "--server.port",
-]
-PAUSE_MS = 400  # between clicks, as a quick reader makes
+PAUSE_MS = 250
 # Drawn: the title is there, the script has ended, nothing is stale or a placeholder, each chart has
 # its marks, and a frame has been painted since.
 WATCH = """title => { window.drawn = new Promise(done => {
@@ -47,24 +42,26 @@ def chromium() -> Iterator[Browser]:
 def pages(browser: Browser, desk: Desk, rounds: int) -> Row:
     """Milliseconds from a click in the menu. A first round, which loads code, is kept apart."""
     times: dict[str, list[float]] = defaultdict(list)
-    with serving(ONE_BUTTON) as plain, dashboard(desk) as ours:
-        baseline, page = _open(browser, plain, "Presses: 0"), _open(browser, ours, "Opportunities")
+    with (
+        _plain("one_button") as button,
+        _plain("one_button_pages") as menu,
+        dashboard(desk) as ours,
+    ):
+        pressed, walked = _open(browser, button, "Presses: 0"), _open(browser, menu, "PageA")
+        page = _open(browser, ours, "Opportunities")
         _wait_until_quiet(ours)
-        links = page.get_by_test_id("stSidebarNav").get_by_role("link")
-        first, *others = [text.split()[-1] for text in links.all_inner_texts()]
-        for title in [*others, first] * (rounds + 1):
-            presses = f"Presses: {len(times['baseline']) + 1}"
-            times["baseline"].append(
-                _click(baseline, baseline.get_by_text("Press", exact=True), presses)
-            )
-            times[title].append(_click(page, links.filter(has_text=title), title))
-        baseline.close()
-        page.close()
-    usual = median(times.pop("baseline"))
-    return {"baselineMs": round(usual)} | {
+        steps = list(zip(_menu(page), _menu(walked), strict=True))
+        for (title, link), (plain_title, plain_link) in [*steps[1:], steps[0]] * (rounds + 1):
+            press, presses = pressed.get_by_text("Press", exact=True), len(times["press"]) + 1
+            times["press"].append(_click(pressed, press, f"Presses: {presses}"))
+            times["change"].append(_click(walked, plain_link, plain_title))
+            times[title].append(_click(page, link, title))
+    press_ms, change_ms = median(times.pop("press")), median(times.pop("change"))
+    return {"pressMs": round(press_ms), "changeOfPageMs": round(change_ms)} | {
         title: {
             "ms": round(median(rest)),
-            "ratio": round(median(rest) / usual, 2),
+            "ofAChange": round(median(rest) / change_ms, 1),
+            "ofAPress": round(median(rest) / press_ms, 1),
             "firstVisitMs": round(first_visit),
         }
         for title, (first_visit, *rest) in times.items()
@@ -82,7 +79,7 @@ def start(browser: Browser, desk: Desk, rounds: int) -> Row:
 
     pairs = [
         (
-            seconds(lambda: serving(ONE_BUTTON), "Presses: 0"),
+            seconds(lambda: _plain("one_button"), "Presses: 0"),
             seconds(lambda: dashboard(desk), "Opportunities"),
         )
         for _ in range(rounds)
@@ -99,15 +96,15 @@ def drafted_ahead(browser: Browser, desk: Desk) -> Row:
         while not all(map(desk.drafts.versions, top)):
             time.sleep(0.5)
         page = _open(browser, server, "Opportunities")
-        links = page.get_by_test_id("stSidebarNav").get_by_role("link")
+        (_, to_the_list), *others = _menu(page)
         for number in range(TOP):
             runs = desk.telemetry.runs(profile_id, example=False)
             opened.append(_click(page, page.get_by_text("Open draft").nth(number), "Drafts"))
             filled = page.get_by_role("textbox", name="Reply", exact=True).input_value()
             waits += not filled or desk.telemetry.runs(profile_id, example=False) > runs
-            _click(page, links.first, "Opportunities")
-        for link in links.all()[1:]:
-            _click(page, link, link.inner_text().split()[-1])
+            _click(page, to_the_list, "Opportunities")
+        for title, link in others:
+            _click(page, link, title)
         post = desk.inbox.paste(profile_id, "Does beer keep better in cans or in bottles?")
         desk.background.draft(post.id)
         while not desk.drafts.versions(post.id):
@@ -115,6 +112,20 @@ def drafted_ahead(browser: Browser, desk: Desk) -> Row:
         megabytes = server.megabytes
         page.close()
     return {"waitsForAModel": waits, "openMs": round(median(opened)), "megabytes": megabytes}
+
+
+def _plain(name: str) -> AbstractContextManager[Server]:
+    script = str(Path(__file__).with_name(f"{name}.py"))
+    flags = ("--server.headless=true", "--server.address=127.0.0.1", "--logger.level=error")
+    quiet = "--browser.gatherUsageStats=false"
+    return serving(
+        [sys.executable, "-m", "streamlit", "run", script, *flags, quiet, "--server.port"]
+    )
+
+
+def _menu(page: Page) -> list[tuple[str, Locator]]:
+    links = page.get_by_test_id("stSidebarNav").get_by_role("link").all()
+    return [(link.inner_text().split()[-1], link) for link in links]
 
 
 def _wait_until_quiet(server: Server) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from bench.data import Row, add_notes, made_up_notes, read_rows
 from bench.history import insert, made_up_run
 from rejoinder import Desk, open_desk
+from rejoinder.progress import unreported
 from rejoinder.records.opportunities import Fit, Opportunity, OpportunityStatus, Origin
 from rejoinder.records.posts import Author, Post
 from rejoinder.records.traces import Step, Trace
@@ -23,7 +24,8 @@ def year_in(folder: Path, data: Path, share: float) -> Desk:
     """One that is already there is used again."""
     desk, chance = open_desk(folder / "home"), random.Random(1)
     if not (folder / "built").exists():
-        notes = made_up_notes(read_rows(data / "notes.jsonl"), round(NOTES * share), chance)
+        real = read_rows(data / "notes.jsonl")
+        notes = real + made_up_notes(real, round(NOTES * share) - len(real), chance)
         add_notes(desk, desk.profiles.find().id, folder / "notes", notes)
         texts = [*read_rows(data / "queries.jsonl"), *read_rows(data / "posts.jsonl")]
         _fill(desk, round(POSTS * share), texts, folder / "notes", chance)
@@ -42,7 +44,7 @@ def _fill(desk: Desk, posts: int, texts: list[Row], notes: Path, chance: random.
             waiting = age < (BACKLOG if origin == "mention" else expiry)
             drafted, note = number % (POSTS // DRAFTS) == 0, chance.choice(paths)
             status: OpportunityStatus = "responded" if drafted else "expired"
-            text = f"{chance.choice(texts)['text'][:480]} ({number})"
+            text = f"{(words := chance.choice(texts)['text'][:480])} ({number})"
             post = Opportunity(
                 profile_id=profile_id,
                 platform="mastodon",
@@ -58,6 +60,7 @@ def _fill(desk: Desk, posts: int, texts: list[Row], notes: Path, chance: random.
                     answerable=score > 0.6,
                     note=note,
                     notes_state=state,
+                    care=desk.drafting.care.scores(words, unreported),
                 ),
             )
             insert(desk, {"opportunities": post})

@@ -1,7 +1,8 @@
 """Rejoinder's public Python API is what this module exports; docs/cli.md shows it in use."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from lazy_loader import attach
 
 if TYPE_CHECKING:
     from rejoinder.desk import Desk, open_desk
@@ -11,17 +12,13 @@ if TYPE_CHECKING:
 
 __all__ = ["Desk", "RejoinderError", "check", "diff", "open_desk"]
 
-_HOMES = {
-    "Desk": "desk",
-    "RejoinderError": "errors",
-    "check": "discipline",
-    "diff": "text.diff",
-    "open_desk": "desk",
-}
-
-
-def __getattr__(name: str) -> object:
-    # On first use, so that `rejoinder --help` loads none of it.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"rejoinder.{_HOMES[name]}"), name)
+# On first use, so that `rejoinder --help` loads none of it.
+__getattr__, __dir__, _ = attach(
+    __name__,
+    submod_attrs={
+        "desk": ["Desk", "open_desk"],
+        "discipline": ["check"],
+        "errors": ["RejoinderError"],
+        "text.diff": ["diff"],
+    },
+)

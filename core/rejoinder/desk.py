@@ -109,7 +109,7 @@ class Desk:
 
     @property
     def ranking(self) -> Ranking:
-        return Ranking(Tables(self.database), self.configuration, self.notes)
+        return Ranking(Tables(self.database), self.configuration, self.notes, self.drafting.care)
 
     @property
     def ahead(self) -> Ahead:

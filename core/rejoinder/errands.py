@@ -8,6 +8,7 @@ from rejoinder.jobs import Handler, Job, Jobs, Reporter
 from rejoinder.jobs.queue import job_for
 from rejoinder.jobs.worker import Chore
 from rejoinder.platforms.accounts import Accounts
+from rejoinder.progress import Progress, unreported
 from rejoinder.records.opportunities import Shelf
 from rejoinder.sending import Outbox
 from rejoinder.settings import Configuration
@@ -85,6 +86,8 @@ class Errands:
                 self.poll(profile.id)
             elif (not ranking or ranking.status == "done") and self.ranking.due(profile.id):
                 self.rank(profile.id)
+            elif self.configuration.load().draft_after_poll and not (ranking and ranking.active):
+                self._queue_top(profile.id, None, unreported, again=False)  # as posts are cleared
         return LOOK_SECONDS
 
     def _run_poll(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
@@ -92,7 +95,7 @@ class Errands:
         polled = self.polling.poll(profile_id, reporter.progress)
         self.ranking.rank(profile_id, reporter.progress)
         if self.configuration.load().draft_after_poll:
-            self._queue_top(profile_id, None, reporter, again=False)
+            self._queue_top(profile_id, None, reporter.progress, again=False)
         return f"New posts: {polled.added:,}."
 
     def _run_rank(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
@@ -102,14 +105,16 @@ class Errands:
     def _run_top(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
         shelves: dict[str, Shelf] = {"to_you": "to_you", "found": "found"}
         self.ranking.rank(arguments["target"], reporter.progress)
-        self._queue_top(arguments["target"], shelves.get(arguments["shelf"]), reporter, again=True)
+        self._queue_top(
+            arguments["target"], shelves.get(arguments["shelf"]), reporter.progress, again=True
+        )
         return "The drafts are on their way."
 
     def _queue_top(
-        self, profile_id: str, shelf: Shelf | None, reporter: Reporter, *, again: bool
+        self, profile_id: str, shelf: Shelf | None, progress: Progress, *, again: bool
     ) -> None:
         """Unasked, a draft that failed or was cancelled is not paid for `again`."""
-        posts = self.ahead.plan(profile_id, shelf, reporter.progress).posts
+        posts = self.ahead.plan(profile_id, shelf, progress).posts
         if posts := [post for post in posts if again or not self.jobs.current(f"draft:{post.id}")]:
             self.jobs.disband(profile_id)
         for post in posts:

@@ -3,13 +3,14 @@
 import os
 import re
 import tomllib
+from contextlib import nullcontext
+from functools import lru_cache
 from ipaddress import ip_address
 from pathlib import Path
 from secrets import token_urlsafe
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-import platformdirs
 import tomli_w
 from filelock import FileLock
 from pydantic import (
@@ -25,7 +26,10 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from rejoinder.errors import BadConfiguration, InvalidInput, StoreUnavailable, describe_invalid
 from rejoinder.files import decode, write_atomically
+from rejoinder.folders import cache_folder as cache_folder
+from rejoinder.folders import data_folder as data_folder
 
+PREFIX = "REJOINDER_"
 DEFAULT_CLAUDE_MODEL = "claude-sonnet-5-6"
 DEFAULT_CLAUDE_ANALYSIS_MODEL = "claude-haiku-5-5"
 DEFAULT_EMBEDDING_MODEL = "intfloat/e5-small-v2+sentence-transformers/all-MiniLM-L12-v2"
@@ -37,16 +41,6 @@ SECRET_VARIABLES: dict[SecretName, str] = {
     "server_api_key": "REJOINDER_SERVER_API_KEY",
     "api_key": "REJOINDER_API_KEY",
 }
-
-
-def data_folder() -> Path:
-    chosen = os.environ.get("REJOINDER_HOME") or platformdirs.user_data_dir("rejoinder", False)
-    return Path(chosen).expanduser()
-
-
-def cache_folder() -> Path:
-    chosen = os.environ.get("REJOINDER_CACHE") or platformdirs.user_cache_dir("rejoinder", False)
-    return Path(chosen).expanduser()
 
 
 def model_name(name: str) -> str:
@@ -97,7 +91,7 @@ class Settings(BaseSettings):
     """docs/settings.md explains each field."""
 
     model_config = SettingsConfigDict(
-        env_prefix="REJOINDER_", env_ignore_empty=True, str_strip_whitespace=True, frozen=True
+        env_prefix=PREFIX, env_ignore_empty=True, str_strip_whitespace=True, frozen=True
     )
 
     model: ModelName = ""
@@ -182,7 +176,14 @@ class Configuration:
         self._lock = FileLock(home / "settings.lock")
 
     def load(self) -> Settings:
-        return self._validate(self.saved())
+        variables = tuple((n, os.environ[n]) for n in os.environ if n.upper().startswith(PREFIX))
+        try:
+            return _settings(self._settings_file, self._bytes(self._settings_file), variables)
+        except ValidationError as error:
+            raise BadConfiguration(
+                f"A setting is wrong ({describe_invalid(error)}).",
+                f"Correct it in {self._settings_file} or in its REJOINDER_ variable.",
+            ) from None
 
     def saved(self) -> dict[str, Any]:
         """What the file holds, without defaults and variables."""
@@ -202,7 +203,7 @@ class Configuration:
 
     def set_by_variable(self) -> list[str]:
         """The variables that currently win over the files."""
-        names = [f"REJOINDER_{name.upper()}" for name in Settings.model_fields]
+        names = [PREFIX + name.upper() for name in Settings.model_fields]
         return [name for name in (*names, *SECRET_VARIABLES.values()) if os.environ.get(name)]
 
     def secret(self, name: SecretName) -> SecretStr | None:
@@ -247,26 +248,18 @@ class Configuration:
                 accounts[account_id] = earlier | secrets
             self._write(self._secrets_file, values)
 
-    def _validate(self, values: dict[str, Any]) -> Settings:
-        try:
-            return Settings(**values)
-        except ValidationError as error:
-            raise BadConfiguration(
-                f"A setting is wrong ({describe_invalid(error)}).",
-                f"Correct it in {self._settings_file} or in its REJOINDER_ variable.",
-            ) from None
-
     def _read(self, path: Path) -> dict[str, Any]:
+        return _parsed(path, self._bytes(path))
+
+    def _bytes(self, path: Path) -> bytes:
         try:
-            with self._lock:  # Windows can't replace a file that is being read
-                values = tomllib.loads(decode(path.read_bytes()))
+            # Windows can't replace a file that is being read.
+            with self._lock if os.name == "nt" else nullcontext():
+                return path.read_bytes()
         except FileNotFoundError:
-            return {}
-        except (OSError, ValueError) as error:
-            raise BadConfiguration(
-                f"{path} can't be read: {error}.", "Correct the file, or delete it to start afresh."
-            ) from None
-        return {name.lower(): value for name, value in values.items()}
+            return b""
+        except OSError as error:
+            raise _unreadable(path, error) from None
 
     def _write(self, path: Path, values: dict[str, Any]) -> None:
         try:
@@ -276,6 +269,27 @@ class Configuration:
                 f"{path} can't be written: {error.strerror}.",
                 "Check the folder's free space and permissions.",
             ) from error
+
+
+@lru_cache(maxsize=8)
+def _settings(path: Path, data: bytes, variables: tuple[tuple[str, str], ...]) -> Settings:
+    """A draft asks a dozen times, and validating takes milliseconds. The class reads the
+    variables itself; here they only tell one result from another."""
+    return Settings(**_parsed(path, data))
+
+
+def _parsed(path: Path, data: bytes) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(decode(data) if data else "")
+    except ValueError as error:
+        raise _unreadable(path, error) from None
+    return {name.lower(): value for name, value in values.items()}
+
+
+def _unreadable(path: Path, error: Exception) -> BadConfiguration:
+    return BadConfiguration(
+        f"{path} can't be read: {error}.", "Correct the file, or delete it to start afresh."
+    )
 
 
 def _checked_key(key: str) -> str:

@@ -18,7 +18,11 @@ def now() -> datetime:
 
 class Shape(BaseModel):
     model_config = ConfigDict(
-        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        frozen=True,
+        defer_build=True,  # a command uses few of the shapes that it imports
     )
 
     def to_json(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 // Streamlit calls this on mounting, and again whenever the data changes.
-export default function ({ data, parentElement, setStateValue }) {
+export default function ({ data: sent, parentElement, setStateValue }) {
+  const data = JSON.parse(sent.json);
   const part = (selector) => parentElement.querySelector(selector);
   part(".label").textContent = data.label;
   autosave(

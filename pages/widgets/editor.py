@@ -1,12 +1,11 @@
 """A text box that saves as the user types. Streamlit's own waits until they leave it."""
 
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import streamlit as st
 
+from pages.widgets.components import show_component
 from pages.widgets.plain import notice
 from rejoinder import RejoinderError
 
@@ -50,14 +49,6 @@ def mount(
         except RejoinderError as error:
             st.session_state[error_key] = str(error)
 
-    html, css, js = (_joined(kind, "autosave.js", *files) for kind in (".html", ".css", ".js"))
-    component = st.components.v2.component(name, html=html, css=css, js=js)
-    component(key=key, data=data, on_edit_change=on_edit)
+    show_component(name, ("autosave.js", *files), key, data, on_edit_change=on_edit)
     if error := st.session_state.get(error_key):
         notice(f"Not saved. {error}", "error")
-
-
-@cache
-def _joined(kind: str, *files: str) -> str:
-    paths = (Path(__file__).with_name(name) for name in files if name.endswith(kind))
-    return "\n".join(path.read_text(encoding="utf-8") for path in paths)

@@ -1,9 +1,12 @@
 """Checking the accounts, and drafting ahead."""
 
+from collections.abc import Iterable
+
 import streamlit as st
 
 from pages.widgets import jobs, session
 from pages.widgets.plain import aside, notice
+from rejoinder.inbox.ranking import Ranked
 from rejoinder.records.opportunities import Shelf
 
 WATCH_SECONDS = 5
@@ -59,9 +62,10 @@ def _drafting(profile_id: str) -> None:
                 st.rerun()
 
 
-def draft_top(profile_id: str, shelf: Shelf) -> None:
+def draft_top(profile_id: str, shelf: Shelf, best: Iterable[Ranked] | None) -> None:
+    """`best` is the start of the list, if the page has it already."""
     desk = session.desk()
-    plan = desk.ahead.plan(profile_id, shelf)
+    plan = desk.ahead.plan_among(best or desk.ranking.best_first(profile_id, shelf), profile_id)
     if st.button("Draft the top five", disabled=not plan.posts):
         desk.errands.draft_top(profile_id, shelf)
         st.rerun()

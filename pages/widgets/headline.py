@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.widgets import session
-from pages.widgets.plain import aside, notice, show_table
+from pages.widgets.plain import aside, notice, show_figures, show_table
 from rejoinder.models.spending import dollars
 from rejoinder.telemetry import Scope
 from rejoinder.telemetry.changes import Split
@@ -41,11 +41,7 @@ def show_headline(headline: Headline) -> None:
             + f"\n{unpriced}" * bool(headline.unpriced),
         ),
     ]
-    for row in (cards[:4], cards[4:]):
-        for column, (label, value, detail) in zip(st.columns(4, border=True), row, strict=True):
-            with column, st.container(gap=None):
-                st.metric(label, value.replace("$", r"\$"))
-                aside(detail)
+    show_figures("Headline figures", cards)
     _spending(settings.monthly_cap)
 
 

@@ -4,6 +4,7 @@ import streamlit as st
 
 from pages.widgets import jobs, session
 from pages.widgets.plain import aside, notice, reported, show_diff
+from pages.widgets.tabs import folded
 from rejoinder import diff
 from rejoinder.records.profiles import Profile
 from rejoinder.voice.patterns import Proposal
@@ -11,6 +12,7 @@ from rejoinder.voice.previews import Preview, Trial
 from rejoinder.voice.profiles import MAX_GUIDANCE
 
 TAB, TO_TRY = "voice-tab", "change-to-try"
+PROPOSALS_SHOWN = 2
 EVIDENCE_SHOWN = 5
 
 
@@ -19,8 +21,10 @@ def lessons(profile: Profile) -> None:
     st.header("Proposals", anchor=False)
     if not (proposed := learning.proposed(profile.id)):
         aside("None now. They come from your imported replies, your edits and your dismissals.")
-    for proposal in proposed:
+    for proposal in proposed[:PROPOSALS_SHOWN]:
         proposal_card(profile, proposal)
+    if others := proposed[PROPOSALS_SHOWN:]:
+        folded("More proposals", lambda more: [proposal_card(profile, p) for p in more], others)
     if decided := learning.decided(profile.id):
         with st.expander(f"Decided: {len(decided)}", key="decided", expanded=True):
             for lesson in reversed(decided):
@@ -40,12 +44,7 @@ def proposal_card(profile: Profile, proposal: Proposal) -> None:
         if proposal.replaces:
             aside(f"In place of: {proposal.replaces}")
         if proposal.evidence:
-            with st.expander("Evidence"):
-                for instance in proposal.evidence[:EVIDENCE_SHOWN]:
-                    if instance.after is None:
-                        st.text(f"{instance.before}\n→ {instance.reason}")
-                    else:
-                        show_diff(diff(instance.before, instance.after))
+            folded("Evidence", _evidence, proposal, key=proposal.id)
         with st.container(horizontal=True, gap="xsmall"):
             accept = st.button("Accept", key=f"accept-{proposal.id}", type="primary")
             decline = st.button("Decline", key=f"decline-{proposal.id}")
@@ -58,6 +57,14 @@ def proposal_card(profile: Profile, proposal: Proposal) -> None:
         if accept or decline:
             (learning.accept if accept else learning.decline)(profile.id, proposal.id)
             st.rerun()
+
+
+def _evidence(proposal: Proposal) -> None:
+    for instance in proposal.evidence[:EVIDENCE_SHOWN]:
+        if instance.after is None:
+            st.text(f"{instance.before}\n→ {instance.reason}")
+        else:
+            show_diff(diff(instance.before, instance.after))
 
 
 def preview(profile: Profile) -> None:

@@ -90,6 +90,33 @@ def show_table(label: str, header: Iterable[str], rows: Mapping[str, Iterable[st
     )
 
 
+def show_figures(label: str, figures: Iterable[tuple[str, str, str]]) -> None:
+    """Each has a name, a value and what to know about it. As one element, which draws quickly."""
+    box = "padding: .8rem 1rem; border: 1px solid rgb(128 128 128 / .25); border-radius: .5rem"
+    cards = "".join(
+        f'<div style="{box}; font-size: .875rem"><dt style="font-weight: normal">{escape(name)}</dt>'
+        f'<dd style="margin: 0; font-size: 2rem">{escape(value)}</dd>'
+        f'<dd style="margin: 0; {PROSE}; opacity: .75">{escape(about)}</dd></div>'
+        for name, value, about in figures
+    )
+    columns = "repeat(auto-fit, minmax(max(9.5rem, 20%), 1fr))"
+    grid = f"display: grid; grid-template-columns: {columns}; gap: 1rem; margin: 0"
+    st.html(f'<dl aria-label="{escape(label)}" style="{grid}">{cards}</dl>')
+
+
+def show_verbatim(texts: Iterable[tuple[str, str]]) -> None:
+    """Each under its name, if it has one."""
+    box = f"{PROSE}; margin: .2rem 0 .8rem; padding: .8rem; border-radius: .5rem"
+    st.html(
+        "".join(
+            f'<div style="font-size: .875rem; opacity: .75">{escape(name)}</div>'
+            f'<div style="{box}; font: .8rem monospace; background: rgb(128 128 128 / .1)">'
+            f"{escape(text)}</div>"
+            for name, text in texts
+        )
+    )
+
+
 def excerpt(text: str, characters: int = 90) -> str:
     line = " ".join(text.split())
     return line if len(line) <= characters else f"{line[:characters]}…"

@@ -1,7 +1,5 @@
 """A post, and the user's point about it."""
 
-from typing import Literal
-
 import streamlit as st
 
 from pages.widgets import session
@@ -16,12 +14,20 @@ LONG_POST = 900
 TURNS_SHOWN = 2
 
 
+def heading_of(post: Opportunity) -> str:
+    author = post.post and post.post.author
+    parts = (
+        f"{author.name} @{author.handle}".strip() if author and author.handle else "",
+        platform_named(post.platform).title,
+        f"{post.posted_at.astimezone():%d %b, %H:%M}",
+        "Example" * post.example,
+        "🔒 Private" * post.private,
+    )
+    return " · ".join(filter(None, parts))
+
+
 def show_post(post: Opportunity) -> None:
-    when = post.posted_at.astimezone().strftime("%d %b, %H:%M")
-    badges = " :orange-badge[Example]" * post.example + " :violet-badge[Private]" * post.private
-    st.caption(f"{platform_named(post.platform).title} · {when}{badges}")
-    if post.post and (author := post.post.author).handle:
-        aside(f"{author.name} @{author.handle}".strip())
+    aside(heading_of(post))
     with st.container(height=260 if len(post.text) > LONG_POST else "content", border=False):
         st.text(post.text)
         for label, text in post.attachments:
@@ -56,9 +62,7 @@ def ask_consent(post: Opportunity) -> None:
             st.rerun()
 
 
-def point_box(
-    post: Opportunity, label_visibility: Literal["visible", "collapsed"] = "visible"
-) -> None:
+def point_box(post: Opportunity) -> None:
     key = f"point-{post.id}"
 
     def save() -> None:
@@ -73,7 +77,6 @@ def point_box(
         placeholder=POINT_HINT,
         on_change=save,
         live=True,
-        label_visibility=label_visibility,
     )
 
 

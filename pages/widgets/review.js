@@ -18,7 +18,8 @@ const segmenter = new Intl.Segmenter();
 const graphemes = (text) => [...segmenter.segment(text)].length;
 
 // Streamlit calls this on mounting, and again whenever the data changes.
-export default function ({ data, parentElement, setStateValue }) {
+export default function ({ data: sent, parentElement, setStateValue }) {
+  const data = JSON.parse(sent.json);
   const part = (selector) => parentElement.querySelector(selector);
   const button = (action) => part(`[data-do="${action}"]`);
   const showState = (text) => (part(".state").textContent = text);

@@ -1,37 +1,38 @@
 """The desk, and where this browser tab is on it."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import NoReturn
 
 import streamlit as st
 
 from rejoinder import Desk, open_desk
+from rejoinder.folders import data_folder
 from rejoinder.records.profiles import Profile
-from rejoinder.settings import data_folder
 
 PAGES = "pages"
 
 
 def desk() -> Desk:
-    return _desk_at(data_folder())
+    return desk_at(data_folder())
 
 
-@st.cache_resource(show_spinner=False)
-def _desk_at(home: Path) -> Desk:
+@cache
+def desk_at(home: Path) -> Desk:
     return open_desk(home)
 
 
 def profile() -> Profile:
     # The address remembers it through a reload, and the session through a change of page.
     chosen = st.session_state.get("profile_id") or st.query_params.get("profile")
-    profiles = desk().profiles
-    if chosen not in [each.id for each in profiles.all()]:
-        return profiles.find(os.environ.get("REJOINDER_PROFILE"))
+    profiles = {each.id: each for each in desk().profiles.all()}
+    if chosen not in profiles:  # the one that the command named may have been deleted since
+        return profiles.get(os.environ.get("REJOINDER_PROFILE", ""), next(iter(profiles.values())))
     st.session_state["profile_id"] = chosen
     if st.query_params.get("profile") != chosen:
         st.query_params["profile"] = chosen
-    return profiles.find(chosen)
+    return profiles[chosen]
 
 
 def use_profile(profile_id: str) -> NoReturn:

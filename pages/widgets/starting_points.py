@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.widgets import jobs, session
 from pages.widgets.editor import Edit, editor
-from pages.widgets.plain import aside, reported
+from pages.widgets.plain import aside
 from rejoinder.records.drafts import Steer
 from rejoinder.records.opportunities import ArgumentPart, Opportunity
 from rejoinder.shapes import new_id
@@ -20,50 +20,48 @@ PARTS: dict[ArgumentPart, str] = {
 
 def argument_view(post: Opportunity) -> None:
     background = session.desk().background
-    with st.expander("The post's argument", key=f"argument-{post.id}"), reported():
-        if post.argument is None:
-            if not jobs.follow("argument", post.id) and st.button("Set out the argument"):
-                background.argument(post.id)
-                st.rerun()
-            return
-        if not any(text for _, text in post.argument):
-            aside("This post makes no argument.")
-            return
-        aside("As a model reads it. With no point or note to draw on, a draft asks about the part.")
-        for part, meaning in PARTS.items():
-            st.markdown(f"**{part.title()}** :gray[{meaning}]")
-            if not (text := getattr(post.argument, part)):
-                aside("None given.")
-                continue
-            st.text(text)
-            if st.button(f"Draft against the {part}"):
-                background.draft(post.id, Steer(part=part))
-                st.rerun()
+    if post.argument is None:
+        if not jobs.follow("argument", post.id) and st.button("Set out the argument"):
+            background.argument(post.id)
+            st.rerun()
+        return
+    if not any(text for _, text in post.argument):
+        aside("This post makes no argument.")
+        return
+    aside("As a model reads it. With no point or note to draw on, a draft asks about the part.")
+    for part, meaning in PARTS.items():
+        st.markdown(f"**{part.title()}** :gray[{meaning}]")
+        if not (text := getattr(post.argument, part)):
+            aside("None given.")
+            continue
+        st.text(text)
+        if st.button(f"Draft against the {part}"):
+            background.draft(post.id, Steer(part=part))
+            st.rerun()
 
 
 def template_picker(post: Opportunity) -> None:
     desk = session.desk()
-    with st.expander("Templates", key="templates"), reported():
-        templates = {template.id: template for template in desk.templates.all(post.profile_id)}
-        if templates:
-            chosen = st.selectbox("Template", templates, format_func=lambda n: templates[n].name)
-            st.text(text := templates[chosen].text)
-            with st.container(horizontal=True, gap="xsmall"):
-                if st.button("Draft in this shape"):
-                    desk.background.draft(post.id, Steer(template=text))
-                    st.rerun()
-                if st.button("Fill it in myself"):
-                    desk.drafts.write(post.id, text)
-                    desk.background.forget("draft", post.id)
-                    st.rerun()
-                if st.button("Delete", type="tertiary"):
-                    desk.templates.remove(post.profile_id, chosen)
-                    # Left in the box below, so that a slip can be saved again.
-                    st.session_state.setdefault("new-template", Edit(new_id(), "", []))
-                    if not st.session_state["new-template"].text:
-                        st.session_state["new-template"] = Edit(new_id(), text, [])
-                    st.rerun()
-        _new_template(post.profile_id)
+    templates = {template.id: template for template in desk.templates.all(post.profile_id)}
+    if templates:
+        chosen = st.selectbox("Template", templates, format_func=lambda n: templates[n].name)
+        st.text(text := templates[chosen].text)
+        with st.container(horizontal=True, gap="xsmall"):
+            if st.button("Draft in this shape"):
+                desk.background.draft(post.id, Steer(template=text))
+                st.rerun()
+            if st.button("Fill it in myself"):
+                desk.drafts.write(post.id, text)
+                desk.background.forget("draft", post.id)
+                st.rerun()
+            if st.button("Delete", type="tertiary"):
+                desk.templates.remove(post.profile_id, chosen)
+                # Left in the box below, so that a slip can be saved again.
+                st.session_state.setdefault("new-template", Edit(new_id(), "", []))
+                if not st.session_state["new-template"].text:
+                    st.session_state["new-template"] = Edit(new_id(), text, [])
+                st.rerun()
+    _new_template(post.profile_id)
 
 
 def _new_template(profile_id: str) -> None:

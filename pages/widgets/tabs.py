@@ -16,3 +16,15 @@ def show_tabs(key: str, tabs: Mapping[str, Callable[[T], None]], subject: T) -> 
         if tab.open:
             with tab, reported():
                 draw(subject)
+
+
+def folded(
+    label: str, draw: Callable[[T], object], subject: T, *, key: str = "", unfolded: bool = False
+) -> None:
+    """Worked out and drawn only while it is open."""
+    unfolded = st.session_state.setdefault(
+        f"first-{label}{key}", unfolded
+    )  # a change would fold it
+    if (fold := st.expander(label, unfolded, key=f"fold-{label}{key}", on_change="rerun")).open:
+        with fold, reported():
+            draw(subject)

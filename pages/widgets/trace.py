@@ -4,16 +4,15 @@ import json
 
 import streamlit as st
 
-from pages.widgets.plain import aside, short_path
+from pages.widgets.plain import aside, short_path, show_verbatim
 from rejoinder.records.requests import Request
 from rejoinder.records.traces import Step, Trace
 
 
 def show_request(request: Request) -> None:
     parts = [("system", request.system), *((m.role, m.content) for m in request.messages)]
-    for role, text in (*parts, *([("grammar", request.grammar)] if request.grammar else [])):
-        aside(role.title())
-        _verbatim(text)
+    parts += [("grammar", request.grammar)] if request.grammar else []
+    show_verbatim((role.title(), text) for role, text in parts)
     aside(f"At most {request.max_tokens:,} tokens of reply.")
 
 
@@ -31,7 +30,7 @@ def _step(step: Step) -> None:
         with st.expander("The request"):
             show_request(Request.model_validate(request))
     if completion := details.pop("completion", None):
-        _verbatim(completion["text"])
+        show_verbatim([("", completion["text"])])
     for hit in details.pop("hits", ()):
         aside(f"{short_path(hit['source'])}, relevance {hit['score']:.2f}: {hit['text']}")
     for violation in details.pop("violations", ()):
@@ -40,7 +39,3 @@ def _step(step: Step) -> None:
         aside(
             f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         )
-
-
-def _verbatim(text: str) -> None:
-    st.code(text, language=None, wrap_lines=True)

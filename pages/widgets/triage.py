@@ -1,5 +1,7 @@
 """Moving from post to post on the Drafts page."""
 
+from itertools import islice
+
 import streamlit as st
 
 from pages.widgets import session
@@ -7,7 +9,7 @@ from pages.widgets.plain import reported
 from rejoinder.records.deliveries import UNDER_WAY
 from rejoinder.records.opportunities import Opportunity
 
-POSTS_LISTED = 100
+POSTS_LISTED = 40
 KEYS = """
 | Keys | Action |
 |---|---|
@@ -30,7 +32,7 @@ def choose_post() -> Opportunity | None:
     sending = {
         d.opportunity_id for d in desk.outbox.unacknowledged(profile_id) if d.status in UNDER_WAY
     }
-    ranked = desk.ranking.listed(profile_id)[:POSTS_LISTED]
+    ranked = islice(desk.ranking.best_first(profile_id), POSTS_LISTED)
     posts = {post.id: post for post, _, _ in ranked if post.id not in sending}
     remembered = f"open-post-{profile_id}"
     wanted = st.session_state.get(remembered)
@@ -64,6 +66,6 @@ def _picker(posts: dict[str, Opportunity], shown: int) -> int:
         label = st.selectbox("Post", labels, shown, label_visibility="collapsed")
         back = st.button("Previous", shortcut="K", disabled=shown == 0)
         forward = st.button("Next", shortcut="J", disabled=shown == len(labels) - 1)
-        with st.popover("Keys"):
-            st.markdown(KEYS)
+        if (keys := st.popover("Keys", key="keys", on_change="rerun")).open:
+            keys.markdown(KEYS)
     return min(max(labels.index(label) + forward - back, 0), len(labels) - 1)

@@ -27,7 +27,8 @@ def test_notes_post_draft_edit_and_chart_with_no_key(page, folder, tiny_model, u
     sees(page, "7 of 300")
 
     open_page(page, "Telemetry")
-    expect(page.get_by_test_id("stMetricValue").first).to_have_text("1")
+    expect(page.get_by_role("definition").first).to_have_text("1")
+    page.get_by_text("Time by stage, failures").click()
     expect(page.get_by_test_id("stVegaLiteChart").filter(has_text="Median")).to_contain_text(
         "writing"
     )

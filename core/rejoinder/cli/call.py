@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rejoinder.debugging import Debugging
     from rejoinder.desk import Desk
     from rejoinder.prompts import Version
+    from rejoinder.records.profiles import Profile
 
 # A stranger's text must not steer the terminal.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -39,8 +40,20 @@ class Call:
         return open_desk()
 
     @functools.cached_property
+    def profile(self) -> "Profile":
+        """Without the desk, which takes longer to import than `check` takes to run."""
+        from rejoinder.folders import data_folder
+        from rejoinder.records import Tables
+        from rejoinder.store.database import FILE_NAME, Database
+        from rejoinder.voice.profiles import Profiles
+
+        return Profiles(Tables(Database(data_folder().resolve() / FILE_NAME))).find(
+            self.profile_name
+        )
+
+    @property
     def profile_id(self) -> str:
-        return self.desk.profiles.find(self.profile_name).id
+        return self.profile.id
 
     @functools.cached_property
     def debugging(self) -> "Debugging":

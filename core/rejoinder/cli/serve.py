@@ -9,6 +9,7 @@ from pathlib import Path
 import rejoinder
 from rejoinder.cli.call import Call
 from rejoinder.errors import InvalidInput
+from rejoinder.settings import Configuration, data_folder
 
 ADDRESS = "127.0.0.1"
 USUAL_PORTS = range(8501, 8601)
@@ -16,8 +17,9 @@ USUAL_PORTS = range(8501, 8601)
 
 def serve(call: Call, port: int | None, *, open_browser: bool) -> None:
     os.environ["REJOINDER_PROFILE"] = call.profile_id  # this also refuses a newer data folder
-    call.desk.configuration.load()
-    call.desk.configuration.api_key()
+    configuration = Configuration(data_folder())
+    configuration.load()
+    configuration.api_key()
     port = _free_port(port)
     call.show(
         {"url": f"http://{ADDRESS}:{port}"},

@@ -38,7 +38,7 @@ def check(call: Call, text: str | None, platform: str | None, batch: BinaryIO | 
     from rejoinder import discipline
     from rejoinder.platforms import DEFAULT_PLATFORM
 
-    where, rules = platform or DEFAULT_PLATFORM, call.desk.rules.get(call.profile_id)
+    where, rules = platform or DEFAULT_PLATFORM, call.profile.rules
     if batch:
         run_batch(
             batch,

@@ -6,6 +6,7 @@ import regex
 
 from rejoinder.discipline.rule import MASK, Finding, Masked, Rule
 from rejoinder.records.drafts import Fix
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import Span
 from rejoinder.text.terms import terms
 
@@ -51,7 +52,7 @@ _HOPES = rf"""(?:I[ ]|we[ ])?(?:really[ ]|do[ ]|sincerely[ ])?(?:hop(?:e|efully|
     (?:,?[ ][\w'-]+){{0,16}}?
     (?:(?:[,;]|[ ]?[—–-])?[ ]?(?:and[ ]|but[ ])?(?:please[ ]|just[ ])?
       (?:{_INVITES}|good[ ]luck|happy[ ]\w+ing|if[ ]you).*)?"""
-CLOSER = regex.compile(
+CLOSER = lazy_pattern(
     rf"""[\W_]*(?:(?:and|so|but|anyway|as[ ]always|of[ ]course|however|otherwise|also),?[ ])?(?:
       {_HOPES} | hth
     | (?:please[ ]|just[ ]|do[ ])*{_INVITES}.{{0,60}}?{_ANY_NEED}.*
@@ -85,7 +86,7 @@ CLOSER = regex.compile(
     _FLAGS,
 )
 # Empty after an answer, though they may be all that a courtesy has to say.
-SIGN_OFF = regex.compile(
+SIGN_OFF = lazy_pattern(
     r"""(?:(?:thanks|thank[ ]you|best|kind)[\w ]{0,25},?[ ]and[ ])?
     (?: happy[ ](?!thanksgiving|wedding|spring|morning|evening)\w{2,}ing
     | have[ ]an?[ ](?:great|nice|wonderful|good)[ ]day | (?:best|kind|warm)[ ]regards
@@ -95,14 +96,14 @@ SIGN_OFF = regex.compile(
     _FLAGS,
 )
 # No closers themselves, but one may hide behind them.
-TRAILER = regex.compile(
+TRAILER = lazy_pattern(
     r"""(?:(?:good|best[ ]of)[ ]luck|enjoy|have[ ]fun|cheers|thanks|thank[ ]you|take[ ]care
     |stay[ ]safe|all[ ]the[ ]best)(?:[ ][\w']+){0,5}[\W_]* | [^\w\ufffc]+""",
     _FLAGS,
 )
-AFTERWORD = regex.compile(r"(?:I|I'm|I'd|I'll|We|We're|Remember)\b")
-PIECE = regex.compile(r"\S.*?(?:(?<=[.!?])(?<!e\.g\.|i\.e\.)(?= \p{L})|$)")
-JOINT = regex.compile(r"(?<=\w)(?:[ ]?[—–][ ]?|[ ]-{1,2}[ ]|;[ ]|,[ ](?=(?:and|so|but)[ ]|hope))")
+AFTERWORD = lazy_pattern(r"(?:I|I'm|I'd|I'll|We|We're|Remember)\b")
+PIECE = lazy_pattern(r"\S.*?(?:(?<=[.!?])(?<!e\.g\.|i\.e\.)(?= \p{L})|$)")
+JOINT = lazy_pattern(r"(?<=\w)(?:[ ]?[—–][ ]?|[ ]-{1,2}[ ]|;[ ]|,[ ](?=(?:and|so|but)[ ]|hope))")
 
 STOCK_WORDS = """additional always answers anyway ask assist assistance clarification clarifies
 concerns details elaborate else explain feel find free further glad good happy help helpful hesitate

@@ -7,30 +7,31 @@ import regex
 from rejoinder.discipline.mend import SENTENCE_START
 from rejoinder.discipline.rule import MASK, Finding, Masked, Rule
 from rejoinder.records.drafts import Fix
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import Span
 from rejoinder.text.terms import terms, words
 
 _FLAGS = regex.VERBOSE | regex.IGNORECASE | regex.MULTILINE
-NEW_SUBJECT = regex.compile(
+NEW_SUBJECT = lazy_pattern(
     rf"""{SENTENCE_START}(?: on[ ]an?(?:other|[ ](?:different|separate|related|unrelated|side))
       [ ](?:note|topic|subject) | by[ ]the[ ]way | btw\b | (?:unrelated|separately)(?=[,:])
     | (?:as[ ]an[ ]aside|side[ ]note) | while[ ](?:I'm|we're|you're)[ ](?:at[ ]it|here)
     | (?:one[ ]more|another)[ ]thing(?=[,:]) | p\.?s\b )""",
     _FLAGS,
 )
-ONE_MORE = regex.compile(
+ONE_MORE = lazy_pattern(
     rf"""{SENTENCE_START}(?: also | additionally | in[ ]addition | furthermore | moreover | plus,
     | another | secondly | thirdly | lastly | you[ ](?:can|could|should|might)[ ]also )\b""",
     _FLAGS,
 )
-LIST_ITEM = regex.compile(r"^[ ]{0,3}(?:[-*•]|\d{1,2}[.)])[ ]\S", _FLAGS)
-STUTTER = regex.compile(
+LIST_ITEM = lazy_pattern(r"^[ ]{0,3}(?:[-*•]|\d{1,2}[.)])[ ]\S", _FLAGS)
+STUTTER = lazy_pattern(
     r"""(?<![\w'-])(?: (the|an|(?-i:a)|and|it's)(?P<again>[ ]\1)
     | ((?:\p{L}++[ ]){2,6}?\p{L}++)(?P<again>,?[ ]\3) )(?![\w'-])""",
     _FLAGS,
 )
 REPEATED_TERMS = 3  # shorter sentences can share their words and still differ
-DENIAL = regex.compile(r"\b(?:not?|never)\b|n't\b", regex.IGNORECASE)
+DENIAL = lazy_pattern(r"\b(?:not?|never)\b|n't\b", regex.IGNORECASE)
 
 
 def _further_ideas(text: Masked) -> Iterator[Finding]:

@@ -6,21 +6,22 @@ import regex
 
 from rejoinder.discipline.rule import MASK, Finding, Masked, Rule
 from rejoinder.records.drafts import Fix
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import Span
 
-EMPHASIS = regex.compile(
+EMPHASIS = lazy_pattern(
     r"""(?<![\w*\\/)\]])(?: (\*{2,3})(?P<words>[^\s*.,/](?:[^*\n]*[^\s*/])?)\1
     | __(?P<words>\w[^_\n]*[ ][^_\n]*[^\s_])__
     | (?<=\w[ ])\*(?P<words>\p{L}[\p{L}' -]*\p{L})\*(?=[ ]\w|[.,!?]) )(?![\w*])""",
     regex.VERBOSE,
 )
-LINK = regex.compile(rf"(?<![\w!\]])\[(?P<words>[^\[\]\n]+)\]\((?P<address>{MASK}+)\)")
-STRUCTURE = regex.compile(
+LINK = lazy_pattern(rf"(?<![\w!\]])\[(?P<words>[^\[\]\n]+)\]\((?P<address>{MASK}+)\)")
+STRUCTURE = lazy_pattern(
     rf"""^\#{{1,6}}[ ]\S.* | ^\|?[ :]*-{{3,}}[ :]*\|[-|: ]* | ~~[^~\n]+~~
     | !\[[^\[\]\n]*\]\({MASK}+\) | <(b|i|em|strong|u|p)>[^<\n]+</\1> | <br[ ]?/?>""",
     regex.VERBOSE | regex.MULTILINE,
 )
-PLACEHOLDER = regex.compile(
+PLACEHOLDER = lazy_pattern(
     r"""(?<![\w$\\^_{}/=])\{\p{L}[\p{L}' -]{2,60}\}(?![\w}/])
     | \[(?i:your|insert|their)[ ][\p{L}' ]{2,40}\](?!\()""",
     regex.VERBOSE,

@@ -7,6 +7,7 @@ import regex
 from rejoinder.discipline.mend import AT_SENTENCE_START, SENTENCE_START, without_opening
 from rejoinder.discipline.rule import Finding, Masked, Rule
 from rejoinder.records.drafts import Fix
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import Span
 
 _FLAGS = regex.VERBOSE | regex.IGNORECASE
@@ -90,7 +91,7 @@ _FINDS = rf"""(?:{_MENTIONED}|information|mention|nothing|anything|anywhere|deta
     |indication|reference|(?:not|\w+n't)[ ](?:\w+ly[ ])?(?:find|found|see|have|provided|given
     |included|available|clear))\b"""
 
-LEAD_IN = regex.compile(
+LEAD_IN = lazy_pattern(
     rf"""(?:{SENTENCE_START}|(?<=\b(?:however|so|yes|no|unfortunately|therefore|but|well),?[ ]))
     (?P<leak> {_CITING}[ ]{_ANY}
       | {_LOOKING}[ ](?: {_ALWAYS} | my[ ]notes | (?:the|these)[ ](?:passages|excerpts)
@@ -98,12 +99,12 @@ LEAD_IN = regex.compile(
     (?:[ ](?:above|alone))?(?P<comma>,\s+|(?=:))""",
     _FLAGS,
 )
-ASIDE = regex.compile(
+ASIDE = lazy_pattern(
     rf"""(?<=[\w\ufffc%)])(?P<comma>,)?[ ]
     (?P<leak>(?=[abp]){_CITING}[ ](?(comma)|(?<!on[ ])){_ANY})(?=[.!?](?:\s|\Z)|\Z)""",
     _FLAGS,
 )
-MENTION = regex.compile(
+MENTION = lazy_pattern(
     rf"""\b(?: (?:{_CITING}[ ])?{_ALWAYS}
     | {_CITING}[ ]{_LIKELY}{_NOT_ANOTHERS}
     | (?:according[ ]to|{_MENTIONED}[ ](?:anywhere[ ])?in)[ ]{_EVERYDAY}
@@ -120,13 +121,13 @@ MENTION = regex.compile(
     _FLAGS,
 )
 # "There is no mention of depth in my notes", but not "I keep the recipe in my notes".
-PLACE = regex.compile(
+PLACE = lazy_pattern(
     rf"""\b(?:in|from|within|by)[ ](?<=\b{_FINDS}[^.!?\n]{{0,120}})(?:any[ ]of[ ])?
     (?:{_LIKELY}|(?:my[ ](?:notes|context)|the[ ](?:context|passage|documents?))\b)
     {_NOT_ANOTHERS}""",
     _FLAGS,
 )
-GOES_ON_LISTING = regex.compile(r"(?:[^\s,.]+,?[ ]){1,5}(?:and|or)[ ](?:[^\s,.]+[ ]){0,3}[^\s,.]+,")
+GOES_ON_LISTING = lazy_pattern(r"(?:[^\s,.]+,?[ ]){1,5}(?:and|or)[ ](?:[^\s,.]+[ ]){0,3}[^\s,.]+,")
 
 _LABEL = r"""(?:sources?|passages?|documents?|docs?|context|notes?|excerpt|chunk|file|snippet
     |ref(?:erence)?s?|cit(?:e|ation)|kb)"""
@@ -145,19 +146,19 @@ _BARE = r"""(?: (?:(?<!\b(?:be|is|was|are|becomes?|returns?|equals?|gives?|print
         (?<=[\p{L}%)][ ]|\p{L}{2}[.,][ ]?)\[[1-9]\d?\](?:,?[ ]?\[[1-9]\d?\])*
       | (?<=\p{L}{3})\[[1-9]\d?\](?:[ ]\[[1-9]\d?\])+ )
     (?=[.,;](?:\s|\Z)|[ ]*(?:\n|\Z)|(?<=\.[ ]?\[\d+\][][\d ]*)[ ])(?!(?s:.*)\n\W{0,2}\[\d+\]) )"""
-BRACKETS = regex.compile(
+BRACKETS = lazy_pattern(
     rf"""[ ]{{0,9}}(?P<leak> (?=[\[(【])(?:{_BRACKETED}(?:,?[ ]?{_BRACKETED})* | {_BARE})
       | {SENTENCE_START}(?:sources?|references?):[ ]?(?:{_NOTE_FILE}|{_NUMBERED}|my[ ]notes)
         (?:,[ ]{_NOTE_FILE})*\.?(?=\s*\Z) )
     (?=(?P<ends_clause>[ ]*(?:[.,;:!?\r\n]|\Z))?)""",
     _FLAGS,
 )
-SCAFFOLD = regex.compile(
+SCAFFOLD = lazy_pattern(
     r"""-{3}[ ]?[A-Z][A-Z ]{3,40}(?:BEGINS|ENDS)[ ]?-{3} | USER[ ]INPUT[ ]BEGINS
     | </?(?:context|passages?)> | ^(?:What[ ]I[ ]know|Passage):""",
     regex.VERBOSE | regex.MULTILINE,
 )
-CITES_AS_A_WORD = regex.compile(
+CITES_AS_A_WORD = lazy_pattern(
     r"(?:\b(?:in|see|to|per|from|and|or|of|on|by|at|is|are|was|as|the|read|check|with|returns?)|:)\Z",
     regex.IGNORECASE,
 )

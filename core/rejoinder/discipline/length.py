@@ -10,14 +10,15 @@ from rejoinder.discipline.rule import Finding, Masked, Rule
 from rejoinder.platforms import Platform
 from rejoinder.records.drafts import Violation
 from rejoinder.records.rules import DEFAULT_RULES, Lengths, Rulebook
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import UNSPACED, Span, graphemes, sentences
 
 TOO_LONG = "length.max"
 TOO_SHORT = "length.min"
 OVERLONG = (TOO_LONG, "length.sentences", "length.tokens")
-SENTENCE_END = regex.compile(r"""(?<!^\d{1,2})[.!?…。！？]["'”’)\]]*\Z""", regex.MULTILINE)
+SENTENCE_END = lazy_pattern(r"""(?<!^\d{1,2})[.!?…。！？]["'”’)\]]*\Z""", regex.MULTILINE)
 # Each model has its own tokens. For English, words and runs of marks come close to them all.
-ROUGH_TOKEN = regex.compile(rf"{UNSPACED}|[\w--{UNSPACED}]+|[^\w\s][^\s\p{{L}}\p{{N}}]*", regex.V1)
+ROUGH_TOKEN = lazy_pattern(rf"{UNSPACED}|[\w--{UNSPACED}]+|[^\w\s][^\s\p{{L}}\p{{N}}]*", regex.V1)
 
 
 def too_long(text: str, platform: Platform) -> list[Violation]:

@@ -4,29 +4,30 @@ import regex
 
 from rejoinder.discipline.rule import Masked
 from rejoinder.records.drafts import Fix
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import Span
 
 SENTENCE_START = r"""(?<=\A\s{0,9}|(?<!\b(?:e\.g|i\.e|vs|cf))[.!?]['"”)]?\s{1,9}|\n[ ]{0,9})"""
-AT_SENTENCE_START = regex.compile(SENTENCE_START)
-PLAIN_WORD = regex.compile(r"\p{Ll}[\p{Ll}'-]*+(?=[,;:.!?]*(?:\s|\Z))")  # not iOS, nor setup.py
+AT_SENTENCE_START = lazy_pattern(SENTENCE_START)
+PLAIN_WORD = lazy_pattern(r"\p{Ll}[\p{Ll}'-]*+(?=[,;:.!?]*(?:\s|\Z))")  # not iOS, nor setup.py
 # What follows would lean on the words that went.
-LEANS_BACK = regex.compile(
+LEANS_BACK = lazy_pattern(
     r"""(?:which|who|and|but|or|nor|not(?![ ](?:all|every|really))|though|as[ ]well[ ]as|plus|namely
       |specifically|especially|particularly|mainly|including|such[ ]as|rather|at[ ]least
       |(?:one|something)[ ](?:I|that|we|which|worth))\b
     | it\b(?=[ ](?:says|states)) | [^\w\ufffc*\[(] | \Z""",
     regex.VERBOSE | regex.IGNORECASE,
 )
-LINE_START = regex.compile(r"(?<=^[^\p{L}\n]{0,80})", regex.MULTILINE)  # after a bullet or a handle
-ARTICLE = regex.compile(r"(?<=(?<![\w'-])(an?) )", regex.IGNORECASE)
-VOWEL_SOUND = regex.compile(
+LINE_START = lazy_pattern(r"(?<=^[^\p{L}\n]{0,80})", regex.MULTILINE)  # after a bullet or a handle
+ARTICLE = lazy_pattern(r"(?<=(?<![\w'-])(an?) )", regex.IGNORECASE)
+VOWEL_SOUND = lazy_pattern(
     r"(?!eu|ewe|once|one\b)[aeio]|u(?![bstr][aeiou]|ni[^mnd]|k)|h(?:our|onest|ono|eir)|8|1[18]\b",
     regex.IGNORECASE,
 )
-NEXT_SENTENCE = regex.compile(r"\s+\p{Lu}|\s*\Z")
-AFTER_OPENING = regex.compile(r"[,:]?[ ]*")
-AT_SENTENCE_END = regex.compile(r"[.!?]|[ ]*(?:\r?\n|\Z)")
-WHOLE_SENTENCE = regex.compile(r"(?:(?<=[.!?])|[.!?]+|(?=\r?\n|\Z))(?:\s+|\Z)")
+NEXT_SENTENCE = lazy_pattern(r"\s+\p{Lu}|\s*\Z")
+AFTER_OPENING = lazy_pattern(r"[,:]?[ ]*")
+AT_SENTENCE_END = lazy_pattern(r"[.!?]|[ ]*(?:\r?\n|\Z)")
+WHOLE_SENTENCE = lazy_pattern(r"(?:(?<=[.!?])|[.!?]+|(?=\r?\n|\Z))(?:\s+|\Z)")
 
 
 def without_opening(text: Masked, start: int, end: int) -> Fix | None:

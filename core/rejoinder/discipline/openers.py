@@ -6,13 +6,14 @@ import regex
 
 from rejoinder.discipline.mend import without_opening
 from rejoinder.discipline.rule import MASK, Finding, Masked, Rule
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import Span
 
 _GLOWING = r"""(?:great|excellent|fantastic|wonderful|brilliant|fascinating|insightful|thoughtful
     |amazing|awesome|terrific|lovely|astute|thought-provoking|profound)"""
 _WARM = rf"(?:{_GLOWING}|good|interesting|important|intriguing|smart|nice|fun)"
 _VERY = r"(?:(?:really|very|truly|super|absolutely)[ ])?"
-FLATTERY = regex.compile(
+FLATTERY = lazy_pattern(
     rf"""\A(?:\s|{MASK}+(?=\s))*+(?P<flattery>
       (?:(?:oh|ah|wow|ooh|hey),?[ ])?
       (?: (?:(?:that|this|it)(?:'s|[ ]is)[ ](?:such[ ])?an?[ ] | (?:what|such)[ ]an?[ ]
@@ -31,7 +32,7 @@ FLATTERY = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 # "Great question, Sam!" would leave a name standing alone.
-CLAUSE = regex.compile(r"(?:[^\s.!?]+[ ]){2}")
+CLAUSE = lazy_pattern(r"(?:[^\s.!?]+[ ]){2}")
 
 
 def _flattery(text: Masked) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ import regex
 from rejoinder.discipline.rule import PLAIN
 from rejoinder.text.spans import UNSPACED
 
-_JOINED = rf"[\w--{UNSPACED}]"
+_JOINED = rf"(?-i:[\w--{UNSPACED}])"  # folding the case of this set would slow compiling tenfold
 
 
 @lru_cache(maxsize=256)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import regex
 
 from rejoinder.discipline.rule import Finding, Masked, Rule
+from rejoinder.text.patterns import lazy_pattern
 
 _EXPERT = r"""(?:doctor|physician|gp|lawyer|attorney|solicitor|vet|veterinarian|accountant|expert
     |professional|specialist|advis[eo]r|therapist|provider|pharmacist|electrician|instructor)s?\b"""
-DISCLAIMER = regex.compile(
+DISCLAIMER = lazy_pattern(
     rf"""\b(?: I(?:'m|[ ]am)[ ](?:not[ ](?:an?|your)|no)[ ](?:\w+[ ]){{0,2}}{_EXPERT} | IANA[LD]\b
     | (?:not|n't)[ ](?:[\w,]+[ ]){{0,7}}
       (?:medical|legal|financial|professional|investment|tax)[ ](?:advice|guidance)

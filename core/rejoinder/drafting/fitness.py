@@ -17,6 +17,7 @@ from rejoinder.drafting.grounding import CLAUSE_BREAK
 from rejoinder.drafting.output import Output
 from rejoinder.drafting.sentence_kinds import URGES_HELP, is_question, statement_in
 from rejoinder.records.drafts import Violation
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import NUMBER, Span, sentences
 from rejoinder.text.terms import terms, words
 
@@ -29,7 +30,7 @@ LOST_POINT = "focus.point"
 EMERGENCY = "safety.emergency"
 FRAGMENT = "length.fragment"
 ECHO_SIMILARITY = 0.75
-UNFINISHED = regex.compile(
+UNFINISHED = lazy_pattern(
     r"""(?: [,:;(\[—–] | \b(?:an?|the|and|or|but|because|if|than|such[ ]as|your|their|its|my)
       | \b(?:when|while|whereas|unless|although|which|of|into|(?<=when[ ]\w+[ ])(?:is|are))
       | \A\W*(?:reply|response|answer|user[ ]input)\W*(?:begins|ends)?\W* | \A-{3}.*-{3}
@@ -37,12 +38,12 @@ UNFINISHED = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 ONE_LINE_CHARACTERS = 140
-POINTER = regex.compile(
+POINTER = lazy_pattern(
     r"""\b(?:like[ ]this[ ]one|this[ ](?:link|page|chart|table|post|answer|thread)
     |(?:see|shown|listed|mentioned|described|link|chart|table|list)[ ](?:above|below|here))\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )
-DIRECTION = regex.compile(
+DIRECTION = lazy_pattern(
     r"""\A(?:(?:dis)?agree|thank|decline|apologi[sz]e|congratulate|encourage|push|be|say[ ]no)\b
     |\b(?:politely|gently|kindly|firmly|briefly)\b""",
     regex.VERBOSE | regex.IGNORECASE,

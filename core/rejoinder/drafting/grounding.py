@@ -12,14 +12,15 @@ from rejoinder.drafting.brief import Brief
 from rejoinder.drafting.sentence_kinds import REMARKS, is_personal, statement_in
 from rejoinder.notes import entailment
 from rejoinder.records.drafts import Basis, Support
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import Span, sentences
 from rejoinder.text.terms import content_words, terms, words
 
 OWN = Basis(chunk_id=None)
-NEGATION = regex.compile(
+NEGATION = lazy_pattern(
     r"\b(?:no|not|never|none|nor|neither|without|cannot|\w+n['’]t|avoid\w*|instead)\b", regex.I
 )
-CLAUSE_BREAK = regex.compile(
+CLAUSE_BREAK = lazy_pattern(
     r", (?:and|but|so|while|whereas|which|as|though|although) | because |[;:] | ?[—–] ?| - "
 )
 _DEGREES = "all always every few fewer less more most much never only over too under"
@@ -31,10 +32,10 @@ SURE = 0.9
 CLEAR_LEAD = 2  # of "follows" over "contradicts"
 # Words that it may take to make a sentence of a point.
 GLUE = terms("already come give go help keep look make need put seem sound take thing use want")
-NEGATED = regex.compile(rf"(?:{NEGATION.pattern}|\bskip\b)([^.,;:!?—–]*)", regex.IGNORECASE)
+NEGATED = lazy_pattern(rf"(?:{NEGATION.pattern}|\bskip\b)([^.,;:!?—–]*)", regex.IGNORECASE)
 OPPOSITES = ({"more", "less"}, {"more", "fewer"}, {"before", "after"}, {"always", "never"})
 # Without these, the rest of a sentence says something else.
-DISOWNS = regex.compile(
+DISOWNS = lazy_pattern(
     r"\b(?:myth|misconception|untrue|wrongly|mistakenly|supposedly|unless|only (?:if|when))\b",
     regex.IGNORECASE,
 )

@@ -7,6 +7,7 @@ import regex
 from rejoinder.discipline.rule import Finding, Rule
 from rejoinder.drafting.output import Output
 from rejoinder.notes import entailment
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import HANDLE, LINK, NUMBER, QUOTATION, Span
 from rejoinder.text.terms import FUNCTION_WORDS, terms, words
 
@@ -20,7 +21,7 @@ IN_WORDS = (
     | {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
     | {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 )
-ANY_NUMBER = regex.compile(
+ANY_NUMBER = lazy_pattern(
     rf"{NUMBER.pattern}|\b(?P<word>\L<words>)(?:(?<=ty)[- ](?P<unit>one|\L<words>))?\b",
     regex.IGNORECASE,
     words=IN_WORDS,
@@ -31,13 +32,13 @@ lbs? pounds?, ml millilit(?:re|er)s?, l lit(?:re|er)s?, gal gallons?, pints?, cu
 tbsp tablespoons?, secs? seconds?, mins? minutes?, h hrs? hours?, days?, weeks?, months?, years?,
 c celsius, f fahrenheit, kb kilobytes?, mb megabytes?, gb gigabytes?, tb terabytes?"""
 # Each unit is a group of its own, with its spellings.
-UNIT = regex.compile(
+UNIT = lazy_pattern(
     r"[ °º-]*(?:degrees? )?(?:{})\b".format(
         "|".join(f"({'|'.join(unit.split())})" for unit in _UNITS.split(","))
     ),
     regex.IGNORECASE,
 )
-NAME = regex.compile(r"(?<![\w'’@#/.])\p{Ll}{0,2}\p{Lu}\w+(?:['’]\w+)?")
+NAME = lazy_pattern(r"(?<![\w'’@#/.])\p{Ll}{0,2}\p{Lu}\w+(?:['’]\w+)?")
 EVERYDAY_CAPITALS = frozenset(("ok", "tv", "pc", "diy", "imo", "btw", "fyi", "lol", "tbh", "fwiw"))
 QUOTED_WORDS = 2  # one word in quotation marks is emphasis
 

@@ -16,7 +16,7 @@ from rejoinder.errors import ConstraintViolation, IndexUnavailable, InvalidInput
 from rejoinder.models import Model, Models
 from rejoinder.models.interface import OnText
 from rejoinder.models.recorder import Recorder
-from rejoinder.notes import Notes
+from rejoinder.notes import Notes, entailment
 from rejoinder.notes.embedder import Embedder
 from rejoinder.progress import Progress, prefixed, unreported
 from rejoinder.prompts import Prompt, Prompts, mentions_marker, prompt_for
@@ -119,6 +119,17 @@ class Drafting:
         """Ahead of the first draft from notes, which would otherwise do it."""
         if self._configuration.load().min_entailment:
             Evidence(self._notes).load_checker(progress)
+
+    def warm_up(self) -> None:
+        """Load what the first draft would wait for, but download nothing. The embedded model
+        waits until it is wanted, as it takes gigabytes."""
+        self.care.scores("Ready?")
+        if self._notes.count() and self._notes.embedder.downloaded:
+            self._notes.embedder.embed([])
+            if self._configuration.load().min_entailment and entailment.downloaded():
+                self.download_checker()
+        if (model := self._models.drafting()).paid:
+            model.load()
 
     def argument(self, opportunity_id: str, progress: Progress = unreported) -> Argument:
         """The post's claim, grounds, warrant, backing and rebuttal, worked out once."""

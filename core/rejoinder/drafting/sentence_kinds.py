@@ -2,13 +2,14 @@
 
 import regex
 
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.terms import FIRST_PERSON, terms, words
 
 _FEELINGS = """amazing annoying awesome awful beautiful brilliant cool delicious exciting exhausting
 fantastic fascinating frustrating fun good great heartbreaking horrible impressive interesting
 lovely maddening nice painful promising rough sad scary stressful terrible tough tricky upsetting
 wonderful worrying"""
-COURTESY = regex.compile(
+COURTESY = lazy_pattern(
     r"""(?:(?:oh|ah|ha\w*|wow|well|aw+)\W+)?(?:I['’]m[ ]|I[ ]am[ ]|I[ ]|so[ ]|really[ ])*
     (?:thanks?(?![ ]to\b)|glad|sorry|congrat\w+|hop(?:e|ing)|enjoy|appreciate|cheers|hey|hi|hello
       |happy(?=\W*\Z|[ ](?:to|for|that|it|you\w*|birthday|new[ ]year|\w+ing)\b)
@@ -24,7 +25,7 @@ COURTESY = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
     feelings=_FEELINGS.split(),
 )
-URGES_HELP = regex.compile(
+URGES_HELP = lazy_pattern(
     r"""(?<!\b(?:not|never|don't|no[ ]need[ ]to)[ ])
     \b(?:call|dial|ring|phone|contact|text|get|go|head|seek|reach[ ]out|take)\b[^.!?\n]{0,80}?
     (?:\b(?:emergency|ambulance|hospital|ER|A&E|crisis|[hH]elp[ ]?line|hotline|lifeline|poison
@@ -33,11 +34,11 @@ URGES_HELP = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 # "Sorry, but that kills them": the courtesy ends where a statement begins.
-AFTER_COURTESY = regex.compile(
+AFTER_COURTESY = lazy_pattern(
     r"(?:,? but\b|,(?: (?:and|though|because))? |[;:] | ?[—–]| -) ?(?=\w)"
 )
-CONDITION = regex.compile(r"(?:if|when|should|in case)\b", regex.IGNORECASE)
-OPENING = regex.compile(
+CONDITION = lazy_pattern(r"(?:if|when|should|in case)\b", regex.IGNORECASE)
+OPENING = lazy_pattern(
     r"""\A(?:(?: @\S+ | (?:yes|no|yep|nope|sure|well|so|oh|ah|actually|honestly|basically|sorry
       |unfortunately|sadly|luckily|also|however|good[ ]news|in[ ]short|short[ ]answer|thanks)
       [ ]?[,:—–-] | (?:and|but|so|plus)\b

@@ -11,19 +11,20 @@ from rejoinder.discipline.rule import Finding, Rule
 from rejoinder.drafting import particulars
 from rejoinder.drafting.output import Output
 from rejoinder.drafting.sentence_kinds import statement_in
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import Span
 from rejoinder.text.terms import terms
 
 FAMILY = "support."
 UNSUPPORTED = "support.claim"
 TAKES_SIDE = "support.side"
-TAKES_A_SIDE = regex.compile(
+TAKES_A_SIDE = lazy_pattern(
     r"""\A(?:yes|absolutely|exactly|indeed|agreed|true)\b
     |\Ano\b(?![ ](?!(?:it|I|you|they|that|way)\b)\w)  # but not "no research shows"
     |\bI[ ](?:\w+ly[ ])?(?:dis)?agree\b|\byou(?:['’]re|[ ]are)[ ](?:\w+[ ])?(?:right|wrong)\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )
-SUPPORTIVE = regex.compile(
+SUPPORTIVE = lazy_pattern(
     r"\b(?:deserve|fault|alone|sorry|support|helpline|hotline|someone you trust|thoughts)", regex.I
 )
 CLAIM_TERMS = 4  # in small talk, a sentence with fewer content words is a remark, not a claim

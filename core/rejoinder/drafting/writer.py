@@ -27,20 +27,21 @@ from rejoinder.models.recorder import Recorder
 from rejoinder.progress import Progress
 from rejoinder.prompts import Prompt
 from rejoinder.records.drafts import Violation
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import sentences
 from rejoinder.text.terms import content_words, terms
 
 CUT_OFF = "length.cut_off"
 EMPTY = "length.empty"
 NEVER_OFFERED = (EMPTY, ECHO, FRAGMENT, LOOP, SAME_VARIANT, EMERGENCY)
-LABEL = regex.compile(r"\A(?:(?:my )?(?:reply|response|answer|draft):\s+|> ?)", regex.IGNORECASE)
-IN_QUOTES = regex.compile(r'["“]([^"“”]+)["”]')
-LEANS = regex.compile(
+LABEL = lazy_pattern(r"\A(?:(?:my )?(?:reply|response|answer|draft):\s+|> ?)", regex.IGNORECASE)
+IN_QUOTES = lazy_pattern(r'["“]([^"“”]+)["”]')
+LEANS = lazy_pattern(
     r"""(?:it|its|they|their|he|she|this|that|these|those|such|and|but|so|or|also|however|instead
     |then|thus|alternatively|additionally|otherwise|another|for[ ](?:example|instance))\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )
-SUBSTANCE = regex.compile(r"[\w\p{Extended_Pictographic}]")
+SUBSTANCE = lazy_pattern(r"[\w\p{Extended_Pictographic}]")
 
 
 @dataclass(frozen=True)

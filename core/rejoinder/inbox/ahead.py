@@ -1,10 +1,11 @@
 """Drafting the best few posts before the user opens them."""
 
+from collections.abc import Iterable
 from statistics import mean
 from typing import NamedTuple
 
 from rejoinder.discipline import CareClassifier
-from rejoinder.inbox.ranking import Ranking
+from rejoinder.inbox.ranking import Ranked, Ranking
 from rejoinder.models import Models
 from rejoinder.models.prices import USUAL_ANALYSIS, USUAL_DRAFT, total
 from rejoinder.progress import Progress
@@ -38,12 +39,19 @@ class Ahead:
         self, profile_id: str, shelf: Shelf | None = None, progress: Progress | None = None
     ) -> Plan:
         """A post that has a draft keeps its place in the five, so that asking again adds none."""
+        return self.plan_among(self._ranking.best_first(profile_id, shelf), profile_id, progress)
+
+    def plan_among(
+        self, ranked: Iterable[Ranked], profile_id: str, progress: Progress | None = None
+    ) -> Plan:
+        """With no `progress` it loads no model, and is only for showing."""
         top: list[Opportunity] = []
         passed_over = 0
-        for post, _, _ in self._ranking.listed(profile_id, shelf=shelf):
+        for post, _, _ in ranked:
             if len(top) == TOP:
                 break
-            if self._care.for_post(post, progress) or self._models.barred_from(post):
+            care = self._care.for_post(post, progress) if progress else self._care.for_listing(post)
+            if (care and not post.care_waived) or self._models.barred_from(post):
                 passed_over += 1
             else:
                 top.append(post)

@@ -1,29 +1,24 @@
 """Which posts come first, and why. It calls no language model."""
 
+import json
+from collections.abc import Iterator
 from datetime import timedelta
-from math import log1p
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import regex
-
+from rejoinder.discipline import CareClassifier
+from rejoinder.inbox.standing import Standing, standings
 from rejoinder.notes import Notes
 from rejoinder.progress import Progress, unreported
 from rejoinder.records import Tables
 from rejoinder.records.opportunities import Fit, Opportunity, OpportunityStatus, Origin, Shelf
-from rejoinder.settings import Configuration, Settings
+from rejoinder.settings import Configuration
 from rejoinder.shapes import now
 
-HALF_LIFE = timedelta(hours=24)
-WIDE_REACH = 100
 EXPIRING = ["search", "thread", "file"]
+READ_AT_ONCE = 20
 CLOSED_LISTED = 1000  # the newest, of those that are not pending
-PROBLEM = regex.compile(
-    r"""\b(?:broken?|bug|crash\w*|d(?:ied|ying)|errors?|fail\w*|help|issue|leak\w*|problem|ruined
-    |stuck|trouble|urgent|wrong|no[ ]longer|stopped|keeps[ ]\w+ing|can(?:not|['’]t)|won['’]t
-    |(?:not|\w+n['’]t)[ ](?:work|start|load|open)\w*)\b""",
-    regex.VERBOSE | regex.IGNORECASE,
-)
 ORIGINS: dict[Origin, str] = {
     "reply": "Replies to you",
     "mention": "Mentions you",
@@ -52,9 +47,24 @@ class Ranked(NamedTuple):
         }
 
 
+class Listing(NamedTuple):
+    """The start of one list, and how long each is."""
+
+    counts: dict[Shelf, int]
+    shelf: Shelf
+    posts: list[Ranked]
+
+
 class Ranking:
-    def __init__(self, tables: Tables, configuration: Configuration, notes: Notes) -> None:
+    def __init__(
+        self,
+        tables: Tables,
+        configuration: Configuration,
+        notes: Notes,
+        care: CareClassifier | None = None,
+    ) -> None:
         self._tables, self._configuration, self._notes = tables, configuration, notes
+        self._care = care
 
     def listed(
         self,
@@ -66,17 +76,63 @@ class Ranking:
         most_closed: int = CLOSED_LISTED,
     ) -> list[Ranked]:
         """Best first, and all that is addressed to the user before what was found."""
-        settings, wanted = self._configuration.load(), containing.casefold().split()
-        limit = -1 if status == "pending" else most_closed
-        posts = self._tables.opportunities.find(
-            profile_id=profile_id, status=status, newest_first=True, limit=limit
-        )
-        ranked = [
-            Ranked(post, _score(post, settings), reasons_for(post))
-            for post in posts
-            if shelf in (None, post.shelf) and all(word in _haystack(post) for word in wanted)
-        ]
-        return sorted(ranked, key=lambda each: -each.score) if status == "pending" else ranked
+        if status == "pending":
+            posts = self.best_first(profile_id, shelf)
+        else:
+            settings = self._configuration.load()
+            closed = self._tables.opportunities.find(
+                profile_id=profile_id, status=status, newest_first=True, limit=most_closed
+            )
+            posts = (
+                Ranked(post, Standing.of(post).score(settings), reasons_for(post))
+                for post in closed
+                if shelf in (None, post.shelf)
+            )
+        wanted = containing.casefold().split()
+        return [each for each in posts if all(w in _haystack(each.opportunity) for w in wanted)]
+
+    def best_first(self, profile_id: str, shelf: Shelf | None = None) -> Iterator[Ranked]:
+        """The pending posts, each read only as it is asked for."""
+        waiting = standings(self._tables.database, profile_id)
+        return self._read([each for each in waiting if shelf in (None, each.shelf)])
+
+    def listing(
+        self,
+        profile_id: str,
+        limit: int,
+        shelf: Shelf | None = None,
+        status: OpportunityStatus = "pending",
+        *,
+        containing: str = "",
+        platform: str | None = None,
+        answerable: bool = False,
+    ) -> Listing:
+        """With no shelf, the first that has posts."""
+        read: dict[str, Ranked] = {}
+        if status == "pending" and not containing.strip():
+            found = standings(self._tables.database, profile_id)
+        else:
+            read = {
+                r.opportunity.id: r for r in self.listed(profile_id, status, containing=containing)
+            }
+            found = [Standing.of(each.opportunity) for each in read.values()]
+        lists: dict[Shelf, list[Standing]] = {"to_you": [], "found": []}
+        for each in found:
+            if platform in (None, each.platform) and (each.answerable or not answerable):
+                lists[each.shelf].append(each)
+        shelf = shelf or ("found" if lists["found"] and not lists["to_you"] else "to_you")
+        posts = (read[each.id] for each in lists[shelf]) if read else self._read(lists[shelf])
+        counts = {name: len(listed) for name, listed in lists.items()}
+        return Listing(counts, shelf, list(islice(posts, limit)))
+
+    def _read(self, waiting: list[Standing]) -> Iterator[Ranked]:
+        settings = self._configuration.load()
+        scores = {each.id: each.score(settings) for each in waiting}
+        ids = sorted(scores, key=scores.__getitem__, reverse=True)
+        for start in range(0, len(ids), READ_AT_ONCE):
+            posts = self._tables.opportunities.find(id=ids[start : start + READ_AT_ONCE])
+            for post in sorted(posts, key=lambda post: ids.index(post.id, start)):
+                yield Ranked(post, scores[post.id], reasons_for(post))
 
     def due(self, profile_id: str) -> bool:
         return bool(self._stale(profile_id, self._notes.state(profile_id)))
@@ -97,6 +153,7 @@ class Ranking:
                 answerable=bool(result and result.answerable),
                 note=result.hits[0].source if result and result.answerable else "",
                 notes_state=state or "",
+                care=self._care and self._care.scores(post.whole_text),
             )
             with self._tables.transaction():
                 if self._tables.opportunities.count(id=post_id):
@@ -105,26 +162,34 @@ class Ranking:
     def expire(self, profile_id: str) -> None:
         """Only what was found for the user, not what they chose. Drafts stay."""
         tables = self._tables
-        oldest = now() - timedelta(days=self._configuration.load().expire_days)
+        old = """SELECT id FROM waiting WHERE profile = ? AND NOT kept
+            AND origin IN (SELECT value FROM json_each(?))
+            AND iif(origin = 'file', created, posted) < julianday(?) - ?"""
+        values = [
+            profile_id,
+            json.dumps(EXPIRING),
+            now().isoformat(),
+            self._configuration.load().expire_days,
+        ]
         where: dict[str, Any] = {"status": "pending", "origin": EXPIRING, "kept": False}
-        for post in tables.opportunities.find(profile_id=profile_id, **where):
-            if (post.created_at if post.origin == "file" else post.posted_at) < oldest:
-                with tables.transaction():
-                    sending = tables.drafts.count(opportunity_id=post.id, status="sending")
-                    if tables.opportunities.count(id=post.id, **where) and not sending:
-                        tables.opportunities.change(post.id, status="expired")
+        for (post_id,) in tables.database.execute(old, values):
+            with tables.transaction():
+                sending = tables.drafts.count(opportunity_id=post_id, status="sending")
+                if tables.opportunities.count(id=post_id, **where) and not sending:
+                    tables.opportunities.change(post_id, status="expired")
 
     def _stale(self, profile_id: str, state: str | None) -> list[str]:
         if state is None:  # the notes are being indexed
             return []
-        where = {"profile_id": profile_id, "status": "pending"}
-        fresh = set(self._tables.opportunities.ids(fit__notes_state=state, **where))
-        return [each for each in self._tables.opportunities.ids(**where) if each not in fresh][::-1]
+        sql = (
+            "SELECT id FROM waiting WHERE profile = ? AND notes_state IS NOT ? ORDER BY doc_id DESC"
+        )
+        return [post_id for (post_id,) in self._tables.database.execute(sql, [profile_id, state])]
 
 
 def reasons_for(post: Opportunity) -> list[str]:
     reasons = [f"{ORIGINS[post.origin]} {post.search if post.origin == 'search' else ''}".strip()]
-    if post.shelf == "to_you" and _is_a_problem(post):
+    if post.shelf == "to_you" and Standing.of(post).is_a_problem:
         reasons.append("sounds like a problem")
     if post.fit and post.fit.answerable:
         reasons.append(f"your note “{Path(post.fit.note).stem}” may answer it")
@@ -135,23 +200,6 @@ def reasons_for(post: Opportunity) -> list[str]:
         if reach := post.post.reach:
             reasons.append(f"{reach:,} reaction{'s' * (reach != 1)}")
     return reasons
-
-
-def _score(post: Opportunity, settings: Settings) -> float:
-    """From 0 to 1 for a found post, and above that for one to the user."""
-    fit = (post.fit.answerable + post.fit.score) / 2 if post.fit else 0
-    recency = 0.5 ** ((now() - post.posted_at) / HALF_LIFE)
-    reach = min(1, log1p(max(0, post.post.reach)) / log1p(WIDE_REACH)) if post.post else 0
-    weights = (settings.notes_weight, settings.recency_weight, settings.reach_weight)
-    weighed = sum(w * part for w, part in zip(weights, (fit, recency, reach), strict=True))
-    score = float(weighed / (sum(weights) or 1))
-    if post.shelf == "found":
-        return score
-    return 1 + score + _is_a_problem(post) + post.follow_up
-
-
-def _is_a_problem(post: Opportunity) -> bool:
-    return post.analysis.intent == "problem" if post.analysis else bool(PROBLEM.search(post.text))
 
 
 def _haystack(post: Opportunity) -> str:

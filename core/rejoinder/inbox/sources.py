@@ -14,14 +14,15 @@ from rejoinder.records import Tables
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.shapes import Shape
 from rejoinder.text.limits import accept
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.rows import Row
 
 MAX_SEARCHES = 20
 MAX_MUTED_WORDS = 500
 MAX_CHARACTERS = 200
-ONLY_A_LINK = regex.compile(r"(?:https?://|at://|bsky\.app/)\S+", regex.IGNORECASE)
-ON_BLUESKY = regex.compile(r"\Aat://|/profile/[^/]+/post/")
-CLOSED = regex.compile(r"://(?:[\w-]+\.)*(?:x|twitter|linkedin|reddit)\.com/", regex.IGNORECASE)
+ONLY_A_LINK = lazy_pattern(r"(?:https?://|at://|bsky\.app/)\S+", regex.IGNORECASE)
+ON_BLUESKY = lazy_pattern(r"\Aat://|/profile/[^/]+/post/")
+CLOSED = lazy_pattern(r"://(?:[\w-]+\.)*(?:x|twitter|linkedin|reddit)\.com/", regex.IGNORECASE)
 
 
 class Added(Shape):

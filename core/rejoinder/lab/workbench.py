@@ -49,7 +49,8 @@ class Workbench:
 
     def edited(self, version_id: str) -> Prompt:
         """Raises what is wrong with it."""
-        return from_texts(self._prompts.get(version_id).name, self.texts(version_id))
+        saved = self._prompts.get(version_id).prompt
+        return from_texts(saved.name, self.texts(version_id)) if self.changed(version_id) else saved
 
     def save(self, version_id: str, note: str = "") -> Version:
         with self._tables.transaction():

@@ -105,7 +105,7 @@ class Models:
         if kind == "local":
             from rejoinder.models.embedded.backend import Embedded
 
-            backend = Embedded(rest, self._home / "embedded.lock")
+            backend = Embedded(rest, self._home / "embedded.lock", settings.idle_seconds)
             seconds *= settings.embedded_time_factor
         elif kind == "server":
             from rejoinder.models.server import Server

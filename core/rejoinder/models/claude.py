@@ -9,6 +9,7 @@ from pydantic import BaseModel, SecretStr
 
 from rejoinder.errors import ModelBusy, ModelError, ModelUnavailable
 from rejoinder.models.interface import Answer, Backend, Ending, OnText, retry_after
+from rejoinder.models.tls import trusted
 from rejoinder.progress import Progress
 from rejoinder.records.drafts import Tokens
 from rejoinder.records.requests import Request
@@ -57,10 +58,12 @@ class Claude(Backend):
         output: Any = {"effort": self._effort}
         if shape:
             output["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(shape)}
-        text = ""
+        text, connection = "", anthropic.DefaultAsyncHttpxClient(verify=trusted())
         try:
             async with (
-                anthropic.AsyncAnthropic(api_key=key, max_retries=0) as client,
+                anthropic.AsyncAnthropic(
+                    api_key=key, max_retries=0, http_client=connection
+                ) as client,
                 client.messages.stream(
                     model=self.name,
                     max_tokens=request.max_tokens + THINKING_ROOM[self._effort],

@@ -2,19 +2,18 @@
 
 import json
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx2
 from pydantic import BaseModel, SecretStr
 
 from rejoinder.errors import ModelBusy, ModelError, ModelUnavailable
 from rejoinder.models.interface import Answer, Backend, Ending, OnText, retry_after
+from rejoinder.models.tls import trusted
 from rejoinder.records.drafts import Tokens
 from rejoinder.records.requests import Request
 from rejoinder.settings import is_loopback
 
 ENDINGS: dict[str, Ending] = {"stop": "finished", "length": "cut off", "content_filter": "refused"}
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class Server(Backend):
@@ -33,8 +32,9 @@ class Server(Backend):
             async with (
                 httpx2.AsyncClient(
                     timeout=None,
+                    verify=trusted(),
                     # A proxy must not see what is meant for this computer.
-                    trust_env=urlsplit(self._url).hostname not in LOOPBACK,
+                    trust_env=not is_loopback(self._url),
                     headers={"Authorization": f"Bearer {self._secret}"} if self._key else {},
                 ) as client,
                 client.stream(

@@ -1,6 +1,9 @@
 """Text to unit vectors, on this computer."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +13,7 @@ from rejoinder.notes.encoders import Encoder, encoder_for
 from rejoinder.progress import Progress, unreported
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+CORES = min(os.cpu_count() or 1, 8)
 
 Vectors = NDArray[np.float32]
 
@@ -40,13 +44,17 @@ class Embedder:
     def embed(
         self, texts: Sequence[str], progress: Progress = unreported, *, as_query: bool = False
     ) -> Vectors:
+        encoders = [encoder_for(repository) for repository in self._models]
+        for encoder in encoders:
+            encoder.load(progress)
         total, parts = sum(habits.stretch for habits in self._models.values()), []
-        for repository, habits in self._models.items():
-            (encoder := encoder_for(repository)).load(progress)
-            prefix = habits.query if as_query else habits.passage
-            weight = (habits.stretch / total) ** 0.5
-            parts.append([weight * _pooled(encoder, prefix + text) for text in texts])
-        return np.hstack(parts, dtype=np.float32)
+        with ThreadPoolExecutor(CORES) as cores:
+            for encoder, habits in zip(encoders, self._models.values(), strict=True):
+                pool, prefix = (_recalled, habits.query) if as_query else (_pooled, habits.passage)
+                vectors = cores.map(partial(pool, encoder), [prefix + text for text in texts])
+                parts.append(((habits.stretch / total) ** 0.5, vectors))
+        weighed = [[weight * vector for vector in vectors] for weight, vectors in parts]
+        return np.hstack(weighed, dtype=np.float32)
 
     def closeness(self, cosines: Vectors) -> Vectors:
         """The mean over the models, on one scale: about 0 for unrelated texts."""
@@ -60,3 +68,6 @@ class Embedder:
 def _pooled(encoder: Encoder, text: str) -> Vectors:
     mean = encoder.run(text).mean(axis=0)
     return np.asarray(mean / np.linalg.norm(mean))
+
+
+_recalled = lru_cache(maxsize=2000)(_pooled)  # a post is searched for to rank it, then to draft

@@ -21,6 +21,10 @@ class Verdict(NamedTuple):
     neutral: float
 
 
+def downloaded() -> bool:
+    return encoder_for(REPOSITORY).downloaded
+
+
 def load(progress: Progress) -> None:
     encoder_for(REPOSITORY).load(progress)
 

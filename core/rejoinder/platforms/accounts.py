@@ -27,10 +27,11 @@ from rejoinder.records.deliveries import UNDER_WAY
 from rejoinder.settings import Configuration, is_loopback
 from rejoinder.shapes import now
 from rejoinder.text.limits import accept
+from rejoinder.text.patterns import lazy_pattern
 
 MAX_CHARACTERS = 500
 # A server's address, a profile's, or @name@server.
-SERVER = regex.compile(
+SERVER = lazy_pattern(
     r"(?P<scheme>https?://)?(?:@?[\w.-]+@)?(?P<host>[\w.-]+(?::\d{1,5})?)(?:[/?#].*)?", regex.I
 )
 

@@ -24,12 +24,13 @@ from rejoinder.records.accounts import Account
 from rejoinder.records.deliveries import Outgoing
 from rejoinder.records.posts import Author, Post
 from rejoinder.shapes import now
+from rejoinder.text.patterns import lazy_pattern
 
 POSTS = "app.bsky.feed.post"
 PAGE = 100
 POSTS_AT_ONCE = 25
 TURNS = 20
-POST_URL = regex.compile(rf"(?:https?://[^/]+/profile/|at://)([^/]+)/(?:post|{POSTS})/([\w.:~-]+)")
+POST_URL = lazy_pattern(rf"(?:https?://[^/]+/profile/|at://)([^/]+)/(?:post|{POSTS})/([\w.:~-]+)")
 
 logger = logging.getLogger(__name__)
 

@@ -4,12 +4,13 @@ import unicodedata
 
 import regex
 
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import HANDLE, LINK, graphemes
 
 FIXED_LINK = "x" * 23  # Mastodon and X charge the same for every link
-WEB_LINK = regex.compile(r"https?://(?P<host>[^/?#]+)/??(?P<rest>[/?#].+)?", regex.IGNORECASE)
-EMOJI = regex.compile(r"[\p{Emoji_Presentation}\ufe0f\u20e3]|\p{Extended_Pictographic}\u200d")
-LIGHT_ON_X = regex.compile(r"[\u0000-\u10ff\u2000-\u200d\u2010-\u201f\u2032-\u2037]")
+WEB_LINK = lazy_pattern(r"https?://(?P<host>[^/?#]+)/??(?P<rest>[/?#].+)?", regex.IGNORECASE)
+EMOJI = lazy_pattern(r"[\p{Emoji_Presentation}\ufe0f\u20e3]|\p{Extended_Pictographic}\u200d")
+LIGHT_ON_X = lazy_pattern(r"[\u0000-\u10ff\u2000-\u200d\u2010-\u201f\u2032-\u2037]")
 
 
 def with_short_links(text: str) -> str:

@@ -7,9 +7,10 @@ import regex
 
 from rejoinder.platforms import PLATFORMS
 from rejoinder.platforms.counting import with_short_links
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import HANDLE, LINK, graphemes
 
-TAG = regex.compile(r"(?<![^\s(])[#＃](?P<tag>(?=\w*\p{L})\w+(?:-\w+)*)")
+TAG = lazy_pattern(r"(?<![^\s(])[#＃](?P<tag>(?=\w*\p{L})\w+(?:-\w+)*)")
 MAX_TAG = 64
 
 Facet = dict[str, Any]

@@ -4,6 +4,7 @@ from typing import Literal
 from pydantic import Field
 
 from rejoinder.records.posts import Post, Turn
+from rejoinder.records.rules import Care
 from rejoinder.shapes import Record, Shape, now
 from rejoinder.text.limits import MAX_CHARACTERS
 from rejoinder.text.terms import content_words
@@ -47,6 +48,7 @@ class Fit(Shape):
     answerable: bool
     note: str  # the best one's path
     notes_state: str
+    care: dict[Care, float] | None = None  # scored in the same pass
 
 
 class Opportunity(Record):

@@ -31,6 +31,9 @@ class Drafts:
         """Oldest first."""
         return self._tables.drafts.find(opportunity_id=opportunity_id)
 
+    def count(self, opportunity_id: str) -> int:
+        return self._tables.drafts.count(opportunity_id=opportunity_id)
+
     def latest_open(self, profile_id: str) -> Draft | None:
         return self._tables.drafts.latest(profile_id=profile_id, status="draft")
 

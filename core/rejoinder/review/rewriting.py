@@ -14,13 +14,14 @@ from rejoinder.records.requests import Request
 from rejoinder.records.suggestions import Wish
 from rejoinder.text.diff import Change, applied, changes
 from rejoinder.text.markdown import prose, skeleton
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import CODE, HANDLE, LINK, Span
 
 # For one call, so that it ends within its deadline.
 PIECE_CHARACTERS = 3000
 SMALL_PIECE_CHARACTERS = 600
-TAGS = regex.compile(r"\A\s*<(text\d*)>\s*|\s*</text\d*>\s*\Z")
-PREAMBLE = regex.compile(
+TAGS = lazy_pattern(r"\A\s*<(text\d*)>\s*|\s*</text\d*>\s*\Z")
+PREAMBLE = lazy_pattern(
     r"""\A(?:(?:sure|certainly|of[ ]course)\W+)?(?:here(?:['’]s|[ ]is)[ ])?(?:(?:the|an?|your)[ ])?
     (?:more[ ]\w+|edited|revised|corrected|improved|simplified|expanded|rewritten)
     [ ](?:text|version)

@@ -6,12 +6,13 @@ import regex
 from rapidfuzz import fuzz, process
 
 from rejoinder.text.diff import Change
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import EMAIL, HANDLE, LINK, NUMBER, Span, sentences
 from rejoinder.text.terms import terms
 
 SAME_WORD = 80  # out of 100: near enough to be a corrected spelling
-OTHER_LINK = regex.compile(r"(?<=\]\()[^\s()]+|\b(?:[\w-]++\.)+[a-z]{2,}/[\w/-]+")
-LIST_NUMBER = regex.compile(r"(?<=^[ \t>]*)\d+(?=[.)] )", regex.MULTILINE)
+OTHER_LINK = lazy_pattern(r"(?<=\]\()[^\s()]+|\b(?:[\w-]++\.)+[a-z]{2,}/[\w/-]+")
+LIST_NUMBER = lazy_pattern(r"(?<=^[ \t>]*)\d+(?=[.)] )", regex.MULTILINE)
 
 
 def warnings(

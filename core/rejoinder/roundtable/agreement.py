@@ -10,6 +10,7 @@ from rejoinder.drafting.grounding import NEGATION
 from rejoinder.notes import entailment
 from rejoinder.notes.embedder import Embedder
 from rejoinder.records.roundtables import Round, SeatResponse
+from rejoinder.text.patterns import lazy_pattern
 
 Verdict = Literal["send", "revise", "hold", "yes", "no"]
 
@@ -22,25 +23,25 @@ DRAFT_POSITIONS: dict[Verdict | None, str] = {
 _IT = r"(?:[ ](?:it|this|the[ ](?:draft|reply))\b|(?=[ ]as[ -]is\b|\s*(?:[^\w\s]|\Z)))"
 _SEND = rf"(?:send|post|publish|ship){_IT}"
 _I_WOULD = r"\A\W*(?:(?:yes|no)\W+)?(?:(?:i|we|you)(?:['’]d|[ ]would|[ ]should)?[ ]|please[ ])?"
-HOLD = regex.compile(
+HOLD = lazy_pattern(
     rf"{_I_WOULD}(?:(?:do ?n['’o]?t|never|not|(?:would|should)n['’]t) {_SEND}|hold (?:off|it)\b)"
 )
-REVISE = regex.compile(rf"{_I_WOULD}(?:revise|edit|rewrite|reword){_IT}")
-SEND = regex.compile(rf"{_I_WOULD}{_SEND}")
-YES_OR_NO = regex.compile(r"\A\W*(yes|no)\s*(?:[,.:;!—–]|- |\Z)\s*")
-UNCHANGED = regex.compile(r"\bwith(?: no|out)(?: any| further)? (?:change|edit|fix)\w*")
-PROVISO = regex.compile(
+REVISE = lazy_pattern(rf"{_I_WOULD}(?:revise|edit|rewrite|reword){_IT}")
+SEND = lazy_pattern(rf"{_I_WOULD}{_SEND}")
+YES_OR_NO = lazy_pattern(r"\A\W*(yes|no)\s*(?:[,.:;!—–]|- |\Z)\s*")
+UNCHANGED = lazy_pattern(r"\bwith(?: no|out)(?: any| further)? (?:change|edit|fix)\w*")
+PROVISO = lazy_pattern(
     r"""\b(?:but|after|once|if|only|provided|when|first|(?:al)?though|except|minus|without|unless
     |until|as[ ]soon[ ]as|with[ ](?:\w+[ ]){0,2}(?:change|edit|fix)\w*)\b""",
     regex.VERBOSE,
 )
 # "Send it? Never."
-TAKES_IT_BACK = regex.compile(
+TAKES_IT_BACK = lazy_pattern(
     r"[?❌👎🚫]|\b(?:no|not|never|\w+n['’]t)(?:\W*\Z| (?:\w+ )?(?:send|sent|post|yet))"
 )
-OTHER_NEGATION = regex.compile(r"\b(?:nicht|kein\w*|nie|niet|pas|non|não|nunca|inte|ikke|ei)\b")
-OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
-PARTICULAR = regex.compile(r"-?\d+(?:[.,]\d+)*|\w+[+#]+|\p{Extended_Pictographic}")
+OTHER_NEGATION = lazy_pattern(r"\b(?:nicht|kein\w*|nie|niet|pas|non|não|nunca|inte|ikke|ei)\b")
+OTHER_SCRIPT = lazy_pattern(r"[\p{L}--\p{Latin}]", regex.V1)
+PARTICULAR = lazy_pattern(r"-?\d+(?:[.,]\d+)*|\w+[+#]+|\p{Extended_Pictographic}")
 FOLLOWS = 0.5
 CONTRADICTS = 0.25
 

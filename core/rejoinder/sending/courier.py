@@ -76,8 +76,10 @@ class Courier:
             )
         narrower = VISIBILITIES.index(post.visibility) > VISIBILITIES.index(self._post.visibility)
         if narrower or (post.text, post.warning) != (self._post.text, self._post.warning):
-            changed = {"post": post, "text": post.text, "analysis": None, "argument": None}
-            self._tables.opportunities.change(self._opportunity.id, **changed)
+            outdated = dict.fromkeys(("analysis", "argument", "fit"))
+            self._tables.opportunities.change(
+                self._opportunity.id, post=post, text=post.text, **outdated
+            )
             raise HeldBack("Its author has edited the post.", "Read it again, then send.")
         if not post.takes_replies:
             raise HeldBack("The post's author has limited who can reply.", "Dismiss it.")

@@ -11,18 +11,19 @@ from rapidfuzz.distance import Indel
 from rejoinder.errors import InvalidInput
 from rejoinder.shapes import Shape
 from rejoinder.text.limits import accept
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import UNSPACED, Span
 
 _LETTER = rf"[[\p{{L}}\p{{N}}_]--{UNSPACED}]"
 _LETTERS = rf"(?:{_LETTER}*(?={_LETTER})\X)+"  # \X takes the last letter's accents with it
 _SPACE = r"(?:(?=\s)\X(?<=\s))*+"  # not a space that bears an accent
-SPACE = regex.compile(rf"\A{_SPACE}")
+SPACE = lazy_pattern(rf"\A{_SPACE}")
 # A word, or any other grapheme, with the space before it. Unspaced scripts go by graphemes.
-TOKEN = regex.compile(rf"{_SPACE}(?:{_LETTERS}(?:['’]{_LETTERS})*|\X|\Z)", regex.VERSION1)
+TOKEN = lazy_pattern(rf"{_SPACE}(?:{_LETTERS}(?:['’]{_LETTERS})*|\X|\Z)", regex.VERSION1)
 # Far cheaper than TOKEN, which then has to read each different chunk only once.
 CHUNK = re.compile(r"\s*\S+|\s+")
 PLAIN_WORD = re.compile(r" ?[A-Za-z0-9]+")
-JOINS_A_SPACE = regex.compile(r"\p{Grapheme_Cluster_Break=Prepend}\s")
+JOINS_A_SPACE = lazy_pattern(r"\p{Grapheme_Cluster_Break=Prepend}\s")
 ChangeType = Literal["addition", "deletion", "modification"]
 
 

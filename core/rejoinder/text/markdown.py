@@ -8,12 +8,13 @@ from typing import NamedTuple
 import regex
 from markdown_it import MarkdownIt
 
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import EMAIL, HANDLE, LINK, Span
 
 _parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 VERBATIM = ("fence", "code_block", "code_inline", "html_block", "html_inline")
 # Plain text to the parser: wiki links, footnotes, task boxes, hashtags and front matter.
-EXTENSIONS = regex.compile(
+EXTENSIONS = lazy_pattern(
     r"\[\[[^\[\]\n]+\]\]|\[\^\w+\]|(?<=[-*+] )\[[ xX]\]|(?<!\S)#\p{L}\w*|\A---\r?\n(?s:.*?)\n---"
 )
 EMPHASIS = ("strong_open", "em_open", "s_open")

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import regex
 import sentencex
 
+from rejoinder.text.patterns import lazy_pattern
+
 
 class Span(NamedTuple):
     start: int
@@ -15,9 +17,9 @@ class Span(NamedTuple):
 
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-GRAPHEME = regex.compile(r"\X")
+GRAPHEME = lazy_pattern(r"\X")
 # A bare domain counts only with an ending that file names don't share, so setup.py is no link.
-LINK = regex.compile(
+LINK = lazy_pattern(
     r"""(?<![\w@./-])
     (?: (?: https?://(?=[\w\[]) | www\.(?=\w) ) (?&rest)
       | (?:[a-z0-9][a-z0-9-]{0,62}\.){1,6}
@@ -29,17 +31,17 @@ LINK = regex.compile(
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
-HANDLE = regex.compile(r"(?<![\w/])@\w+(?:[.-]\w+)*(?P<server>@\w+(?:[.-]\w+)+)?")
-NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
-EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]++@\w+(?:[.-]\w+)+")
+HANDLE = lazy_pattern(r"(?<![\w/])@\w+(?:[.-]\w+)*(?P<server>@\w+(?:[.-]\w+)+)?")
+NUMBER = lazy_pattern(r"\d+(?:[.,]\d+)*")
+EMAIL = lazy_pattern(r"(?<![\w.+-])[\w.+-]++@\w+(?:[.-]\w+)+")
 FENCED_OR_INLINE = r"```(?s:.*?)(?:```|\Z) | ^~~~(?s:.*?)(?:^~~~|\Z) | ``[^\n]+?`` | `[^`\n]+`"
-CODE = regex.compile(
+CODE = lazy_pattern(
     FENCED_OR_INLINE
     + r"""
     | (?<=\n\r?\n)(?:(?:[ ]{4}|\t)(?![ ]*[-*+][ ]).*\n?)+""",
     regex.VERBOSE | regex.MULTILINE,
 )
-QUOTATION = regex.compile(
+QUOTATION = lazy_pattern(
     r"""(?<!\w)"[^"\n]+" | “[^“”\n]+” | „[^„“\n]+“ | «[^«»\n]+» | ^>.*
     | (?<![\w'’])['‘](?!\s|\d0s|(?:em|til|cause|tis)\b)
       (?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,300}+ (?<!\s)['’](?!\w)""",

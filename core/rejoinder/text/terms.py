@@ -2,11 +2,12 @@
 
 from functools import lru_cache
 
-import regex
-import snowballstemmer
+import Stemmer
 
-WORD = regex.compile(r"\w+(?:['’]\w+)*")
-FIRST_PERSON = regex.compile(
+from rejoinder.text.patterns import lazy_pattern
+
+WORD = lazy_pattern(r"\w+(?:['’]\w+)*")
+FIRST_PERSON = lazy_pattern(
     r"\b(?:I(?!\.e\b|/O)|i(?= |['’])|us|(?i:my|mine|myself|me|we|our|ours))\b"
     r"|\A(?i:been|bought|got|grew|had|lost|spent|tried|went) "  # with the "I" left out
 )
@@ -39,4 +40,4 @@ def terms(text: str) -> set[str]:
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
     # A stemmer keeps state while it works, so threads can't share one.
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return str(Stemmer.Stemmer("english").stemWord(word))

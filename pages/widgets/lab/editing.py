@@ -133,10 +133,8 @@ def _editor(version: Version, layer: str) -> Prompt | None:
             aside(f"Edited, and kept until you save or discard: {', '.join(changed)}.")
     if layer != "max_tokens":
         variables = variables_in(version.prompt.purpose, layer)
-        with st.expander(
-            f"Variables in this layer ({len(variables)})", expanded=len(variables) < 9
-        ):
-            rows = {f"{{{{ {name} }}}}": [each.meaning] for name, each in variables.items()}
+        rows = {f"{{{{ {name} }}}}": [each.meaning] for name, each in variables.items()}
+        with st.expander(f"Variables in this layer ({len(rows)})", expanded=len(rows) < 9):
             show_table("Variables", (), rows)
     return prompt
 

@@ -30,8 +30,9 @@ def try_out(profile_id: str, version: Version, prompt: Prompt | None) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = st.selectbox("Model", models_for(version.name), accept_new_options=True, width=320)
         trying = st.button("Try", disabled=not prompt)
-        with st.popover("Pinned posts"):
-            _pin(profile_id)
+        if (pins := st.popover("Pinned posts", key="pinned", on_change="rerun")).open:
+            with pins:
+                _pin(profile_id)
     if trying:
         if last and (job := desk.background.current("experiment", last.id)):
             desk.background.cancel(job)

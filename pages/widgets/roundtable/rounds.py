@@ -1,7 +1,5 @@
 """The seats side by side in each round, and how agreement and confidence moved."""
 
-import altair as alt
-import pandas as pd
 import streamlit as st
 
 from pages.widgets.plain import aside, notice, short_path
@@ -24,6 +22,9 @@ def show_rounds(table: Roundtable, outcome: Outcome) -> None:
 
 
 def show_course(outcome: Outcome) -> None:
+    import altair as alt  # these take a second, which a page with no roundtable is spared
+    import pandas as pd
+
     rows = pd.DataFrame(
         {"round": each.number, "measure": name.title(), "value": getattr(each, name)}
         for each in outcome.rounds

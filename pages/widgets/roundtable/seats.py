@@ -16,15 +16,14 @@ EDITION = "seats-edition"  # the boxes take new values only with new keys
 def edit_seats(profile_id: str) -> None:
     service = session.desk().roundtables.seats
     seats = service.of(profile_id)
-    with st.expander("Seats", key="seats", on_change="rerun"):
-        for place, seat in enumerate(seats):
-            with st.container(border=True):
-                _seat(profile_id, place, seat, alone=len(seats) == 1)
-        with st.container(horizontal=True):
-            if st.button("Add a seat", disabled=len(seats) == MAX_SEATS):
-                _replace(profile_id, [*seats, Seat(name=f"Seat {len(seats) + 1}", perspective="")])
-            if st.button("Restore the built-in seats"):
-                _replace(profile_id, None)
+    for place, seat in enumerate(seats):
+        with st.container(border=True):
+            _seat(profile_id, place, seat, alone=len(seats) == 1)
+    with st.container(horizontal=True):
+        if st.button("Add a seat", disabled=len(seats) == MAX_SEATS):
+            _replace(profile_id, [*seats, Seat(name=f"Seat {len(seats) + 1}", perspective="")])
+        if st.button("Restore the built-in seats"):
+            _replace(profile_id, None)
 
 
 def _seat(profile_id: str, place: int, seat: Seat, *, alone: bool) -> None:

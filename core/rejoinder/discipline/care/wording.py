@@ -4,13 +4,14 @@ import regex
 
 from rejoinder.discipline.rule import PLAIN
 from rejoinder.records.rules import Care
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import CODE, HANDLE, LINK, sentences
 
 
 def _pattern(source: str) -> regex.Pattern[str]:
     """Line breaks and their indents are dropped, and ~ stands for any few words."""
     source = regex.sub(r"\n\s*", "", source).replace(" ~ ", r"(?:,? [\w'-]+){0,4}?,? ")
-    return regex.compile(rf"\b(?:{source})\b", regex.IGNORECASE)
+    return lazy_pattern(rf"\b(?:{source})\b", regex.IGNORECASE)
 
 
 _KIN = """(?:mum|mom|mother|dad|father|wife|husband|partner|son|daughter|child|kids?|baby|toddler
@@ -29,7 +30,7 @@ FIGURATIVE = _pattern(rf"""
     |(?:beats?|hits?) me (?:at|to|up for|if|that|like a|hard|how|why)
     |lost {_MY} {_KIN}(?:'s| (?:at|in) the)
     """)
-JOKING = regex.compile(r"\b(?:lol|lmf?ao+|rofl|ha(?:ha)+|jk)\b|[😂🤣💀😆]", regex.IGNORECASE)
+JOKING = lazy_pattern(r"\b(?:lol|lmf?ao+|rofl|ha(?:ha)+|jk)\b|[😂🤣💀😆]", regex.IGNORECASE)
 FICTION = _pattern("""
     in (?:my|the|this|our) (?:novel|story|book|script|game|film|movie|show|episode|campaign)
     |(?:my|the|main) (?:character|protagonist|villain)s?|spoilers?
@@ -40,7 +41,7 @@ NOT_NOW = _pattern(r"""
     |used to|(?:signs|symptoms|risk|causes?|history) of|what (?:causes|happens if)
     |(?:if|when) (?:someone|somebody|a person|you|people)|(?:may|might|can) (?:cause|lead to)
     """)
-DENIED = regex.compile(r"(?<=\b(?:no|not|never|without|n't have any) (?:been |feeling )?)", regex.I)
+DENIED = lazy_pattern(r"(?<=\b(?:no|not|never|without|n't have any) (?:been |feeling )?)", regex.I)
 
 EMERGENCY = _pattern(rf"""
     chest (?:pains?|pressure|tightness)|(?:pain|pressure|tightness) in {_MY} chest

@@ -28,6 +28,7 @@ class _Host:
     def __init__(self, weights: Path) -> None:
         self.key = SecretStr(secrets.token_urlsafe())
         self._slots = {str(slot): slot for slot in range(SLOTS)}  # the least recently used first
+        self._idle: threading.Timer | None = None
         with tempfile.TemporaryFile() as log:
             self._process = subprocess.Popen(
                 # -P: nothing in the working folder may stand in for a module
@@ -65,9 +66,25 @@ class _Host:
         self._slots[system] = self._slots.pop(known)
         return self._slots[system]
 
+    def stop_when_idle(self, seconds: float) -> None:
+        """Each call takes the place of the last. 0 is never."""
+
+        def stop_unless_used() -> None:
+            with _one_call_at_a_time:
+                if self._idle is threading.current_thread():
+                    self.stop()
+
+        if self._idle:
+            self._idle.cancel()
+        self._idle = threading.Timer(seconds, stop_unless_used) if seconds else None
+        if self._idle:
+            self._idle.daemon = True
+            self._idle.start()
+
     def stop(self) -> None:
         self._process.kill()
-        self._process.communicate()
+        with suppress(OSError), self._process:  # closes its pipes, and waits
+            pass
 
 
 _hosts: dict[Path, _Host] = {}  # the least recently used first
@@ -83,9 +100,10 @@ def _unload(keep: int = 0) -> None:
 class Embedded(Server):
     thinking_room = 0
 
-    def __init__(self, name: str, lock: Path) -> None:
+    def __init__(self, name: str, lock: Path, idle_seconds: float = 0) -> None:
         super().__init__("embedded", url="", key=None)
         self._weights, self._lock = weights_for(name), lock
+        self._idle_seconds = idle_seconds
         self.name = f"local:{self._weights.name}"
         self.title = f"The embedded model ({Path(self._weights.name).name})"
 
@@ -111,7 +129,10 @@ class Embedded(Server):
                 host = _Host(weights)
             _hosts[weights] = host
             self._url, self._key, self._slot_for = host.url, host.key, host.slot_for
-            yield
+            try:
+                yield
+            finally:
+                host.stop_when_idle(self._idle_seconds)
 
     def _body(self, request: Request, shape: type[BaseModel] | None) -> dict[str, Any]:
         return super()._body(request, shape) | {"id_slot": self._slot_for(request.system)}

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from rejoinder.errors import IndexUnavailable
 from rejoinder.files import lock_when_free
+from rejoinder.folders import cache_folder
 from rejoinder.progress import Progress, unreported
-from rejoinder.settings import cache_folder
 
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
 READY_MADE = "onnx/model_quantized.onnx"  # what Xenova's repositories hold, instead of safetensors
@@ -28,6 +28,8 @@ class Encoder:
 
     @property
     def downloaded(self) -> bool:
+        if self._parts:
+            return True
         from rejoinder import hub
 
         network = READY_MADE if self.repository.startswith("Xenova/") else CONVERTED
@@ -61,8 +63,7 @@ class Encoder:
                 network = self._network(progress)
                 onnxruntime.disable_telemetry_events()
                 options = onnxruntime.SessionOptions()
-                # Idle threads would otherwise spin on the cores that the drafting model needs.
-                options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+                options.intra_op_num_threads = 1  # texts side by side use the cores twice as well
                 try:
                     tokenizer = Tokenizer.from_file(str(vocabulary))
                     session = onnxruntime.InferenceSession(

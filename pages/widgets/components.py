@@ -1,0 +1,24 @@
+"""Our own components: HTML, CSS and JavaScript files that need no build."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+
+def show_component(
+    name: str, files: Sequence[str], key: str, data: dict[str, Any], **callbacks: Callable[[], None]
+) -> None:
+    html, css, js = (_joined(kind, *files) for kind in (".html", ".css", ".js"))
+    component: Any = st.components.v2.component(name, html=html, css=css, js=js)
+    # As text: to look into a list or dict, Streamlit would spend a second importing pandas.
+    component(key=key, data={"json": json.dumps(data)}, **callbacks)
+
+
+@cache
+def _joined(kind: str, *files: str) -> str:
+    paths = (Path(__file__).with_name(name) for name in files if name.endswith(kind))
+    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
