@@ -266,10 +266,38 @@ def test_a_poll_drafts_the_top_five_once_and_passes_over_care(desk, profile, mas
         wait_until(lambda: len(drafted()) == 5)
         desk.errands.poll(profile)
         wait_until(lambda: not desk.background.current("poll", profile).active)
+        assert drafted() == [f"@me what about number {number}?" for number in range(5)]
+        cleared = desk.ranking.listed(profile, containing="number 0")[0].opportunity
+        desk.inbox.dismiss(cleared.id)
+        wait_until(lambda: len(drafted()) == 5)
     finally:
         worker.stop()
-    assert drafted() == [f"@me what about number {number}?" for number in range(5)]
+    assert drafted() == [f"@me what about number {number}?" for number in range(1, 6)]
     assert not any(job.active for job in desk.errands.drafting_ahead(profile))
+
+
+@pytest.mark.parametrize("status", ["pending", "dismissed"])
+@pytest.mark.parametrize("shelf", [None, "to_you", "found"])
+@pytest.mark.parametrize("words", ["", "number 1"])
+def test_a_page_and_a_listing_are_stretches_of_the_whole_list(desk, profile, mastodon, status, shelf, words):
+    rows = "\n".join(("text", *(f"Found number {n}?" for n in range(25))))
+    desk.sources.add_file(profile, "posts.csv", rows.encode(), "bluesky")
+    for number in range(25):
+        mastodon.post("ann", f"@me and number {number}?")
+    desk.polling.poll(profile)
+    if status == "dismissed":
+        desk.inbox.dismiss_all([each.opportunity.id for each in desk.ranking.listed(profile)])
+
+    def ids(ranked):
+        return [each.opportunity.id for each in ranked]
+
+    whole = ids(desk.ranking.listed(profile, status, shelf=shelf, containing=words))
+    posts, total = desk.ranking.page(profile, status, 2, 21, shelf=shelf, containing=words)
+    assert (ids(posts), total) == (whole[2:23], len(whole))
+    listing = desk.ranking.listing(profile, 3, shelf, status, containing=words)
+    assert len(listing.posts) == 3
+    if shelf:
+        assert (ids(listing.posts), listing.counts[shelf]) == (whole[:3], len(whole))
 
 
 def test_the_estimate_and_the_polling_interval(desk, profile, mastodon, claude):

@@ -34,6 +34,17 @@ def test_the_converted_model_streams_sense(desk, tiny_model):
     assert (completion.cost, completion.tokens.output > 0) == (0, True)
 
 
+def test_an_idle_model_is_unloaded_and_comes_back(desk, tiny_model):
+    desk.configuration.save(idle_seconds=1)
+    for _ in range(2):
+        loaded = []
+        desk.models.drafting().write(
+            CAPITAL, lambda text, to=loaded: to.extend(hosts(psutil.Process()))
+        )
+        assert loaded
+        wait_until(lambda used=loaded[-1]: not used.is_running())
+
+
 def test_the_embedded_model_drafts_from_notes(cli, garden, tiny_model):
     result = cli("draft", POST, "--point", "they need more light", "--json").json
     metadata = result["metadata"]

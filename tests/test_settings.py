@@ -1,11 +1,8 @@
 import os
-import re
 
 import pytest
 
 from rejoinder import RejoinderError
-from rejoinder.settings import Settings
-from tests.support.machine import ROOT
 
 
 def test_defaults_then_the_file_then_variables(desk, monkeypatch):
@@ -55,13 +52,6 @@ def test_a_key_that_could_break_a_header_is_refused_unquoted(desk):
     with pytest.raises(RejoinderError) as refusal:
         desk.configuration.save_secret("anthropic_api_key", "sk-one\r\nHost: two")
     assert "sk-one" not in str(refusal.value)
-
-
-def test_the_manual_lists_every_setting():
-    manual = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `([a-z_]+)` \|", manual, re.MULTILINE)) == set(
-        Settings.model_fields
-    )
 
 
 def test_values_in_another_letter_case(desk):

@@ -67,4 +67,5 @@ def main(data: Path, keep: Path | None, only: tuple[str, ...], share: float, rou
             click.echo(json.dumps({row: measures[row]()}))
 
 
-main()
+if __name__ == "__main__":
+    main()

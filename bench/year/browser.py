@@ -42,6 +42,9 @@ def chromium() -> Iterator[Browser]:
 def pages(browser: Browser, desk: Desk, rounds: int) -> Row:
     """Milliseconds from a click in the menu. A first round, which loads code, is kept apart."""
     times: dict[str, list[float]] = defaultdict(list)
+    ranked = desk.ranking.best_first(desk.profiles.find().id)
+    drafts = (desk.drafting.draft(each.opportunity.id) for each in ranked)
+    next(draft for draft in drafts if draft.metadata.citations)  # so that Drafts has all its parts
     with (
         _plain("one_button") as button,
         _plain("one_button_pages") as menu,

@@ -49,7 +49,7 @@ class Debugging:
         steps = [
             step
             for number in range(1, len(table.rounds) + 1)
-            for step in self._steps(f"{table.id}:{number}", round=number)
+            for step in self._steps(table.trace_id(number), round=number)
         ]
         report = self._report([*steps, *self._steps(table.suggestion_id or "")])
         return {

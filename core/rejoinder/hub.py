@@ -142,6 +142,11 @@ def _translated(repository: str) -> Iterator[None]:
                 f"The Hugging Face hub won't serve {repository} (HTTP {status}).",
                 "Check the model's name. A gated model also needs HF_TOKEN.",
             ) from error
+        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+            raise DownloadFailed(
+                f"Downloading {repository} failed: the model hub can't be reached.",
+                "Check the connection and try again. Once downloaded, it works offline.",
+            ) from error
         raise DownloadFailed(
             f"Downloading {repository} failed: {str(error).partition(chr(10))[0].rstrip('.')}.",
             "Check the connection and try again; it continues where it stopped.",

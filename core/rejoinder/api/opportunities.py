@@ -76,11 +76,11 @@ def list_opportunities(
     offset: PageStart = 0,
 ) -> Any:
     """Pending posts come best first, and the others newest first."""
-    ranked = desk.ranking.listed(
-        profile_id, status, shelf=SHELVES.get(shelf), containing=search, most_closed=-1
+    ranked, total = desk.ranking.page(
+        profile_id, status, offset, limit, shelf=SHELVES.get(shelf), containing=search
     )
-    posts = [each.to_json() | _shown(each.opportunity) for each in ranked[offset:][:limit]]
-    return {"opportunities": posts} | page_of(len(ranked), limit, offset)
+    posts = [each.to_json() | _shown(each.opportunity) for each in ranked]
+    return {"opportunities": posts} | page_of(total, limit, offset)
 
 
 @router.get("/{id}", response_model=Post)

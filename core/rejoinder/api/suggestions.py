@@ -81,11 +81,7 @@ async def suggest_changes(
     debugging: Debug,
     offsets: Offsets = "codepoints",
 ) -> Any:
-    def suggest() -> dict[str, Any]:
-        made = desk.suggestions.suggest(profile_id, asked.content, asked.wish)
-        return _shown(made, offsets) | debugging.of_suggestion(made.id)
-
-    return await calls.run(suggest)
+    return await calls.run(lambda: _answer(asked, desk, profile_id, debugging, offsets))
 
 
 @router.post("/batch", response_model=BatchResults, responses=documented(429, shape=NestedError))
@@ -101,10 +97,9 @@ async def suggest_for_each(
 
     def suggest(asked: Asked) -> dict[str, Any]:
         try:
-            made = desk.suggestions.suggest(profile_id, asked.content, asked.wish)
+            return _answer(asked, desk, profile_id, debugging, offsets)
         except RejoinderError as error:
             return refusal_for(error, "/api/suggestions").nested()
-        return _shown(made, offsets) | debugging.of_suggestion(made.id)
 
     return {"results": await calls.run(lambda: list(map(suggest, batch.items)))}
 
@@ -133,6 +128,13 @@ def read_suggestion(
 def apply_changes(id: str, chosen: Chosen, desk: TheDesk, offsets: Offsets = "codepoints") -> Any:
     """A suggestion that was made for a draft changes that draft too."""
     return _shown(desk.suggestions.take(id, chosen.change_ids), offsets)
+
+
+def _answer(
+    asked: Asked, desk: TheDesk, profile_id: str, debugging: Debug, offsets: str
+) -> dict[str, Any]:
+    made = desk.suggestions.suggest(profile_id, asked.content, asked.wish)
+    return _shown(made, offsets) | debugging.of_suggestion(made.id)
 
 
 def _shown(suggestion: Suggestion, offsets: str) -> dict[str, Any]:

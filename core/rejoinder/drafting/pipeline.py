@@ -10,7 +10,7 @@ from rejoinder.drafting.argument import set_out
 from rejoinder.drafting.briefing import Briefing
 from rejoinder.drafting.context import Context
 from rejoinder.drafting.evidence import Evidence
-from rejoinder.drafting.grounding import support_for
+from rejoinder.drafting.results import generation_of, metadata_of, trace_of
 from rejoinder.drafting.writer import Writer
 from rejoinder.errors import ConstraintViolation, IndexUnavailable, InvalidInput, ModelError
 from rejoinder.models import Model, Models
@@ -21,10 +21,10 @@ from rejoinder.notes.embedder import Embedder
 from rejoinder.progress import Progress, prefixed, unreported
 from rejoinder.prompts import Prompt, Prompts, mentions_marker, prompt_for
 from rejoinder.records import Tables
-from rejoinder.records.drafts import UNSTEERED, Angle, Citation, Draft, DraftMetadata, Steer
+from rejoinder.records.drafts import UNSTEERED, Angle, Draft, Steer
 from rejoinder.records.opportunities import ASKING, Analysis, Argument, Opportunity
 from rejoinder.records.profiles import Profile
-from rejoinder.records.traces import CANCELLED, Generation, Trace
+from rejoinder.records.traces import CANCELLED
 from rejoinder.settings import Configuration
 from rejoinder.shapes import new_id
 from rejoinder.text.limits import accept
@@ -194,46 +194,13 @@ class Drafting:
         excerpts = partial(evidence.excerpts, brief.target_length)
         writer = Writer(brief, model, prompt, recorder, on_text, progress, excerpts=excerpts)
         reply = writer.write(settings.max_reasks)
-        metadata = DraftMetadata(
-            constraints=brief.constraints,
-            violations=reply.violations,
-            model=model.name,
-            analysis_model=opportunity.analysis_model,
-            prompt_version=prompt.version,
-            analysis_keywords=analysis.keywords,
-            **analysis.model_dump(exclude={"keywords"}, by_alias=False),
-            needs_reply=brief.needs_reply,
-            point=brief.point,
-            care=care,
-            steer=steer,
-            citations=[Citation.model_validate(dict(hit)) for hit in brief.passages],
-            support=support_for(reply.text, brief),
-            excerpt=reply.excerpt,
-            checked_by_words_only=evidence.checker_missing,
-            style_examples=len(brief.style),
-            kb_chunks_used=len(brief.passages),
-            drawn_from_notes=bool(brief.passages),
-            notes_error=evidence.error,
-            notes_incomplete=evidence.incomplete,
-            boundary_marker_in_post=marked,
-            used_principles=bool(brief.profile.principles.strip()),
-            used_voice=bool(brief.profile.voice.strip()),
-            reasks=len(recorder.violations) - 1,
-            shortened=reply.shortened,
-            analysis_time_ms=recorder.milliseconds["analysis"],
-            response_time_ms=recorder.milliseconds["writing"] + recorder.milliseconds["rewriting"],
-            generation_time_ms=recorder.elapsed,
-            tokens=recorder.tokens,
-            cost=recorder.cost,
-            trace_id=recorder.id,
-        )
         return Draft(
             opportunity_id=opportunity.id,
             profile_id=opportunity.profile_id,
             text=reply.text,
             first_output=writer.first_output,
             offered=reply.text,
-            metadata=metadata,
+            metadata=metadata_of(reply, brief, opportunity, model, evidence, recorder, marked),
         )
 
     def _analysed(
@@ -274,34 +241,9 @@ class Drafting:
         draft: Draft | None = None,
         error: str | None = None,
     ) -> None:
-        unfit = recorder.violations[-1] if error == ConstraintViolation.__name__ else None
-        generation = Generation(
-            id=recorder.id,
-            profile_id=opportunity.profile_id,
-            opportunity_id=opportunity.id,
-            platform=opportunity.platform,
-            example=opportunity.example,
-            model=model.name,
-            prompt_version=recorder.prompt_version,
-            split=recorder.split,
-            draft_id=draft.id if draft else None,
-            remaining=draft.metadata.violations if draft else unfit,
-            error=error,
-            violations=recorder.violations,
-            stage_milliseconds=recorder.milliseconds,
-            tokens=recorder.tokens,
-            cost=recorder.cost,
-        )
-        trace = Trace(
-            id=recorder.id,
-            profile_id=opportunity.profile_id,
-            opportunity_id=opportunity.id,
-            note_paths=recorder.note_paths,
-            steps=recorder.steps,
-        )
         with self._tables.transaction():
-            self._tables.generations.add(generation)
-            self._tables.traces.add(trace)
+            self._tables.generations.add(generation_of(opportunity, model, recorder, draft, error))
+            self._tables.traces.add(trace_of(opportunity, recorder))
             self._notes.purge_excluded(opportunity.profile_id, opportunity.id)
 
 

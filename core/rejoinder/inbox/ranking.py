@@ -79,22 +79,36 @@ class Ranking:
         if status == "pending":
             posts = self.best_first(profile_id, shelf)
         else:
-            settings = self._configuration.load()
-            closed = self._tables.opportunities.find(
-                profile_id=profile_id, status=status, newest_first=True, limit=most_closed
-            )
-            posts = (
-                Ranked(post, Standing.of(post).score(settings), reasons_for(post))
-                for post in closed
-                if shelf in (None, post.shelf)
-            )
+            closed = self._closed(profile_id, status, most_closed)
+            posts = (each for each in closed if shelf in (None, each.opportunity.shelf))
         wanted = containing.casefold().split()
         return [each for each in posts if all(w in _haystack(each.opportunity) for w in wanted)]
 
+    def page(
+        self,
+        profile_id: str,
+        status: OpportunityStatus,
+        offset: int,
+        limit: int,
+        *,
+        shelf: Shelf | None = None,
+        containing: str = "",
+    ) -> tuple[list[Ranked], int]:
+        """A stretch of `listed`, and the length of it all. Where it can, it reads no other post."""
+        if containing.strip() or (shelf and status != "pending"):
+            every = self.listed(
+                profile_id, status, shelf=shelf, containing=containing, most_closed=-1
+            )
+            return every[offset:][:limit], len(every)
+        if status == "pending":
+            waiting = self._waiting(profile_id, shelf)
+            return list(islice(self._read(waiting), offset, offset + limit)), len(waiting)
+        total = self._tables.opportunities.count(profile_id=profile_id, status=status)
+        return self._closed(profile_id, status, limit, offset), total
+
     def best_first(self, profile_id: str, shelf: Shelf | None = None) -> Iterator[Ranked]:
         """The pending posts, each read only as it is asked for."""
-        waiting = standings(self._tables.database, profile_id)
-        return self._read([each for each in waiting if shelf in (None, each.shelf)])
+        return self._read(self._waiting(profile_id, shelf))
 
     def listing(
         self,
@@ -124,6 +138,21 @@ class Ranking:
         posts = (read[each.id] for each in lists[shelf]) if read else self._read(lists[shelf])
         counts = {name: len(listed) for name, listed in lists.items()}
         return Listing(counts, shelf, list(islice(posts, limit)))
+
+    def _waiting(self, profile_id: str, shelf: Shelf | None) -> list[Standing]:
+        waiting = standings(self._tables.database, profile_id)
+        return [each for each in waiting if shelf in (None, each.shelf)]
+
+    def _closed(
+        self, profile_id: str, status: OpportunityStatus, limit: int, offset: int = 0
+    ) -> list[Ranked]:
+        settings = self._configuration.load()
+        posts = self._tables.opportunities.find(
+            profile_id=profile_id, status=status, newest_first=True, limit=limit, offset=offset
+        )
+        return [
+            Ranked(post, Standing.of(post).score(settings), reasons_for(post)) for post in posts
+        ]
 
     def _read(self, waiting: list[Standing]) -> Iterator[Ranked]:
         settings = self._configuration.load()

@@ -119,7 +119,7 @@ def purge_roundtables(tables: NoteTables, withheld: Callable[[Path], bool], **wh
                     for r in each.responses
                 ]
                 rounds.append(each.model_copy(update={"passages": [], "responses": responses}))
-                tables.traces.remove(id=f"{table.id}:{number}")
+                tables.traces.remove(id=table.trace_id(number))
             tables.traces.remove(id=table.suggestion_id)
             tables.roundtables.change(table.id, rounds=rounds, note_paths=[])
 

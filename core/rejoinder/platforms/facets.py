@@ -53,9 +53,9 @@ def with_full_links(text: str, facets: list[Facet]) -> str:
 
 def _feature(match: regex.Match[str], did_of: Callable[[str], str | None]) -> Facet | None:
     kind, said = "app.bsky.richtext.facet#", match[0]
-    if match.re is LINK:
+    if match.re.pattern == LINK.pattern:
         return {"$type": f"{kind}link", "uri": said if "://" in said else f"https://{said}"}
-    if match.re is TAG:
+    if match.re.pattern == TAG.pattern:
         return {"$type": f"{kind}tag", "tag": match["tag"]} if len(said) <= MAX_TAG else None
     did = "." in said and not match["server"] and did_of(said[1:].lower())
     return {"$type": f"{kind}mention", "did": did} if did else None

@@ -75,3 +75,6 @@ class Roundtable(Record):
     @property
     def ended_rounds(self) -> list[Round]:
         return [each for each in self.rounds if each.agreeing is not None]
+
+    def trace_id(self, round_number: int) -> str:
+        return f"{self.id}:{round_number}"

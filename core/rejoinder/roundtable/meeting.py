@@ -130,7 +130,7 @@ class Meeting:
         by_chunk = {each.chunk_id: each for each in (*found, *cited, *own)}
         passages = distinct([by_chunk[each.chunk_id] for each in (*own, *cited, *found)])
         now = Round(subject=subject, focus=table.focus, passages=passages[:MAX_PASSAGES])
-        self.tables.traces.remove(id=f"{table.id}:{len(table.ended_rounds) + 1}")
+        self.tables.traces.remove(id=table.trace_id(len(table.ended_rounds) + 1))
         self._store(now, len(table.ended_rounds) + 1, recorder)
         return now
 
@@ -186,7 +186,8 @@ class Meeting:
 
     def _store(self, now: Round, number: int, recorder: Recorder) -> None:
         with self.tables.transaction():
-            table, trace_id = self._table, f"{self.table_id}:{number}"
+            table = self._table
+            trace_id = table.trace_id(number)
             self._met.update(recorder.note_paths, (passage.source for passage in now.passages))
             paths = {*table.note_paths, *self._met}
             self._change(rounds=[*table.rounds[: number - 1], now], note_paths=sorted(paths))

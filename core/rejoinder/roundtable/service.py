@@ -104,8 +104,11 @@ class Roundtables:
 
     def outcome(self, table_id: str) -> Outcome:
         """Under today's thresholds."""
-        self._notes.purge_roundtable(self.get(table_id).profile_id, table_id)
-        return outcome_of(self.get(table_id), self._configuration.load())
+        table = self.get(table_id)
+        if self._notes.withholds_any(table.profile_id, table.note_paths):
+            self._notes.purge_roundtable(table.profile_id, table.id)
+            table = self.get(table.id)
+        return outcome_of(table, self._configuration.load())
 
     def newest(self, profile_id: str, limit: int = 50) -> list[Roundtable]:
         return self._tables.roundtables.find(profile_id=profile_id, newest_first=True, limit=limit)
