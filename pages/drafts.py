@@ -37,13 +37,16 @@ def show() -> None:
         aside("No post is waiting for a reply.")
         session.link_to("opportunities", "Find or paste a post to answer")
         return
-    left, right = st.columns([1, 2], gap="medium")
+    left, right = st.columns([3, 5], gap="medium")
     with right:
         with st.container():  # the editor below stays where it is, whatever this shows
             drafting = jobs.follow("draft", post.id)
             ask_consent(post)
-        draft = _reply(post, drafting)
-        offer_download()
+        with st.container():
+            draft = _reply(post, drafting)
+            offer_download()
+        folded("The post's argument", argument_view, post, key=post.id)
+        folded("Templates", template_picker, post)
     with left:
         show_thread(post)
         with st.container(border=True):
@@ -51,8 +54,6 @@ def show() -> None:
             link("Open the post", post.post.url if post.post else None)
             care_flag(post)
         point_box(post)
-        folded("The post's argument", argument_view, post, key=post.id)
-        folded("Templates", template_picker, post)
         if draft and draft.metadata.model:
             show_evidence(draft)
 
@@ -90,7 +91,7 @@ def _actions(post: Opportunity, draft: Draft | None) -> None:
     desk = session.desk()
     with st.container(horizontal=True, gap="xsmall"):
         label = "Regenerate" if draft and draft.metadata.model else "Draft a reply"
-        if st.button(label, shortcut="G"):
+        if st.button(label, shortcut="G", type="secondary" if draft else "primary"):
             desk.background.draft(post.id)
             st.rerun()
         if st.button("Three variants", shortcut="V"):
@@ -125,10 +126,9 @@ def _open_suggestion(draft: Draft) -> Suggestion | None:
 
 def _suggest(draft: Draft) -> None:
     desk = session.desk()
-    st.subheader("Suggest changes", anchor=False)
     with st.container():
         working = jobs.follow("suggest", draft.id)
-    with st.container(), reported():
+    with st.expander("Suggest changes"), reported():  # drawn though folded, so that its keys work
         if (wish := ask_for_wish()) and not working:
             desk.background.suggest_for_draft(draft.id, wish)
             st.rerun()

@@ -53,6 +53,8 @@ def _usage(profile_id: str) -> None:
     notes = session.desk().notes
     used, total = notes.usage(profile_id), notes.count(profile_id=profile_id)
     aside(f"Drafts have drawn on {len(used):,} of your {total:,} notes.")
+    if not used:
+        session.link_to("opportunities", "Draft a reply" if total else "Try the example")
     rows = [
         {
             "Note": Path(usage.source).stem,
@@ -77,7 +79,7 @@ def _search(profile_id: str) -> None:
     with st.spinner("Searching"):
         result = session.desk().notes.search(profile_id, text)
     if not result.hits:
-        notice("There are no notes to search yet.")
+        notice("There are no notes to search yet. Choose a folder first.")
     elif result.answerable:
         notice("Your notes can answer this.", "success")
     else:

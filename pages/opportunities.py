@@ -34,14 +34,14 @@ EMPTY = {
 def show() -> None:
     carry_out()
     st.title("Opportunities")
-    profile_id = session.profile().id
+    desk, profile_id = session.desk(), session.profile().id
     with st.sidebar:
         redraw_on_change(lambda: _added(profile_id))
     with st.container():
         first_steps(profile_id)
         offer_download()
         gathering(profile_id)
-    if not session.desk().accounts.all(profile_id):
+    if not (desk.accounts.all(profile_id) or desk.examples.present(profile_id)):
         with st.container():
             add_posts(profile_id)
     else:

@@ -23,6 +23,7 @@ def _typed(profile_id: str) -> dict[str, str]:
 
 def show() -> None:
     st.title("Roundtable")
+    aside("A second opinion: several model seats examine a draft or a question, over a few rounds.")
     profile_id, draft_id = session.profile().id, st.query_params.get("draft")
     past = {each.id: each for each in session.desk().roundtables.newest(profile_id)}
     latest = next(iter(past), "")  # a new one is shown at once

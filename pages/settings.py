@@ -23,18 +23,21 @@ def show() -> None:
         notice(f"These variables are set, and win over this page: {', '.join(variables)}.")
     with st.container(width=760):
         secrets: dict[SecretName, str] = {}
-        chosen = choose_model(saved, secrets) | folded_sections(saved)
+        chosen = choose_model(saved, secrets)
         with st.container(horizontal=True):
             save = st.button("Save", type="primary")
             test = st.button("Save and test", help="Makes one short call to each model")
-        if save or test:
-            with reported():
-                _save(saved, chosen, secrets)
+        with st.container():
+            jobs.follow("test", show_result=True)
+        problem = st.container()
+        changed, save_below = folded_sections(saved)
+        if save or test or save_below:
+            with st.bottom if save_below else problem, reported():
+                _save(saved, chosen | changed, secrets)
                 if test:
                     desk.background.test_models()
                 st.toast("Saved")
                 st.rerun()
-        jobs.follow("test", show_result=True)
         if not jobs.follow("sync", session.profile().id):
             offer_rebuild(session.profile().id)
         offer_download(with_alternatives=False)

@@ -5,51 +5,59 @@ from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from pages.widgets import session
 from pages.widgets.lab.editing import keep_typed_layers
 from pages.widgets.notebook import save_open_note
 from pages.widgets.outbox import outbox
-from pages.widgets.plain import notice, reported
+from pages.widgets.plain import aside, notice, reported
 
-ICONS = {
-    "opportunities": "inbox",
-    "drafts": "edit_note",
-    "suggestions": "difference",
-    "roundtable": "groups",
-    "notes": "library_books",
-    "accounts": "alternate_email",
-    "voice": "record_voice_over",
-    "rules": "rule",
-    "telemetry": "monitoring",
-    "lab": "science",
-    "settings": "settings",
+MENU = {
+    "": {"opportunities": "inbox", "drafts": "edit_note"},
+    "Set up": {
+        "notes": "library_books",
+        "accounts": "alternate_email",
+        "voice": "record_voice_over",
+        "rules": "rule",
+        "settings": "settings",
+    },
+    "Go further": {
+        "suggestions": "difference",
+        "roundtable": "groups",
+        "telemetry": "monitoring",
+        "lab": "science",
+    },
 }
 
 
 def main() -> None:
     st.set_page_config(page_icon=Path(__file__).with_name("icon.svg"), layout="wide")
-    pages = {
-        name: st.Page(
-            partial(_show, name), title=name.title(), icon=f":material/{icon}:", url_path=name
-        )
-        for name, icon in ICONS.items()
-    }
+    pages = {name: _page(name, icon) for icons in MENU.values() for name, icon in icons.items()}
     st.session_state[session.PAGES] = pages
-    page = st.navigation(list(pages.values()), expanded=True)
+    menu = {section: [pages[name] for name in names] for section, names in MENU.items()}
+    # The first page lives at /, and Streamlit would call its name "not found".
+    home = partial(session.go_to, "opportunities")
+    menu[""].append(st.Page(home, title="Home", url_path="opportunities", visibility="hidden"))
+    page = st.navigation(menu, expanded=True)
     st.set_page_config(page_title=f"{page.title} · Rejoinder")
     with st.sidebar, reported():
         _sidebar()
-    with st.sidebar, reported():
+    with reported():
         outbox()
+    with st.sidebar, reported():
         save_open_note()
         keep_typed_layers()
     with reported():
         page.run()
 
 
-def _show(name: str) -> None:
-    import_module(f"pages.{name}").show()  # only now: the charts' libraries take a second
+def _page(name: str, icon: str) -> StreamlitPage:
+    def show() -> None:
+        import_module(f"pages.{name}").show()  # only now: the charts' libraries take a second
+
+    path = "home" if name == "opportunities" else name
+    return st.Page(show, title=name.title(), icon=f":material/{icon}:", url_path=path)
 
 
 def _sidebar() -> None:
@@ -63,7 +71,6 @@ def _sidebar() -> None:
         if chosen != current:
             st.query_params.clear()
             session.use_profile(chosen)
-    st.caption("Drafts are written by")
-    st.text(desk.models.drafting().title)
+    aside(f"Drafts are written by:\n{desk.models.drafting().title}")
     if warning := desk.models.spending.warning():
         notice(warning, "warning")

@@ -10,6 +10,7 @@ from importlib import import_module
 from rejoinder.errors import RejoinderError
 
 FIRST_PAGE_SECONDS = 4  # the work starts without one, as for a user of the REST API
+PAINTING_SECONDS = 1.5  # the browser still fetches and runs code after our script has ended
 FOR_THE_FIRST_PAGE = ("pages.shell", "pages.opportunities", "rejoinder.models.embedded.backend")
 
 logger = logging.getLogger(__name__)
@@ -49,7 +50,8 @@ def _work(stopping: threading.Event) -> None:
     except RejoinderError as error:
         logger.error("Background work can't start: %s", error)
         return
-    _drawn.wait(FIRST_PAGE_SECONDS)
+    if _drawn.wait(FIRST_PAGE_SECONDS):
+        stopping.wait(PAINTING_SECONDS)
     worker = desk.background.worker(desk.errands)
     worker.start()
     try:

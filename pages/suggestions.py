@@ -64,7 +64,7 @@ def _past(profile_id: str) -> None:
     listed = st.session_state.get("suggestions_listed", PAGE_SIZE)
     past = {each.id: each for each in session.desk().suggestions.newest(profile_id, listed)}
     if not past:
-        aside("Suggestions appear here, and are kept with what you accepted.")
+        aside("Paste a text and press Improve. Each change shows here, for you to take or leave.")
         return
     labels = {
         each.id: f"{each.name or ' '.join(each.original.split())[:40]} · {summary(each)}"

@@ -1,5 +1,7 @@
 import streamlit as st
 
+from pages.widgets.components import show_component
+
 
 def ace(
     text: str, *, key: str, language: str, height: int, placeholder: str = "", lines: bool = False
@@ -18,4 +20,5 @@ def ace(
         height=height,
         key=key,
     )
+    show_component("leave_ace", ("leave_ace.js",), "leave-ace", {})
     return typed

@@ -12,7 +12,7 @@ import streamlit as st
 def show_component(
     name: str, files: Sequence[str], key: str, data: dict[str, Any], **callbacks: Callable[[], None]
 ) -> None:
-    html, css, js = (_joined(kind, *files) for kind in (".html", ".css", ".js"))
+    html, css, js = (_joined(kind, *files) or None for kind in (".html", ".css", ".js"))
     component: Any = st.components.v2.component(name, html=html, css=css, js=js)
     # As text: to look into a list or dict, Streamlit would spend a second importing pandas.
     component(key=key, data={"json": json.dumps(data)}, **callbacks)

@@ -15,8 +15,14 @@ WATCH_SECONDS = 5
 def gathering(profile_id: str) -> None:
     desk = session.desk()
     jobs.follow("sync", profile_id)
+    if jobs.failed("sync", profile_id) and st.button("Index the notes again"):
+        desk.background.sync(profile_id)
+        st.rerun()
     polling = jobs.follow("poll", profile_id)
     jobs.follow("rank", profile_id)
+    if jobs.failed("rank", profile_id) and st.button("Rank the posts again"):
+        desk.errands.rank(profile_id)
+        st.rerun()
     jobs.follow("top", profile_id)
     accounts = desk.accounts.all(profile_id)
     for account in accounts:
@@ -24,6 +30,8 @@ def gathering(profile_id: str) -> None:
             notice(f"{account.title}: {account.error}", "error")
     if accounts and not polling:
         _checked(profile_id, desk.inbox.count(profile_id))
+    if any(account.signed_out for account in accounts):
+        session.link_to("accounts", "Connect it again")
     batch = desk.errands.drafting_ahead(profile_id)
     if any(job.active for job in batch):
         _drafting(profile_id)

@@ -17,9 +17,16 @@ def follow(kind: str, target: str = "", *, show_result: bool = False) -> bool:
         _live(kind, target)
     elif job.status == "failed":
         notice(job.message, "error")
+        if "Settings" in job.message and kind != "test":
+            session.link_to("settings", "Open Settings")
     elif job.status == "done" and show_result:
         notice(job.message, "success")
     return job.active
+
+
+def failed(kind: str, target: str = "") -> bool:
+    job = session.desk().background.current(kind, target)
+    return bool(job and job.status == "failed")
 
 
 @st.fragment(run_every=REFRESH_SECONDS)

@@ -1,5 +1,8 @@
 """Proposed changes to a voice, and a preview of each."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import streamlit as st
 
 from pages.widgets import jobs, session
@@ -21,10 +24,9 @@ def lessons(profile: Profile) -> None:
     st.header("Proposals", anchor=False)
     if not (proposed := learning.proposed(profile.id)):
         aside("None now. They come from your imported replies, your edits and your dismissals.")
-    for proposal in proposed[:PROPOSALS_SHOWN]:
-        proposal_card(profile, proposal)
+    _cards(profile, proposed[:PROPOSALS_SHOWN])
     if others := proposed[PROPOSALS_SHOWN:]:
-        folded("More proposals", lambda more: [proposal_card(profile, p) for p in more], others)
+        folded("More proposals", partial(_cards, profile), others)
     if decided := learning.decided(profile.id):
         with st.expander(f"Decided: {len(decided)}", key="decided", expanded=True):
             for lesson in reversed(decided):
@@ -34,6 +36,11 @@ def lessons(profile: Profile) -> None:
                     if st.button("Undo", key=f"undo-{lesson.id}"):
                         learning.undo(profile.id, lesson.id)
                         st.rerun()
+
+
+def _cards(profile: Profile, proposals: Sequence[Proposal]) -> None:
+    for proposal in proposals:
+        proposal_card(profile, proposal)
 
 
 def proposal_card(profile: Profile, proposal: Proposal) -> None:

@@ -5,20 +5,23 @@ from math import ceil
 import streamlit as st
 
 from pages.widgets import session
-from pages.widgets.plain import aside, link, notice, reported
+from pages.widgets.plain import aside, excerpt, link, notice, reported
 from rejoinder.records.deliveries import UNDER_WAY, Delivery
 from rejoinder.shapes import now
 
 REFRESH_SECONDS = 0.5
-SHOWN = 4
+SHOWN = 2
+OPENING = 60  # characters
 
 
 def outbox() -> None:
     deliveries = session.desk().outbox.unacknowledged(session.profile().id)
     if under_way := [each.id for each in deliveries if each.status in UNDER_WAY]:
-        _live(under_way)
+        with st.bottom:  # a phone hides the sidebar
+            _live(under_way)
     for delivery in [each for each in deliveries if each.status not in UNDER_WAY][-SHOWN:]:
-        with st.container(border=True), reported():
+        place = st.bottom if delivery.status == "failed" else st.sidebar
+        with place, st.container(border=True, gap="xsmall"), reported():
             _ended(delivery)
 
 
@@ -29,8 +32,8 @@ def _live(ids: list[str]) -> None:
     if [each.id for each in deliveries] != ids:
         st.rerun()
     for delivery in reversed(deliveries):
-        with st.container(border=True), reported():
-            aside(_opening(delivery))
+        with st.container(horizontal=True, vertical_alignment="center"), reported():
+            aside(excerpt(delivery.reply, OPENING))
             seconds = ceil((delivery.due_at - now()).total_seconds())
             st.text(f"Sending in {seconds} s" if seconds > 0 else "Sending…")
             shortcut = "Z" if delivery is deliveries[-1] else None
@@ -48,7 +51,7 @@ def _live(ids: list[str]) -> None:
 
 def _ended(delivery: Delivery) -> None:
     desk = session.desk()
-    aside(_opening(delivery))
+    aside(excerpt(delivery.reply, OPENING))
     if delivery.status == "failed":
         notice(f"Not sent. {delivery.error}", "error")
     else:
@@ -60,8 +63,3 @@ def _ended(delivery: Delivery) -> None:
             if opened:
                 session.go_to("drafts", post=delivery.opportunity_id)
             st.rerun()
-
-
-def _opening(delivery: Delivery) -> str:
-    text = " ".join(delivery.reply.split())
-    return text if len(text) <= 60 else f"{text[:60]}…"

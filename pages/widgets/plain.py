@@ -94,13 +94,14 @@ def show_figures(label: str, figures: Iterable[tuple[str, str, str]]) -> None:
     """Each has a name, a value and what to know about it. As one element, which draws quickly."""
     box = "padding: .8rem 1rem; border: 1px solid rgb(128 128 128 / .25); border-radius: .5rem"
     cards = "".join(
-        f'<div style="{box}; font-size: .875rem"><dt style="font-weight: normal">{escape(name)}</dt>'
+        f'<div style="{box}; font-size: .875rem">'
+        f'<dt style="font-weight: normal">{escape(name)}</dt>'
         f'<dd style="margin: 0; font-size: 2rem">{escape(value)}</dd>'
         f'<dd style="margin: 0; {PROSE}; opacity: .75">{escape(about)}</dd></div>'
         for name, value, about in figures
     )
     columns = "repeat(auto-fit, minmax(max(9.5rem, 20%), 1fr))"
-    grid = f"display: grid; grid-template-columns: {columns}; gap: 1rem; margin: 0"
+    grid = f"display: grid; grid-template-columns: {columns}; gap: 1rem; margin: 0; padding: 0"
     st.html(f'<dl aria-label="{escape(label)}" style="{grid}">{cards}</dl>')
 
 

@@ -53,9 +53,12 @@ def rule_actions(profile: Profile) -> None:
         "asks again. **Re-ask** always asks again. **Block** is Fix, and a reply that still breaks "
         "the rule can't be copied. Your own words are marked, never changed."
     )
-    family = st.selectbox(
+    family = st.pills(
         "Family of rules",
         FAMILIES,
+        default="closer",
+        required=True,
+        wrap=True,
         format_func=FAMILIES.__getitem__,
         key="family",
         persist_state="session",

@@ -22,9 +22,8 @@ def folded(
     label: str, draw: Callable[[T], object], subject: T, *, key: str = "", unfolded: bool = False
 ) -> None:
     """Worked out and drawn only while it is open."""
-    unfolded = st.session_state.setdefault(
-        f"first-{label}{key}", unfolded
-    )  # a change would fold it
+    # Only its first value counts: Streamlit would take a change for another fold.
+    unfolded = st.session_state.setdefault(f"first-{label}{key}", unfolded)
     if (fold := st.expander(label, unfolded, key=f"fold-{label}{key}", on_change="rerun")).open:
         with fold, reported():
             draw(subject)

@@ -76,7 +76,7 @@ def compare(draft: Draft, versions: list[Draft]) -> None:
     texts = {f"Version {each.version}": each.text for each in versions}
     if draft.first_output is not None:
         texts = {"The model's first output": draft.first_output[:MAX_CHARACTERS], **texts}
-    if len(texts) < 2:
+    if len(versions) < 2 and len(set(texts.values())) < 2:
         return
     st.subheader("Compare", anchor=False)
     names = list(texts)

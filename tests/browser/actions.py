@@ -29,6 +29,13 @@ def choose(page, label, option):
     page.get_by_role("option", name=option).click()
 
 
+def unfold(page, label):
+    settle(page)
+    page.locator("summary").filter(has_text=label).first.click()
+    page.wait_for_timeout(600)  # it slides open
+    settle(page)
+
+
 def sees(page, text):
     expect(page.get_by_text(text).first).to_be_visible()
 

@@ -1,13 +1,30 @@
 """A newcomer's path, in Chromium."""
 
+import re
+
+import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import open_page, paste, press, reply_box, sees
-from tests.support.machine import dashboard
+from tests.browser.actions import open_page, paste, press, reply_box, sees, unfold
+from tests.support.machine import REJOINDER, dashboard, program
 
 
-def test_notes_post_draft_edit_and_chart_with_no_key(page, folder, tiny_model, url):
-    page.goto(url)
+@pytest.fixture
+def watched(tmp_path, tiny_model):
+    """A dashboard, and afterwards proof that neither it nor a child addressed another computer.
+    A name server on loopback counts as one."""
+    log = tmp_path / "calls.log"
+    calls = "trace=connect,sendto,sendmsg,sendmmsg"
+    strace = [program("strace"), "-D", "-f", "-qq", "--seccomp-bpf", "-e", calls, "-o", log]
+    with dashboard([*strace, *REJOINDER]) as url:
+        yield url
+    found = re.findall(r'port=htons\((\d+)\).*?"([\da-f.:]+)"', log.read_text(errors="replace"))
+    assert {address for _, address in found} == {"127.0.0.1"}  # the embedded model's
+    assert "53" not in {port for port, _ in found}
+
+
+def test_notes_post_draft_edit_and_chart_with_no_key_and_no_traffic(page, folder, watched):
+    page.goto(watched)
     sees(page, "Welcome.")
     open_page(page, "Notes")
     page.get_by_label("Or type the path").fill(str(folder))
@@ -19,7 +36,7 @@ def test_notes_post_draft_edit_and_chart_with_no_key(page, folder, tiny_model, u
 
     open_page(page, "Opportunities")
     paste(page, "Why are my seedlings so tall and floppy?", point="they need more light")
-    expect(reply_box(page)).not_to_be_empty()
+    expect(reply_box(page)).not_to_be_empty(timeout=120_000)
     sees(page, "Written by local:HuggingFaceTB/SmolLM2-135M-Instruct")
     sees(page, "seedlings.md")
     reply_box(page).fill("Zebras.")
@@ -28,7 +45,7 @@ def test_notes_post_draft_edit_and_chart_with_no_key(page, folder, tiny_model, u
 
     open_page(page, "Telemetry")
     expect(page.get_by_role("definition").first).to_have_text("1")
-    page.get_by_text("Time by stage, failures").click()
+    unfold(page, "Time by stage")
     expect(page.get_by_test_id("stVegaLiteChart").filter(has_text="Median")).to_contain_text(
         "writing"
     )

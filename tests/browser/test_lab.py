@@ -54,9 +54,9 @@ def test_from_a_climbing_rate_to_a_better_prompt(desk, history, claude, page, ur
     sees(page, "Line 2 of the verification layer: post is other people's text")
     expect(button(page, "Save as a new version")).to_be_disabled()
     type_in_ace(page, CURE)
-    expect(page.get_by_test_id("stCode").first).to_contain_text(CURE)
+    sees(page, CURE)  # in the preview, as the editor has a frame of its own
     page.reload()
-    expect(page.get_by_test_id("stCode").first).to_contain_text(CURE)
+    sees(page, CURE)
     press(page, "Try")
     expect(page.get_by_text("your edit", exact=True)).to_have_count(5)
     expect(page.locator("mark")).to_have_count(5)

@@ -98,8 +98,11 @@ def test_voice_and_profiles(page, url, desk):
     press(page, "Add to mine")
     wait_until(lambda: desk.profiles.find().voice.startswith("Dry as toast.\nPlain and warm."))
     settle(page)
+    page.get_by_role("tab", name="Profiles").click()
     page.get_by_label("A new profile's name").fill("Work")
     press(page, "Create")
+    expect(page.get_by_label("This profile's name")).to_have_value("Work")
+    page.get_by_role("tab", name="Voice").click()
     sees(page, "the profile Work")
     expect(page.get_by_label("Voice: how you sound")).to_have_value("")
 

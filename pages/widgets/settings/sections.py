@@ -72,8 +72,8 @@ RETENTION = {
 UNSAVED = "unsaved-settings"
 
 
-def folded_sections(saved: Settings) -> dict[str, object]:
-    """What was changed in them, which is kept when a section is folded again."""
+def folded_sections(saved: Settings) -> tuple[dict[str, object], bool]:
+    """What was changed in them, folded again or not, and whether to save it."""
     sections: dict[str, Callable[[Settings], None]] = {
         "Posts and sending": _posts_and_sending,
         "Spending and targets": lambda saved: _numbers(saved, SPENDING_AND_TARGETS),
@@ -84,7 +84,8 @@ def folded_sections(saved: Settings) -> dict[str, object]:
     }
     for label, draw in sections.items():
         folded(label, draw, saved)
-    return dict(st.session_state.get(UNSAVED, {}))
+    changed = dict(st.session_state.get(UNSAVED, {}))
+    return changed, bool(changed) and st.bottom.button("Save the changes", type="primary")
 
 
 def forget_unsaved() -> None:

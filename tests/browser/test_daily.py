@@ -1,0 +1,187 @@
+"""The daily path, and other people's text, through every page."""
+
+import csv
+import io
+
+import pytest
+from playwright.sync_api import expect
+
+from pages.shell import MENU
+from tests.browser.actions import button, choose, open_page, press, reply_box, sees, settle, unfold
+from tests.support.filled import fill
+from tests.support.loopback import wait_until
+from tests.support.machine import dashboard
+
+HOSTILE = (
+    '=HYPERLINK("//elsewhere.example") ![x](http://elsewhere.example/a.png) {{ 191*7 }} '
+    "<img src=//elsewhere.example/b onerror=ran=1><script>ran=1</script> :red[$x$] {% if %}"
+)
+FILE_NAME = "=1+1 ![x](data:,) <img src=x onerror=ran=1> {{ 191+7 }}"
+THINGS = [
+    "soil",
+    "pot",
+    "lamp",
+    "water",
+    "feed",
+    "tray",
+    "mulch",
+    "compost",
+    "seed",
+    "stake",
+    "net",
+    "hose",
+    "spade",
+    "cloche",
+]
+KEYS = {
+    "send": ["g", "s", "Enter"],
+    "edit": ["g", "e", "Escape", "s", "Enter"],
+    "like": ["l"],
+    "dismiss": ["d"],
+}
+MIX = ["send", "like", "send", "dismiss", "edit", "send", "like", "send", "dismiss", "send"] * 2
+
+
+def test_twenty_mixed_mentions_are_cleared_in_sixty_keys(page, mastodon, claude, desk, profile):
+    desk.configuration.save(near_copy_similarity=1)
+    for number in range(len(MIX)):
+        mastodon.post(f"reader{number}", f"@me about plant {number}, what now?")
+    desk.polling.poll(profile)
+    claude.writes = lambda body: (
+        f"What kind of {THINGS[len(claude.requests) % len(THINGS)]} do you use?"
+    )
+    with dashboard() as url:
+        page.goto(f"{url}/opportunities")
+        expect(page.get_by_role("article")).to_have_count(len(MIX))
+        page.get_by_role("link", name="Drafts").press("Enter")
+        pressed = 1
+        for left, way in zip(range(len(MIX), 0, -1), MIX, strict=True):
+            expect(button(page, "Draft a reply")).to_be_visible()
+            expect(page.get_by_role("dialog")).to_have_count(0)
+            post = page.url
+            for key in KEYS[way]:
+                settle(page)
+                page.keyboard.press(key)
+                pressed += 1
+                if key == "g":
+                    expect(button(page, "Regenerate")).to_be_visible()
+                elif key == "e":
+                    expect(reply_box(page)).to_be_focused()
+                    page.keyboard.type(" Thanks.")
+                elif key == "Escape":
+                    sees(page, "Saved")
+                elif key == "s":
+                    expect(button(page, "Send")).to_be_visible()
+            wait_until(lambda left=left: desk.inbox.count(profile) == left - 1)
+            if left > 1:
+                expect(page).not_to_have_url(post)
+        sees(page, "No post is waiting")
+    assert pressed <= 60
+    assert sum(reply["text"].endswith("Thanks.") for reply in mastodon.sent) == MIX.count("edit")
+    assert len(mastodon.sent) == MIX.count("send") + MIX.count("edit")
+    assert sum("favourited" in each for each in mastodon.statuses.values()) == MIX.count("like")
+
+
+@pytest.fixture
+def draft(desk, profile, claude, mastodon, tmp_path):
+    """Ask for it before the page, whose event loop would bar a model's."""
+    return fill(desk, profile, claude, mastodon, tmp_path / "notes", HOSTILE, FILE_NAME)[-1]
+
+
+def test_no_page_fetches_or_runs_what_strangers_and_notes_say(draft, page, claude, cli):
+    page.set_viewport_size({"width": 1280, "height": 2400})
+
+    def is_harmless():
+        settle(page)
+        main = page.get_by_test_id("stMain")
+        for _ in range(6):  # a fold may hold others
+            if not (folds := main.locator("details:not([open]) > summary:visible")).count():
+                break
+            folds.first.click()
+            page.wait_for_timeout(600)
+            settle(page)
+        expect(page.locator("img, [data-testid=stException], .katex")).to_have_count(0)
+        assert page.evaluate("window.ran") is None
+        assert "1337" not in main.inner_text()
+        return main.get_by_text("elsewhere.example/a.png").count() > 0
+
+    with dashboard() as url:
+        page.goto(f"{url}/drafts?post={draft.opportunity_id}")
+        expect(reply_box(page)).not_to_be_empty()
+        showing = set()
+        for name in (name.title() for section in MENU.values() for name in section):
+            open_page(page, name)
+            if name == "Notes":
+                page.get_by_label("Search your notes").fill("floppy seedlings")
+                page.keyboard.press("Enter")
+                sees(page, "Your notes can answer this")
+            if name == "Telemetry":
+                choose(page, "The drafts behind a bar", "Broke closer.generic")
+                page.get_by_text("Trace", exact=True).first.click()
+            for tab in page.get_by_role("tab").all() or [None]:
+                if tab:
+                    tab.click()
+                    expect(tab).to_have_attribute("aria-selected", "true")
+                    page.wait_for_timeout(300)
+                if is_harmless():
+                    showing.add(name)
+    assert showing == {name.title() for section in MENU.values() for name in section} - {
+        *("Accounts", "Rules", "Settings")
+    }
+    sent = str([*claude.requests, *claude.analysis_requests])
+    assert ("{{ 191*7 }}" in sent, "1337" in sent) == (True, False)
+    cells = [
+        cell for row in csv.reader(io.StringIO(cli("stats", "--csv", "-").out)) for cell in row
+    ]
+    assert [cell for cell in cells if "HYPERLINK" in cell]
+    assert [cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@"))] == []
+
+
+def test_a_card_keeps_its_point_and_the_keyboards_place(page, claude, desk, profile, url):
+    last, second, first = (desk.inbox.paste(profile, f"Post {n}?") for n in (3, 2, 1))
+    page.goto(url)
+    cards = page.get_by_role("article")
+    cards.nth(2).get_by_label("Your point for this post").fill("fixed in 2.3")
+    wait_until(lambda: desk.inbox.get(last.id).point == "fixed in 2.3")
+    cards.first.get_by_role("button", name="Dismiss").press("Enter")
+    expect(cards).to_have_count(2)
+    claude.will("It ships on Friday.")
+    for _ in range(2):
+        page.keyboard.press("Tab")
+    expect(cards.first.get_by_label("Your point for this post")).to_be_focused()
+    page.keyboard.type("ships on Friday\n")
+    expect(reply_box(page)).to_have_value("It ships on Friday.")
+    assert (desk.inbox.get(first.id).status, desk.drafts.count(second.id)) == ("dismissed", 1)
+    assert "point: ships on Friday" in claude.last_message
+
+    open_page(page, "Lab")
+    page.frame_locator("iframe").locator(".ace_content").click()
+    page.wait_for_timeout(300)
+    page.keyboard.press("Tab")
+    expect(page.locator("iframe")).not_to_be_focused()
+
+
+def test_data_is_exported_and_a_profile_deleted(page, desk, profile, url, tmp_path):
+    desk.inbox.paste(profile, "A post")
+    page.goto(f"{url}/settings")
+    unfold(page, "Your data")
+    page.get_by_label("Export to").fill(str(tmp_path / "all.jsonl"))
+    press(page, "Export")
+    sees(page, "opportunities 1")
+    page.get_by_label("Days to keep").fill("90")
+    page.keyboard.press("Enter")
+    unfold(page, "Your data")
+    press(page, "Save the changes")
+    wait_until(lambda: desk.configuration.load().trace_days == 90)
+
+    open_page(page, "Voice")
+    page.get_by_role("tab", name="Profiles").click()
+    press(page, "Delete this profile")
+    press(page, "Delete it for good")
+    sees(page, "Nothing was deleted")
+    page.get_by_label("Type its name").fill("default")
+    press(page, "Delete it for good")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    open_page(page, "Opportunities")
+    sees(page, "Welcome.")
+    assert "A post" in (tmp_path / "all.jsonl").read_text()
