@@ -141,7 +141,14 @@ def test_the_public_python_api():
 
 def test_damaged_patterns_in_the_cache_are_compiled_again(tmp_path, monkeypatch):
     def check():
-        command = [sys.executable, "-m", "rejoinder", "check", "--json", "Try a lamp. Hope this helps!"]
+        command = [
+            sys.executable,
+            "-m",
+            "rejoinder",
+            "check",
+            "--json",
+            "Try a lamp. Hope this helps!",
+        ]
         return json.loads(subprocess.run(command, capture_output=True).stdout)
 
     monkeypatch.setenv("REJOINDER_CACHE", str(tmp_path / "cache"))

@@ -119,7 +119,12 @@ def test_the_benchmarks_take_their_arguments(tmp_path, monkeypatch):
 
 def test_every_command_and_option_is_in_the_table_and_no_other():
     def named(command, path=""):
-        options = {each for param in command.params for each in (*param.opts, *param.secondary_opts) if each[:2] == "--"}
+        options = {
+            each
+            for param in command.params
+            for each in (*param.opts, *param.secondary_opts)
+            if each[:2] == "--"
+        }
         yield path.strip(), options
         for name, each in command.commands.items() if isinstance(command, click.Group) else ():
             yield from named(each, f"{path} {name}")

@@ -279,7 +279,9 @@ def test_a_poll_drafts_the_top_five_once_and_passes_over_care(desk, profile, mas
 @pytest.mark.parametrize("status", ["pending", "dismissed"])
 @pytest.mark.parametrize("shelf", [None, "to_you", "found"])
 @pytest.mark.parametrize("words", ["", "number 1"])
-def test_a_page_and_a_listing_are_stretches_of_the_whole_list(desk, profile, mastodon, status, shelf, words):
+def test_a_page_and_a_listing_are_stretches_of_the_whole_list(
+    desk, profile, mastodon, status, shelf, words
+):
     rows = "\n".join(("text", *(f"Found number {n}?" for n in range(25))))
     desk.sources.add_file(profile, "posts.csv", rows.encode(), "bluesky")
     for number in range(25):

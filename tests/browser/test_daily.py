@@ -114,7 +114,7 @@ def test_no_page_fetches_or_runs_what_strangers_and_notes_say(draft, page, claud
             if name == "Notes":
                 page.get_by_label("Search your notes").fill("floppy seedlings")
                 page.keyboard.press("Enter")
-                sees(page, "Your notes can answer this")
+                sees(page, "short of light")
             if name == "Telemetry":
                 choose(page, "The drafts behind a bar", "Broke closer.generic")
                 page.get_by_text("Trace", exact=True).first.click()
