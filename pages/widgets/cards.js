@@ -39,7 +39,9 @@ export default function ({ data: sent, parentElement, setStateValue, setTriggerV
       typed.timer = setTimeout(savePoints, 300);
     };
     point.onblur = () => typed.timer && savePoints();
-    point.onkeydown = (event) => event.key === "Enter" && act("Draft", [card.id]);
+    point.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && !event.isComposing) act("Draft", [card.id]);
+    });
     for (const action of card.actions) {
       const button = part(".actions", article).appendChild(document.createElement("button"));
       button.appendChild(document.createElement("span")).textContent = action;

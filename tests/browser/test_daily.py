@@ -116,7 +116,7 @@ def test_no_page_fetches_or_runs_what_strangers_and_notes_say(draft, page, claud
                 page.keyboard.press("Enter")
                 sees(page, "short of light")
             if name == "Telemetry":
-                choose(page, "The drafts behind a bar", "Broke closer.generic")
+                choose(page, "The drafts behind a bar", "Written from")
                 page.get_by_text("Trace", exact=True).first.click()
             for tab in page.get_by_role("tab").all() or [None]:
                 if tab:
