@@ -18,6 +18,7 @@ from tests.support.claude import KEY, Say
 from tests.support.filled import fill
 from tests.support.lab import ANSWER, POSTS, drafted
 from tests.support.loopback import wait_until
+from tests.support.machine import ROOT
 from tests.support.mastodon import TOKEN
 
 MARK = "zanzibar"
@@ -244,3 +245,42 @@ def test_no_upgrade_without_a_backup(home, stored):
         stored("format-4.sql")
     with closing(sqlite3.connect(home / "rejoinder.db")) as connection:
         assert connection.execute("PRAGMA user_version").fetchone() == (4,)
+
+
+@pytest.mark.parametrize("way", ["opened", "imported"])
+def test_a_format_7_folder_and_its_export_open_whole(way, cli, embedder, home, tmp_path):
+    """It was made at another path, as a folder that was moved or restored would be."""
+    shutil.unpack_archive(ROOT / "tests/stored/format-7.zip", stored := tmp_path / "stored")
+    if way == "opened":
+        (stored / "home").rename(home)
+    else:
+        assert cli("import", stored / "export.jsonl").status == 0
+    desk, kept = open_desk(home), rows(stored / "export.jsonl")
+    profile = desk.profiles.find().id
+    assert "1220" in cli("notes", "search", "stoneware", "--json").json["hits"][0]["text"]
+    assert desk.notebook.read(profile, "plain") == "Stoneware wants 1220 degrees. Café 🌱"
+    assert cli("notes", "sync", "--json").json["removed"] == 0
+    assert bool(desk.configuration.account_secrets(kept[1]["record"]["id"])) == (way == "opened")
+    stats = cli("stats", "--json").json
+    assert (stats["drafts"], stats["cost"], stats["dismissals"]) == (4, 0.00252, {"Café 🌱": 1})
+
+    cli("export", again := tmp_path / "again.jsonl")
+    now_held, then_held = (
+        [(row["table"], row["record"]["id"]) for row in each if "table" in row]
+        for each in (rows(again), kept)
+    )
+    assert set(now_held) >= set(then_held)
+    for row in rows(again):
+        if "table" in row:
+            SHAPES[row["table"]].model_validate(row["record"])
+    assert '"/rejoinder/' not in again.read_text()
+
+
+def test_a_copied_folder_leaves_the_originals_notes_alone(desk, profile, home, tmp_path):
+    desk.notebook.create(profile, "Kiln", "Fire it at 1220 degrees.")
+    copy = open_desk(shutil.copytree(home, tmp_path / "cöpy"))
+    copy.notebook.save(profile, "Kiln", "Fire it hotter.", seen="Fire it at 1220 degrees.")
+    assert copy.notebook.read(profile, "Kiln") == "Fire it hotter."
+    open_desk(shutil.copytree(copy.home, tmp_path / "third")).notebook.delete(profile, "Kiln")
+    assert copy.notebook.read(profile, "Kiln") == "Fire it hotter."
+    assert desk.notebook.read(profile, "Kiln") == "Fire it at 1220 degrees."

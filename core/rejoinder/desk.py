@@ -24,6 +24,7 @@ from rejoinder.settings import Configuration, data_folder
 from rejoinder.store.database import FILE_NAME, Database
 from rejoinder.telemetry import Telemetry
 from rejoinder.upkeep import Archive, Erasing
+from rejoinder.upkeep.moving import follow_move
 from rejoinder.voice import Lessons, PastReplies, Previews, Profiles, Rulebooks, Templates
 
 
@@ -148,6 +149,7 @@ def open_desk(home: str | Path | None = None) -> Desk:
     """Open a data folder, creating it if need be. No model is loaded until one is used."""
     folder = (Path(home) if home else data_folder()).resolve()
     database = Database(folder / FILE_NAME)
+    follow_move(database, folder)
     configuration = Configuration(folder)
     tables = Tables(database)
     notes = Notes(folder, database, configuration)

@@ -9,7 +9,6 @@ from pydantic import Base64Bytes, Field
 from rejoinder.jobs import Job
 from rejoinder.lab.records import CaseSet, Experiment, PromptEdit
 from rejoinder.models.spending import Month
-from rejoinder.notes.library import FOLDERS
 from rejoinder.notes.records import Note, Passage, Source
 from rejoinder.prompts.versions import Activation, Version
 from rejoinder.records.accounts import Account
@@ -48,7 +47,6 @@ SHAPES: dict[str, type[Record]] = {
     "suggestions": Suggestion,
     "traces": Trace,
 }
-PATH_FIELDS = ("path", "source", "note", "notePaths", "unreadable")
 PLAIN_NAME = r"^[^/\\\x00]*[^/\\\x00.][^/\\\x00]*$"  # no separator, and not only dots
 
 
@@ -71,19 +69,3 @@ class KeptFile(Shape):
 
     def place_in(self, home: Path) -> Path:
         return home / self.folder / self.profile_id / PureWindowsPath(self.name).name
-
-
-def moved(value: Any, old: str, new: Path, *, is_path: bool = False) -> Any:
-    """With the paths of the notes that we keep changed from one data folder to another."""
-    if isinstance(value, dict):
-        return {
-            moved(key, old, new, is_path=is_path): moved(each, old, new, is_path=key in PATH_FIELDS)
-            for key, each in value.items()
-        }
-    if isinstance(value, list):
-        return [moved(each, old, new, is_path=is_path) for each in value]
-    if is_path and isinstance(value, str) and value.startswith(old):
-        path = PureWindowsPath(value)  # which knows both separators
-        if path.parents[2:3] == (PureWindowsPath(old),) and path.parts[-3] in FOLDERS.values():
-            return str(new.joinpath(*path.parts[-3:]))
-    return value

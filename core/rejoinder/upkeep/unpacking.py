@@ -22,7 +22,8 @@ from rejoinder.shapes import Record
 from rejoinder.store import Database
 from rejoinder.store.database import FILE_NAME
 from rejoinder.store.migrations import MIGRATIONS
-from rejoinder.upkeep.lines import SHAPES, Header, KeptFile, moved
+from rejoinder.upkeep.lines import SHAPES, Header, KeptFile
+from rejoinder.upkeep.moving import moved
 
 MAX_LINE = 40 * 2**20  # the largest note file, in base64
 PLAIN_ID = re.compile(r"\w[\w@:-]*")  # some become the names of files
