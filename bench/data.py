@@ -44,6 +44,11 @@ def add_notes(desk: Desk, profile_id: str, folder: Path, notes: list[Row]) -> fl
     return seconds(desk.notes.sync, profile_id)
 
 
+def best_notes(desk: Desk, post: str) -> str:
+    hits = desk.notes.search(desk.profiles.find().id, post).hits
+    return "\n\n".join(Path(hit.source).read_text(encoding="utf-8") for hit in hits)
+
+
 def seconds(work: Callable[..., object], *arguments: object) -> float:
     started = time.perf_counter()
     work(*arguments)

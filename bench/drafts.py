@@ -7,20 +7,23 @@ import json
 import random
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 from typing import TextIO
 
 import click
 
-from bench.data import Row, desk_with_notes, draft_batch, read_rows
+from bench.data import Row, best_notes, desk_with_notes, draft_batch, read_rows
 from rejoinder import Desk
 from rejoinder.records.requests import Message, Request
 from rejoinder.shapes import Shape
+from rejoinder.text.overlap import supported_share
 from rejoinder.text.spans import graphemes
+from rejoinder.text.terms import terms
 
 LIMIT = 300
 PLAIN_CHUNK_CHARACTERS = 600
+SUBSTANCE = ("words", "termsFromTheNotes", "support")
 
 
 class PlainAnalysis(Shape):
@@ -64,7 +67,13 @@ def measure(
             for row, draft in zip(rows, drafts, strict=True):
                 print(json.dumps(draft | {"post": row["text"]}), file=replies, flush=True)
         plain = [_plain_calls(desk, row["text"]) for row in rows[::baseline_every]]
-    return _figures(drafts, plain)
+        paired = zip(rows[::baseline_every], drafts[::baseline_every], plain, strict=True)
+        answered = [
+            (row["text"], draft["text"], plain_text)
+            for row, draft, (_, plain_text) in paired
+            if draft.get("metadata", {}).get("drawnFromNotes")
+        ]
+        return _figures(drafts, plain) | _substance(desk, answered)
 
 
 def _plain_calls(desk: Desk, post: str) -> tuple[float, str]:
@@ -83,6 +92,24 @@ def _plain_calls(desk: Desk, post: str) -> tuple[float, str]:
     model.extract(Request(system=analyse, messages=alone, max_tokens=400), PlainAnalysis)
     reply = model.write(Request(system=write, messages=with_notes, max_tokens=120))
     return time.monotonic() - started, reply.text
+
+
+def _substance(desk: Desk, answered: list[tuple[str, str, str]]) -> Row:
+    """Ours, then the plain one's, on the posts that both answered. Only what fits is counted."""
+    said: dict[str, list[tuple[int, int, float]]] = {"ours": [], "plain": []}
+    for post, *replies in answered:
+        notes = best_notes(desk, post)
+        for name, reply in zip(said, replies, strict=True):
+            fits = "".join(graphemes(reply)[:LIMIT])
+            backed = len((terms(fits) - terms(post)) & terms(notes))
+            said[name].append((len(fits.split()), backed, supported_share(fits, post, notes) or 0))
+    return {"answeredByBoth": len(answered)} | {
+        name: {
+            figure: round(mean(values), 2)
+            for figure, values in zip(SUBSTANCE, zip(*scores, strict=True), strict=False)
+        }
+        for name, scores in said.items()
+    }
 
 
 def _figures(outcomes: list[Row], plain: list[tuple[float, str]]) -> Row:

@@ -13,7 +13,7 @@ from typing import TextIO
 
 import click
 
-from bench.data import Row, desk_with_notes, draft_batch, read_rows
+from bench.data import Row, best_notes, desk_with_notes, draft_batch, read_rows
 from rejoinder import Desk
 from rejoinder.records.requests import Message, Request
 from rejoinder.text.overlap import is_copied, supported_share
@@ -61,19 +61,14 @@ def main(data: Path, posts: int, baseline_every: int, seed: int, replies: TextIO
     click.echo(json.dumps(figures, indent=2))
 
 
-def _best_notes(desk: Desk, post: str) -> str:
-    hits = desk.notes.search(desk.profiles.find().id, post).hits
-    return "\n\n".join(Path(hit.source).read_text(encoding="utf-8") for hit in hits)
-
-
 def _scored(desk: Desk, post: str, reply: str) -> Row:
-    notes = _best_notes(desk, post)
+    notes = best_notes(desk, post)
     return {"support": supported_share(reply, post, notes), "copied": is_copied(reply, notes)}
 
 
 def _plain_reply(desk: Desk, post: str) -> str:
     """Two worked examples, the post, then the four best sentences. No checks."""
-    notes = _best_notes(desk, post)
+    notes = best_notes(desk, post)
     facts = [span.of(notes) for span in sentences(notes)]
     asked, *vectors = desk.notes.embedder.embed([post, *facts])
     best = sorted(range(len(facts)), key=lambda n: -float(vectors[n] @ asked))[:PLAIN_SENTENCES]
