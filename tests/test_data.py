@@ -259,7 +259,6 @@ def test_a_format_7_folder_and_its_export_open_whole(way, cli, embedder, home, t
     profile = desk.profiles.find().id
     assert "1220" in cli("notes", "search", "stoneware", "--json").json["hits"][0]["text"]
     assert desk.notebook.read(profile, "plain") == "Stoneware wants 1220 degrees. Café 🌱"
-    assert cli("notes", "sync", "--json").json["removed"] == 0
     assert bool(desk.configuration.account_secrets(kept[1]["record"]["id"])) == (way == "opened")
     stats = cli("stats", "--json").json
     assert (stats["drafts"], stats["cost"], stats["dismissals"]) == (4, 0.00252, {"Café 🌱": 1})
@@ -269,11 +268,12 @@ def test_a_format_7_folder_and_its_export_open_whole(way, cli, embedder, home, t
         [(row["table"], row["record"]["id"]) for row in each if "table" in row]
         for each in (rows(again), kept)
     )
-    assert set(now_held) >= set(then_held)
+    assert now_held == then_held
     for row in rows(again):
         if "table" in row:
             SHAPES[row["table"]].model_validate(row["record"])
     assert '"/rejoinder/' not in again.read_text()
+    assert cli("notes", "sync", "--json").json["removed"] == 0
 
 
 def test_a_copied_folder_leaves_the_originals_notes_alone(desk, profile, home, tmp_path):
