@@ -5,9 +5,12 @@ import io
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rejoinder.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SEPARATORS = "\t;,|"
 TITLE_ROWS = 10  # that may stand above the header
@@ -63,28 +66,40 @@ def json_rows(text: str) -> list[Row]:
 def table_rows(text: str, columns: Collection[str]) -> list[Row]:
     if text.lstrip().startswith(("{", "[")):
         return []
-    readings = [_table(text, separator, columns) for separator in SEPARATORS]
-    # With one column, the separator is whichever cuts no cell apart.
-    found = [(width, -sum(bool(r.fault) for r in rows), rows) for width, rows in readings]
-    return max(found, key=lambda reading: reading[:2])[2]
 
+    def fit(separator: str) -> tuple[int, int]:
+        """With one column, the separator is whichever cuts no cell apart."""
+        reader = _reader(text, separator)
+        width = len(_header(reader, columns))
+        return width, -sum(_overflows(cells, width) for cells in reader) if width else 0
 
-def _table(text: str, separator: str, columns: Collection[str]) -> tuple[int, list[Row]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    header: list[str] = []
-    rows: list[Row] = []
-    for cells in reader:
-        if not header:
-            if any(cell.strip().lower() in columns for cell in cells):
-                header = [cell.strip().lower() for cell in cells]
-            elif reader.line_num > TITLE_ROWS:
-                break
-        elif any(map(str.strip, cells[len(header) :])):
+    reader = _reader(text, max(SEPARATORS, key=fit))
+    header, rows = _header(reader, columns), []
+    for cells in reader if header else ():
+        if _overflows(cells, len(header)):
             fault = "has more cells than the header; put its text in quotation marks."
             rows.append(Row(reader.line_num, {}, fault))
-        elif any(cell.strip("` \t\n") for cell in cells):  # nor a pasted table's code fence
+        elif "".join(cells).strip("` \t\n"):  # nor a pasted table's code fence
             rows.append(Row(reader.line_num, dict(zip(header, cells, strict=False))))
-    return len(header), rows
+    return rows
+
+
+def _reader(text: str, separator: str) -> "Reader":
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+
+
+def _header(reader: "Reader", columns: Collection[str]) -> list[str]:
+    for cells in reader:
+        names = [cell.strip().lower() for cell in cells]
+        if any(name in columns for name in names):
+            return names
+        if reader.line_num > TITLE_ROWS:
+            break
+    return []
+
+
+def _overflows(cells: list[str], width: int) -> bool:
+    return len(cells) > width and any(map(str.strip, cells[width:]))
 
 
 def _json_lines(text: str) -> list[Row]:
