@@ -5,6 +5,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from statistics import median
@@ -42,9 +43,8 @@ def chromium() -> Iterator[Browser]:
 def pages(browser: Browser, desk: Desk, rounds: int) -> Row:
     """Milliseconds from a click in the menu. A first round, which loads code, is kept apart."""
     times: dict[str, list[float]] = defaultdict(list)
-    ranked = desk.ranking.best_first(desk.profiles.find().id)
-    drafts = (desk.drafting.draft(each.opportunity.id) for each in ranked)
-    next(draft for draft in drafts if draft.metadata.citations)  # so that Drafts has all its parts
+    with ThreadPoolExecutor(1) as beside:  # this thread has Playwright's event loop
+        beside.submit(_draft_from_notes, desk).result()
     with (
         _plain("one_button") as button,
         _plain("one_button_pages") as menu,
@@ -115,6 +115,13 @@ def drafted_ahead(browser: Browser, desk: Desk) -> Row:
         megabytes = server.megabytes
         page.close()
     return {"waitsForAModel": waits, "openMs": round(median(opened)), "megabytes": megabytes}
+
+
+def _draft_from_notes(desk: Desk) -> None:
+    """So that the Drafts page has all its parts."""
+    ranked = desk.ranking.best_first(desk.profiles.find().id)
+    drafts = (desk.drafting.draft(each.opportunity.id) for each in ranked)
+    next(draft for draft in drafts if draft.metadata.citations)
 
 
 def _plain(name: str) -> AbstractContextManager[Server]:

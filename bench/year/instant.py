@@ -4,10 +4,13 @@ import json
 import re
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from textwrap import shorten
 from typing import Any
 
 from rejoinder.text.spans import sentences
 from rejoinder.text.terms import content_words
+
+LONGEST = 240
 
 
 def _answer(body: dict[str, Any]) -> str:
@@ -19,7 +22,7 @@ def _answer(body: dict[str, Any]) -> str:
         return json.dumps({"intent": "question", "domain": "beer"} | found)
     if not (passage := re.search(r"Passage:\n> (.+)", asked)):
         return "What have you tried so far?"
-    first = sentences(passage[1])[0].of(passage[1])
+    first = shorten(sentences(passage[1])[0].of(passage[1]), LONGEST, placeholder=".")
     return f"In practice, {first[0].lower()}{first[1:]}"
 
 
