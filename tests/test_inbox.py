@@ -344,3 +344,14 @@ def test_linked_found_and_restored_posts_are_also_seen_to_be_answered(cli, masto
         mastodon.post("me", "Like so.", in_reply_to_id=linked["id"])
         assert refresh() == []
         cli("inbox", "restore", post)
+
+
+@pytest.mark.parametrize(("intent", "stays"), [("question", True), ("thanks", False)])
+def test_a_drafted_problem_keeps_its_place(desk, mastodon, claude, refresh, intent, stays):
+    mastodon.post("ann", "@me why is my pump broken?", age=timedelta(days=2))
+    mastodon.post("bo", "@me which pump is yours?")
+    first = refresh()[0]["id"]
+    claude.analysis |= {"intent": intent}
+    claude.writes = lambda body: "Which kind?"
+    desk.drafting.draft(first)
+    assert (refresh()[0]["id"] == first) == stays

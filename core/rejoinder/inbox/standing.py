@@ -32,7 +32,7 @@ class Standing(NamedTuple):
     reach: int
     follow_up: bool
     intent: str | None
-    text: str  # needed only for a post to the user that has no intent yet
+    text: str  # needed only for a post to the user
 
     @classmethod
     def of(cls, post: Opportunity) -> Self:
@@ -51,7 +51,9 @@ class Standing(NamedTuple):
 
     @property
     def is_a_problem(self) -> bool:
-        return self.intent == "problem" if self.intent else _sounds_like_a_problem(self.text)
+        if self.intent in (None, "question"):  # or drafting ahead would push it out of the top five
+            return _sounds_like_a_problem(self.text)
+        return self.intent == "problem"
 
     def score(self, settings: Settings) -> float:
         """From 0 to 1 for a found post, and above that for one to the user."""

@@ -24,7 +24,7 @@ WAITING = {  # what ranks a pending post
     "follow_up": f"coalesce({_FIELD('thread[#-1].own')}, 0)",
     "kept": f"coalesce({_FIELD('kept')}, 0)",
     "intent": _FIELD("analysis.intent"),
-    "text": f"iif(({_TO_YOU}) AND {_FIELD('analysis')} IS NULL, {_FIELD('text')}, '')",
+    "text": f"iif({_TO_YOU}, {_FIELD('text')}, '')",
 }
 _OWNER = {"id": _FIELD("id"), "profile": _FIELD("profileId"), "post": _FIELD("opportunityId")}
 CITED = _OWNER | {"path": "json_extract(each.value, '$.source')", "at": _FIELD("generatedAt")}
