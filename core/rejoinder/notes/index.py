@@ -26,9 +26,11 @@ class _Client:
         self.chroma: Any = None
         self.seen: tuple[str, str] | None = None
         self.collections: dict[str, Any] = {}
+        self.counts: dict[str, int] = {}  # until the next write: Chroma counts row by row
 
     def close(self) -> None:
         self.collections.clear()
+        self.counts.clear()
         chroma, self.chroma, self.seen = self.chroma, None, None
         if chroma is not None:
             chroma.close()
@@ -56,7 +58,9 @@ class Index:
 
     def count(self, profile_id: str) -> int:
         with self._collection(profile_id) as collection:
-            return int(collection.count())
+            if collection.name not in (counts := self._client.counts):
+                counts[collection.name] = collection.count()
+            return counts[collection.name]
 
     def add(self, profile_id: str, ids: list[str], vectors: Vectors) -> None:
         with self._collection(profile_id, write=True) as collection:
@@ -129,6 +133,8 @@ class Index:
                 if client.seen != (url, stamp):
                     client.close()
                     client.chroma = self._connect(url)
+                if write or url:
+                    client.counts.clear()
                 if write:
                     stamp = new_id()
                     self._stamp.write_text(stamp)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -162,7 +163,7 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
         return Section(" > ".join(trail), "".join(blocks).strip())
 
     opener = Token("", "", 0)
-    for token in MarkdownIt("commonmark").enable("table").parse(text):
+    for token in _parser().parse(text):
         if token.type == "inline" and opener.type == "heading_open":
             level = int(opener.tag[1])
             if not blocks and level <= max(headings):
@@ -184,6 +185,11 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
     if not blocks and max(headings):
         blocks.append(headings[max(headings)])
     yield section()
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt("commonmark").enable("table")
 
 
 def _plain(inline: Token) -> str:

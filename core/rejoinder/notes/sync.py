@@ -24,6 +24,7 @@ from rejoinder.shapes import now
 
 # Worth a line in the report, unlike the pictures and attachments that folders are full of.
 OTHER_DOCUMENTS = (".doc", ".odt", ".rtf", ".epub", ".rst", ".org")
+STORED_AT_ONCE = 100  # passages: waiting for the disk takes as long as reading a short note
 
 
 class Sync:
@@ -36,6 +37,7 @@ class Sync:
         self._stored: dict[str, Note] = {}
         self._seen: set[str] = set()
         self._withheld: set[Path] = set()
+        self._read: list[tuple[Note, dict[str, Passage]]] = []
         self._indexed = self._removed = 0
 
     def due(self) -> bool:
@@ -84,6 +86,7 @@ class Sync:
                 problems.append(_skipped(path, str(reason)))
             except OSError as error:  # perhaps only locked for now, so what we had is kept
                 problems.append(_skipped(path, f"It can't be opened: {error.strerror}."))
+        self._store(source)
         found = {"skipped": problems, "unreadable": unreadable, "signature": signature}
         mounted = os.path.ismount(source.path) if files else source.mounted
         with self._tables.transaction():
@@ -137,7 +140,7 @@ class Sync:
             raise Unreadable("It is not an ordinary file.")
         if _printable(path) != str(path):
             raise Unreadable("Its name is not valid Unicode. Rename it.")
-        stored, reading = self._stored.get(str(path)), read_note(path)
+        reading = read_note(path)
         note = Note(
             profile_id=self._profile_id,
             source_id=source.id,
@@ -146,18 +149,25 @@ class Sync:
             fingerprint=fingerprint,
             tags=reading.tags,
         )
-        passages = _passages(note, reading)
+        self._read.append((note, _passages(note, reading)))
+        if sum(len(passages) for _, passages in self._read) >= STORED_AT_ONCE:
+            self._store(source)
+
+    def _store(self, source: Source) -> None:
+        read, self._read = self._read, []
         with self._tables.transaction():
             if not self._tables.sources.count(id=source.id):
                 return  # removed while we were reading
-            before = set(self._tables.passages.ids(note_id=stored.id)) if stored else set()
-            if stored:
-                self._tables.remove_note(stored.id)
-            self._tables.notes.add(note)
-            for passage in passages.values():
-                self._tables.passages.add(passage)
-        self._stored[note.path] = note
-        self._indexed += before != set(passages)
+            for note, passages in read:
+                stored = self._stored.get(note.path)
+                before = set(self._tables.passages.ids(note_id=stored.id)) if stored else set()
+                if stored:
+                    self._tables.remove_note(stored.id)
+                self._tables.notes.add(note)
+                for passage in passages.values():
+                    self._tables.passages.add(passage)
+                self._stored[note.path] = note
+                self._indexed += before != set(passages)
 
     def _remove(self, path: str) -> None:
         if note := self._stored.pop(path, None):

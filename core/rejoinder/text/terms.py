@@ -34,7 +34,12 @@ def content_words(text: str) -> list[str]:
 
 def terms(text: str) -> set[str]:
     """Stemmed, so that "frames" meets "frame"."""
-    return {_stem(word) for word in content_words(text)}
+    return set(_terms(text))
+
+
+@lru_cache(maxsize=512)  # a draft asks for those of the same passages many times
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(map(_stem, content_words(text)))
 
 
 @lru_cache(maxsize=50_000)
