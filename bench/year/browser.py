@@ -92,7 +92,7 @@ def start(browser: Browser, desk: Desk, rounds: int) -> Row:
 
 
 def drafted_ahead(browser: Browser, desk: Desk) -> Row:
-    """Also the dashboard's memory, once it has drafted and shown every page."""
+    """Also the dashboard's memory, once it has drafted, and after every page."""
     profile_id, opened, waits = desk.profiles.find().id, [], 0
     top = [each.opportunity.id for each in desk.ranking.listed(profile_id)[:TOP]]
     with dashboard(desk, draft_after_poll=True) as server:
@@ -106,15 +106,16 @@ def drafted_ahead(browser: Browser, desk: Desk) -> Row:
             filled = page.get_by_role("textbox", name="Reply", exact=True).input_value()
             waits += not filled or desk.telemetry.runs(profile_id, example=False) > runs
             _click(page, to_the_list, "Opportunities")
-        for title, link in others:
-            _click(page, link, title)
         post = desk.inbox.paste(profile_id, "Does beer keep better in cans or in bottles?")
         desk.background.draft(post.id)
         while not desk.drafts.versions(post.id):
             time.sleep(0.1)
-        megabytes = server.megabytes
+        memory = {"dailyMegabytes": server.megabytes}
+        for title, link in others:
+            _click(page, link, title)
+        memory["everyPageMegabytes"] = server.megabytes
         page.close()
-    return {"waitsForAModel": waits, "openMs": round(median(opened)), "megabytes": megabytes}
+    return {"waitsForAModel": waits, "openMs": round(median(opened))} | memory
 
 
 def _draft_from_notes(desk: Desk) -> None:
