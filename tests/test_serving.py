@@ -44,6 +44,12 @@ def test_it_listens_on_loopback_only(url):
     assert addresses == ["127.0.0.1"]
 
 
+def test_the_terminal_gets_no_warning(tmp_path):
+    with (log := tmp_path / "errors").open("w") as errors, dashboard(stderr=errors) as url:
+        assert status(url, "/api/health", {}) == 200
+    assert log.read_text() == ""
+
+
 def test_its_own_pages_are_let_in(url):
     assert status(url, "/", {}) == 200
     assert status(url, "/", {"Host": f"localhost:{urlsplit(url).port}"}) == 200

@@ -16,14 +16,13 @@ from starlette.concurrency import run_in_threadpool
 from rejoinder.api.calls import Debug, Limited, Offsets, Slow, TheDesk
 from rejoinder.api.errors import MODEL_ROUTE, documented, refusal_for
 from rejoinder.api.responses import Drafted, drafted, etag_header
-from rejoinder.api.shapes import Text
+from rejoinder.api.shapes import RequestBody, Text
 from rejoinder.desk import Desk
 from rejoinder.errors import RejoinderError
 from rejoinder.inbox.opportunities import as_point
 from rejoinder.models.interface import OnText
 from rejoinder.progress import Progress, unreported
 from rejoinder.records.drafts import Draft, Steer
-from rejoinder.shapes import Shape
 
 logger = logging.getLogger(__name__)
 router = APIRouter(
@@ -31,7 +30,7 @@ router = APIRouter(
 )
 
 
-class Wanted(Shape):
+class Wanted(RequestBody):
     point: Text | None = Field(None, description="What you want to say. It is saved with the post.")
     require_notes: bool = Field(False, description="Fail if the notes can't be searched.")
 

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from rejoinder.api.calls import PageSize, PageStart, ProfileId, Slow, TheDesk
 from rejoinder.api.errors import documented
-from rejoinder.api.shapes import Page, PlatformName, Text, Words, page_of
+from rejoinder.api.shapes import Page, PlatformName, RequestBody, Text, Words, page_of
 from rejoinder.records.opportunities import Opportunity, OpportunityStatus, Shelf
 from rejoinder.shapes import Shape
 
@@ -17,7 +17,7 @@ SHELVES: dict[str | None, Shelf] = {"toYou": "to_you", "found": "found"}
 router = APIRouter(prefix="/opportunities", tags=["Opportunities"], responses=documented(404))
 
 
-class NewOpportunity(Shape):
+class NewOpportunity(RequestBody):
     text: Words | None = None
     url: Words | None = Field(None, description="Of a post that a connected account can read.")
     platform: PlatformName | None = None

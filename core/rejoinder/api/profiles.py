@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from rejoinder.api.calls import ProfileId, TheDesk
 from rejoinder.api.errors import documented
-from rejoinder.api.shapes import PlatformName, Text, Words
+from rejoinder.api.shapes import PlatformName, RequestBody, Text, Words
 from rejoinder.shapes import Shape
 from rejoinder.telemetry import Scope
 from rejoinder.telemetry.report import Headline
@@ -27,7 +27,7 @@ class Profiles(Shape):
     profiles: list[ProfileShown]
 
 
-class ProfileChanges(Shape):
+class ProfileChanges(RequestBody):
     name: Words | None = None
     principles: Text | None = None
     voice: Text | None = None

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Header, Response
 
 from rejoinder.api.calls import Debug, Offsets, TheDesk
 from rejoinder.api.errors import documented
-from rejoinder.api.shapes import Text, counted_in
+from rejoinder.api.shapes import RequestBody, Text, counted_in
 from rejoinder.debugging import Debuggable
 from rejoinder.errors import (
     InvalidStatus,
@@ -54,7 +54,7 @@ class Versions(Shape):
     responses: list[Listed]
 
 
-class NewText(Shape):
+class NewText(RequestBody):
     text: Text
 
 

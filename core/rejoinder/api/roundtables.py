@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from rejoinder.api.calls import Debug, Limited, PageSize, ProfileId, TheDesk
 from rejoinder.api.errors import MODEL_ROUTE, documented
-from rejoinder.api.shapes import Words
+from rejoinder.api.shapes import RequestBody, Words
 from rejoinder.debugging import DebuggableOutcome
 from rejoinder.roundtable.modes import DEFAULT_MODE, ModeName
 from rejoinder.roundtable.service import DEFAULT_ROUNDS, MAX_FOCUS, MAX_ROUNDS
@@ -21,7 +21,7 @@ Focus = Annotated[str, Field(max_length=MAX_FOCUS)]
 router = APIRouter(prefix="/roundtables", tags=["Roundtables"], responses=documented(404))
 
 
-class NewRoundtable(Shape):
+class NewRoundtable(RequestBody):
     topic: Words | None = None
     response_id: Words | None = None
     focus: Focus = ""
@@ -36,7 +36,7 @@ class NewRoundtable(Shape):
         return self
 
 
-class MoreRounds(Shape):
+class MoreRounds(RequestBody):
     rounds: Rounds = 1
     focus: Focus | None = None
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from rejoinder.shapes import Shape
 from rejoinder.text.limits import MAX_CHARACTERS
@@ -12,6 +12,11 @@ AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(valu
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 Words = Annotated[Text, Field(min_length=1)]
 PlatformName = Annotated[Literal["bluesky", "mastodon", "x", "linkedin", "reddit"], AnyCase]
+
+
+class RequestBody(Shape):
+    # Built late, it would print a warning that FastAPI silences only while it sets up a route.
+    model_config = ConfigDict(defer_build=False)
 
 
 class Page(Shape):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from rejoinder.api.calls import Debug, Limited, Offsets, PageSize, PageStart, ProfileId, TheDesk
 from rejoinder.api.errors import EVERY_ROUTE, NestedError, documented, refusal_for
-from rejoinder.api.shapes import AnyCase, Page, Words, counted_in, page_of
+from rejoinder.api.shapes import AnyCase, Page, RequestBody, Words, counted_in, page_of
 from rejoinder.debugging import Debuggable
 from rejoinder.errors import RejoinderError
 from rejoinder.records.suggestions import (
@@ -35,7 +35,7 @@ class Context(Shape):
     instruction: Line | None = None
 
 
-class Asked(Shape):
+class Asked(RequestBody):
     content: Annotated[Words, Field(pattern=r"\S")]
     type: Annotated[SuggestionType, AnyCase]
     context: Context | None = None
@@ -45,11 +45,11 @@ class Asked(Shape):
         return Wish.of(self.type, **{name: text or "" for name, text in self.context or Context()})
 
 
-class Batch(Shape):
+class Batch(RequestBody):
     items: list[Asked] = Field(min_length=1, max_length=MAX_BATCH)
 
 
-class Chosen(Shape):
+class Chosen(RequestBody):
     change_ids: list[str] = Field(description="These are accepted, and no others.")
 
 

@@ -6,27 +6,26 @@ from fastapi import APIRouter
 
 from rejoinder.api.calls import Offsets, ProfileId, Slow, TheDesk
 from rejoinder.api.errors import documented
-from rejoinder.api.shapes import PlatformName, Text, Words, counted_in
+from rejoinder.api.shapes import PlatformName, RequestBody, Text, Words, counted_in
 from rejoinder.discipline import Check, check
 from rejoinder.errors import DownloadFailed, IndexUnavailable
 from rejoinder.notes import SearchResult
-from rejoinder.shapes import Shape
 from rejoinder.text.diff import Diff, diff
 
 router = APIRouter(tags=["Texts"])
 
 
-class ToCheck(Shape):
+class ToCheck(RequestBody):
     text: Text
     platform: PlatformName = "bluesky"
 
 
-class ToCompare(Shape):
+class ToCompare(RequestBody):
     original: Text
     suggested: Text
 
 
-class ToFind(Shape):
+class ToFind(RequestBody):
     text: Words
 
 
