@@ -10,7 +10,7 @@ from rejoinder.records.deliveries import UNDER_WAY, Delivery
 from rejoinder.shapes import now
 
 REFRESH_SECONDS = 0.5
-SHOWN = 2
+FAILURES_SHOWN = 2
 OPENING = 60  # characters
 
 
@@ -19,7 +19,11 @@ def outbox() -> None:
     if under_way := [each.id for each in deliveries if each.status in UNDER_WAY]:
         with st.bottom:  # a phone hides the sidebar
             _live(under_way)
-    for delivery in [each for each in deliveries if each.status not in UNDER_WAY][-SHOWN:]:
+    failed, sent = ([each for each in deliveries if each.status == s] for s in ("failed", "sent"))
+    if hidden := len(failed[:-FAILURES_SHOWN]):
+        with st.bottom:
+            aside(f"Earlier replies that were not sent: {hidden}. Close these to see them.")
+    for delivery in failed[-FAILURES_SHOWN:] + sent:
         place = st.bottom if delivery.status == "failed" else st.sidebar
         with place, st.container(border=True, gap="xsmall"), reported():
             _ended(delivery)

@@ -5,7 +5,7 @@ from itertools import islice
 import streamlit as st
 
 from pages.widgets import session
-from pages.widgets.plain import reported
+from pages.widgets.plain import aside, reported
 from rejoinder.records.deliveries import UNDER_WAY
 from rejoinder.records.opportunities import Opportunity
 
@@ -43,16 +43,13 @@ def choose_post() -> Opportunity | None:
         with reported():
             posts[linked] = desk.inbox.get(linked)
             wanted = linked
-    if wanted not in posts:
-        latest = desk.drafts.latest_open(profile_id)
-        wanted = latest.opportunity_id if latest else None
     if not posts:
         return None
     ids = list(posts)
     shown = ids.index(wanted) if wanted in posts else 0
     chosen = _picker(posts, shown)
     st.session_state[remembered] = st.query_params["post"] = ids[chosen]
-    st.session_state["post_after"] = ids[chosen + 1] if chosen + 1 < len(ids) else ids[chosen - 1]
+    st.session_state["post_after"] = ids[(chosen + 1) % len(ids)]
     if chosen != shown:
         st.rerun()
     return posts[ids[chosen]]
@@ -68,4 +65,6 @@ def _picker(posts: dict[str, Opportunity], shown: int) -> int:
         forward = st.button("Next", shortcut="J", disabled=shown == len(labels) - 1)
         if (keys := st.popover("Keys", key="keys", on_change="rerun")).open:
             keys.markdown(KEYS)
+        if shown + 1 == len(labels) >= POSTS_LISTED:
+            aside(f"This list has the best {POSTS_LISTED}. Any others are in Opportunities.")
     return min(max(labels.index(label) + forward - back, 0), len(labels) - 1)

@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from pages.shell import MENU
+from pages.widgets.triage import POSTS_LISTED
+from rejoinder.records import Tables
 from tests.browser.actions import button, choose, open_page, press, reply_box, sees, settle, unfold
 from tests.support.filled import fill
 from tests.support.loopback import wait_until
@@ -80,6 +82,32 @@ def test_twenty_mixed_mentions_are_cleared_in_sixty_keys(page, mastodon, claude,
     assert sum(reply["text"].endswith("Thanks.") for reply in mastodon.sent) == MIX.count("edit")
     assert len(mastodon.sent) == MIX.count("send") + MIX.count("edit")
     assert sum("favourited" in each for each in mastodon.statuses.values()) == MIX.count("like")
+
+
+def test_drafts_opens_on_the_best_post_and_hides_no_failure(page, mastodon, desk, profile):
+    for number in range(POSTS_LISTED + 1):
+        mastodon.post(f"reader{number}", f"@me about plant {number}, what now?")
+    desk.polling.poll(profile)
+    desk.ranking.rank(profile)
+    desk.configuration.save(near_copy_similarity=1, undo_seconds=60)
+    posts, tables = (
+        [each.opportunity.id for each in desk.ranking.listed(profile)],
+        Tables(desk.database),
+    )
+    for post, thing in zip(posts[:3], THINGS, strict=False):
+        draft = desk.drafts.write(post, f"Try another {thing}.")
+        delivery = desk.outbox.approve(desk.outbox.prepare(draft.id))
+        desk.outbox.undo(delivery.id)
+        tables.deliveries.change(delivery.id, status="failed", error="It was refused.")
+    with dashboard() as url:
+        page.goto(f"{url}/drafts")
+        expect(reply_box(page)).to_have_value(f"Try another {THINGS[0]}.")
+        expect(page.get_by_text("Not sent. It was refused.")).to_have_count(2)
+        sees(page, "Earlier replies that were not sent: 1.")
+        page.goto(f"{url}/drafts?post={posts[-1]}")
+        sees(page, "Any others are in Opportunities.")
+        press(page, "Dismiss")
+        expect(reply_box(page)).to_have_value(f"Try another {THINGS[0]}.")
 
 
 @pytest.fixture
