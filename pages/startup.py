@@ -10,6 +10,7 @@ from importlib import import_module
 from rejoinder.errors import RejoinderError
 
 FIRST_PAGE_SECONDS = 4  # the work starts without one, as for a user of the REST API
+REOPEN_SECONDS = 10
 PAINTING_SECONDS = 1.5  # the browser still fetches and runs code after our script has ended
 FOR_THE_FIRST_PAGE = ("pages.shell", "pages.opportunities", "rejoinder.models.embedded.backend")
 
@@ -45,11 +46,14 @@ def _work(stopping: threading.Event) -> None:
         from pages.widgets.session import desk_at
         from rejoinder.folders import data_folder
 
-    try:
-        desk = desk_at(data_folder())
-    except RejoinderError as error:
-        logger.error("Background work can't start: %s", error)
-        return
+    while True:  # the pages recover from a locked or full store, and so must the work
+        try:
+            desk = desk_at(data_folder())
+            break
+        except RejoinderError as error:
+            logger.error("Background work can't start yet: %s", error)
+            if stopping.wait(REOPEN_SECONDS):
+                return
     if _drawn.wait(FIRST_PAGE_SECONDS):
         stopping.wait(PAINTING_SECONDS)
     worker = desk.background.worker(desk.errands)
