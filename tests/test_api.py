@@ -420,3 +420,10 @@ def test_schemathesis_finds_no_crash_and_no_answer_outside_the_schema(api, claud
         )
         assert done.returncode == 0, done.stdout[-6000:] + done.stderr
     assert len(claude.requests) > 10
+
+
+def test_the_served_profile_can_be_deleted(api, desk, profile):
+    other = desk.profiles.create("Other").id
+    desk.erasing.profile(profile)
+    added(api)
+    assert desk.inbox.count(other) == 1

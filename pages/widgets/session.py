@@ -1,6 +1,5 @@
 """The desk, and where this browser tab is on it."""
 
-import os
 from functools import cache
 from pathlib import Path
 from typing import NoReturn
@@ -27,8 +26,8 @@ def profile() -> Profile:
     # The address remembers it through a reload, and the session through a change of page.
     chosen = st.session_state.get("profile_id") or st.query_params.get("profile")
     profiles = {each.id: each for each in desk().profiles.all()}
-    if chosen not in profiles:  # the one that the command named may have been deleted since
-        return profiles.get(os.environ.get("REJOINDER_PROFILE", ""), next(iter(profiles.values())))
+    if chosen not in profiles:
+        return desk().profiles.served()
     st.session_state["profile_id"] = chosen
     if st.query_params.get("profile") != chosen:
         st.query_params["profile"] = chosen

@@ -1,6 +1,5 @@
 """What the routes share: the desk, the profile, the rate limit, and threads for slow calls."""
 
-import os
 import time
 from collections.abc import Callable
 from math import ceil
@@ -48,8 +47,8 @@ def _profile_id(
         str | None, Query(description="A name or id. Default: the served one.")
     ] = None,
 ) -> str:
-    wanted = accept(profile, "profile's name") if profile else os.environ.get("REJOINDER_PROFILE")
-    return desk.profiles.find(wanted).id
+    profiles = desk.profiles
+    return (profiles.find(accept(profile, "profile's name")) if profile else profiles.served()).id
 
 
 def _debugging(

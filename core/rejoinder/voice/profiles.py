@@ -1,3 +1,5 @@
+import os
+
 from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.records import Tables
 from rejoinder.records.profiles import Profile
@@ -32,6 +34,11 @@ class Profiles:
             f"Choose one of {', '.join(p.name for p in profiles)}, or add it on the Voice page.",
             "Profile",
         )
+
+    def served(self) -> Profile:
+        """The one that the dashboard was started with, or the first if that has been deleted."""
+        profiles, wanted = self.all(), os.environ.get("REJOINDER_PROFILE")
+        return next((each for each in profiles if each.id == wanted), profiles[0])
 
     def create(self, name: str) -> Profile:
         with self._transaction():
