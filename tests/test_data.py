@@ -7,10 +7,12 @@ import threading
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from rejoinder import RejoinderError, open_desk
+from rejoinder.notes import Notes
 from rejoinder.records import Tables
 from rejoinder.shapes import now
 from rejoinder.upkeep.lines import SHAPES
@@ -132,6 +134,46 @@ def test_an_approval_does_not_travel(cli, desk, profile, mastodon, refresh, else
     new = elsewhere()
     cli("import", tmp_path / "all.jsonl")
     assert (new.drafts.get(draft.id).status, new.outbox.unacknowledged(profile)) == ("draft", [])
+
+
+def test_a_dotted_name_travels_and_queued_work_does_not(cli, desk, profile, elsewhere, tmp_path):
+    desk.notes.upload(profile, ".NET tips.md", b"Dispose of it.")
+    desk.background.draft(post := desk.inbox.paste(profile, "Why?").id)
+    cli("export", tmp_path / "all.jsonl")
+    new = elsewhere()
+    cli("import", tmp_path / "all.jsonl")
+    assert Path(new.notes.sources(profile)[0].path).read_text() == "Dispose of it."
+    assert new.background.current("draft", post).status == "cancelled"
+
+
+def test_a_refused_deletion_takes_nothing(cli, desk, profile, mastodon, refresh):
+    mastodon.post("ann", "@me why?")
+    draft = desk.drafts.write(refresh()[0]["id"], "Try a lamp.")
+    desk.outbox.approve(desk.outbox.prepare(draft.id))
+    accounts, (sending,) = Tables(desk.database).accounts, desk.accounts.all(profile)
+    accounts.remove(id=sending.id)
+    for account in (sending.model_copy(update={"id": "idle"}), sending):
+        accounts.add(account)
+    assert "is being sent" in cli("profiles", "delete", "Default", "--yes").err
+    assert len(desk.accounts.all(profile)) == 2
+
+
+def test_doctor_finishes_a_deletion_that_was_cut_short(cli, desk, profile, garden, home):
+    desk.notebook.create(profile, "Kiln", "Fire it at 1220 degrees.")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Notes, "erase", Mock(side_effect=KeyboardInterrupt))
+        assert cli("profiles", "delete", "Default", "--yes").status == 1
+    assert desk.profiles.find().id != profile
+    cli("doctor")
+    with pytest.raises(RejoinderError):
+        desk.notebook.create(profile, "Glaze", "Dip it twice.")
+    assert (list(home.glob("notebook/*/*.md")), desk.notes._index.count(profile)) == ([], 0)
+
+
+def test_doctor_blames_a_bad_setting_on_the_settings(cli, desk, home):
+    (home / "settings.toml").write_text("max_passages = 99")
+    lines = cli("doctor").out.splitlines()
+    assert ("is sound" in lines[0], "max_passages" in lines[1]) == (True, True)
 
 
 def test_deleting_a_profile_leaves_nothing_of_it(

@@ -1,9 +1,11 @@
 """Checks a set-up, part by part. Only what can be made again is mended."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from rejoinder.desk import Desk
 from rejoinder.errors import (
+    BadConfiguration,
     ModelError,
     PlatformError,
     RejoinderError,
@@ -46,7 +48,9 @@ def _store(desk: Desk) -> str:
         raise StoreUnavailable(
             f"{database.path} is damaged: {damage[0]}.", "Restore it from a backup."
         )
-    pruned = desk.erasing.old_traces()
+    pruned = 0
+    with suppress(BadConfiguration):  # the next check names it
+        pruned = desk.erasing.old_traces()
     sound = f"{database.path} is sound, in format {database.format}."
     return sound + f" Traces past their time, now deleted: {pruned:,}." * bool(pruned)
 
@@ -59,6 +63,7 @@ def _settings(desk: Desk) -> str:
 
 def _notes(desk: Desk, profile_id: str, progress: Progress) -> str:
     mended, count = desk.notes.mend_index(progress), desk.notes.count(profile_id=profile_id)
+    desk.erasing.leftovers()
     have = f"Notes indexed: {count:,}." if count else NO_NOTES
     return " ".join(filter(None, (mended, have, desk.notes.rebuild_offer)))
 

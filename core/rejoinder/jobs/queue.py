@@ -50,8 +50,11 @@ class Jobs:
         return running or self._jobs.latest(subject=subject)
 
     def cancel(self, subject: str) -> None:
+        self.cancel_all(subject=subject)
+
+    def cancel_all(self, **where: str | list[str]) -> None:
         with self._transaction():
-            for job_id in self._jobs.ids(subject=subject, status=ACTIVE):
+            for job_id in self._jobs.ids(status=ACTIVE, **where):
                 self._jobs.change(job_id, status="cancelled", message="Cancelled.")
 
     def forget(self, subject: str) -> None:

@@ -98,8 +98,12 @@ class Notes:
             ) from None
         except (Unreadable, ValueError) as reason:
             raise InvalidInput(f"{name} was not added.", str(reason)) from None
-        with self._tables.transaction():
-            return self._register(profile_id, path, kind, ())
+        try:
+            with self._tables.transaction():
+                return self._register(profile_id, path, kind, ())
+        except NotFound:  # the profile was deleted meanwhile
+            path.unlink()
+            raise
 
     def sources(self, profile_id: str) -> list[Source]:
         return self._tables.sources.find(profile_id=profile_id)

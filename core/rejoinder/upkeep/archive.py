@@ -7,11 +7,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import get_args
 
 from pydantic import Field
 
 from rejoinder.errors import InvalidInput, RejoinderError, StoreUnavailable
 from rejoinder.files import replacing, write_atomically
+from rejoinder.jobs import Jobs
+from rejoinder.jobs.queue import Lane
 from rejoinder.notes import Notes
 from rejoinder.notes.library import FOLDERS
 from rejoinder.progress import Progress, unreported
@@ -54,12 +57,7 @@ class Archive:
             path.parent.stat()  # a mistyped folder is not made
             _refuse_to_overwrite(path)
             with database.snapshot(), replacing(path) as file:
-                kept = [
-                    each
-                    for folder in FOLDERS.values()
-                    for each in sorted((self.home / folder).glob("*/*"))
-                    if each.is_file() and not each.name.startswith(".")
-                ]
+                kept = self._kept_files()
                 file.writelines(f"{line}\n".encode() for line in self._lines(kept))
                 return Carried(file=str(path), records=self._counts(), files=len(kept))
         except OSError as error:
@@ -94,6 +92,11 @@ class Archive:
         return Carried(
             file=str(path), records=self._counts(), files=unpacked.files, remarks=remarks
         )
+
+    def _kept_files(self) -> list[Path]:
+        sources = (each for mine in self.tables.profiles.ids() for each in self.notes.sources(mine))
+        paths = (Path(source.path) for source in sources if source.kind != "path")
+        return sorted(filter(Path.is_file, paths))
 
     def _lines(self, kept: list[Path]) -> Iterator[str]:
         database = self.tables.database
@@ -141,6 +144,8 @@ class Archive:
                         f"SELECT doc FROM imported.{table} ORDER BY doc_id"
                     )
                 self.tables.void_approvals()  # they were given to send from the other folder
+                # Or both folders would pay for the same work. Indexing is free.
+                Jobs(database).cancel_all(lane=[lane for lane in get_args(Lane) if lane != "notes"])
                 for folder in FOLDERS.values():
                     for path in (scratch / folder).glob("*/*"):
                         write_atomically(self.home / path.relative_to(scratch), path.read_bytes())

@@ -4,10 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from rejoinder.errors import IndexUnavailable
+from rejoinder.errors import IndexUnavailable, InvalidStatus
 from rejoinder.notes import Notes
 from rejoinder.platforms.accounts import Accounts
 from rejoinder.records import Tables
+from rejoinder.records.deliveries import UNDER_WAY
 from rejoinder.settings import Configuration
 from rejoinder.shapes import now
 from rejoinder.store.migrations import field_sql
@@ -36,10 +37,11 @@ class Erasing:
         )
 
     def profile(self, profile_id: str) -> None:
-        """The profile's own record goes last, so that an interrupted deletion can be repeated."""
         database, profile = self.tables.database, self.tables.profiles.get(profile_id)
+        if self.tables.deliveries.count(status=UNDER_WAY, profile_id=profile.id):
+            raise InvalidStatus(f"A reply of {profile.name}'s is being sent.", "Let it finish.")
         for account in self.accounts.all(profile.id):
-            self.accounts.remove(account.id)  # it refuses while a reply is being sent
+            self.accounts.remove(account.id)
         owned = f"WHERE {field_sql('profileId')} = ?1"
         with database.transaction():
             database.execute("INSERT OR IGNORE INTO erased VALUES (?)", [profile.id])
@@ -51,13 +53,18 @@ class Erasing:
             )
             for table in database.tables:
                 database.execute(f"DELETE FROM {table} {owned}", [profile.id])
+            self.tables.profiles.remove(id=profile.id)
             database.execute("DELETE FROM tallies WHERE profile = ?", [profile.id])
             # Until its pieces are merged, the word index keeps the words of deleted passages.
             database.execute("INSERT INTO passage_words (passage_words) VALUES ('optimize')")
-        with suppress(IndexUnavailable):  # its rebuilding will leave the vectors out
-            self.notes.erase(profile.id)
-        self.tables.profiles.remove(id=profile.id)
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.leftovers()
+
+    def leftovers(self) -> None:
+        """The files and vectors of every deleted profile, as a deletion may have been cut short."""
+        for (profile_id,) in self.tables.database.execute("SELECT profile FROM erased"):
+            with suppress(IndexUnavailable):  # its rebuilding will leave the vectors out
+                self.notes.erase(profile_id)
 
     def old_traces(self) -> int:
         """Drafts and their figures stay."""
