@@ -1,11 +1,13 @@
 """Gathering posts, ranking them, and drafting with their threads."""
 
+import time
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 import pytest
 
 from rejoinder import RejoinderError
+from rejoinder.inbox.standing import Standing
 from rejoinder.prompts import MARKER
 from tests.support.bluesky import Person, stamp
 from tests.support.files import write
@@ -300,6 +302,20 @@ def test_a_page_and_a_listing_are_stretches_of_the_whole_list(
     assert len(listing.posts) == 3
     if shelf:
         assert (ids(listing.posts), listing.counts[shelf]) == (whole[:3], len(whole))
+
+
+def test_a_pause_while_ranking_swaps_no_posts(desk, profile, embedder, monkeypatch):
+    for number in range(5):
+        desk.inbox.paste(profile, f"Number {number}?")
+    before, score = [each.opportunity.id for each in desk.ranking.listed(profile)], Standing.score
+    for slow in before:
+
+        def paused(standing, *arguments, slow=slow):
+            time.sleep(0.2 * (standing.id == slow))
+            return score(standing, *arguments)
+
+        monkeypatch.setattr(Standing, "score", paused)
+        assert [each.opportunity.id for each in desk.ranking.listed(profile)] == before
 
 
 def test_the_estimate_and_the_polling_interval(desk, profile, mastodon, claude):

@@ -146,17 +146,19 @@ class Ranking:
     def _closed(
         self, profile_id: str, status: OpportunityStatus, limit: int, offset: int = 0
     ) -> list[Ranked]:
-        settings = self._configuration.load()
+        settings, moment = self._configuration.load(), now().timestamp()
         posts = self._tables.opportunities.find(
             profile_id=profile_id, status=status, newest_first=True, limit=limit, offset=offset
         )
         return [
-            Ranked(post, Standing.of(post).score(settings), reasons_for(post)) for post in posts
+            Ranked(post, Standing.of(post).score(settings, moment), reasons_for(post))
+            for post in posts
         ]
 
     def _read(self, waiting: list[Standing]) -> Iterator[Ranked]:
-        settings = self._configuration.load()
-        scores = {each.id: each.score(settings) for each in waiting}
+        # One moment for all, or a pause between two scores would swap posts of nearly one age.
+        settings, moment = self._configuration.load(), now().timestamp()
+        scores = {each.id: each.score(settings, moment) for each in waiting}
         ids = sorted(scores, key=scores.__getitem__, reverse=True)
         for start in range(0, len(ids), READ_AT_ONCE):
             posts = self._tables.opportunities.find(id=ids[start : start + READ_AT_ONCE])

@@ -1,6 +1,5 @@
 """The few facts that decide a post's place, and the score that they give it."""
 
-import time
 from functools import lru_cache
 from math import log1p
 from typing import NamedTuple, Self
@@ -55,7 +54,7 @@ class Standing(NamedTuple):
             return _sounds_like_a_problem(self.text)
         return self.intent == "problem"
 
-    def score(self, settings: Settings) -> float:
+    def score(self, settings: Settings, moment: float) -> float:
         """From 0 to 1 for a found post, and above that for one to the user."""
         notes, recency, reach = (
             settings.notes_weight,
@@ -64,7 +63,7 @@ class Standing(NamedTuple):
         )
         weighed = (
             notes * (self.answerable + self.fit) / 2
-            + recency * 0.5 ** (max(0, time.time() - self.posted) / HALF_LIFE_SECONDS)
+            + recency * 0.5 ** (max(0, moment - self.posted) / HALF_LIFE_SECONDS)
             + reach * min(1, log1p(max(0, self.reach)) / log1p(WIDE_REACH))
         )
         score = float(weighed / (notes + recency + reach or 1))
