@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rejoinder import RejoinderError
+from rejoinder.sending import guards
 from tests.support.proxy import Fault
 
 CREATE, STATUSES = "createRecord", "POST /api/v1/statuses"
@@ -234,6 +235,20 @@ def test_a_near_copy_is_held_back_but_a_short_thanks_is_not(desk, toot, send):
     assert "near-copy" in send(copy).err
     desk.configuration.save(near_copy_similarity=1)
     assert send(copy).status == 0
+
+
+def test_a_press_that_another_overtakes_is_told_so(desk, toot, monkeypatch):
+    draft = toot("Keep a lamp five centimetres above the leaves.")
+    first, check = desk.outbox.prepare(draft), guards.check
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(guards, "check", check)
+        desk.outbox.approve(first)
+        check(*arguments)
+
+    monkeypatch.setattr(guards, "check", overtaken)
+    with pytest.raises(RejoinderError, match="already sending"):
+        desk.outbox.approve(desk.outbox.prepare(draft))
 
 
 def test_the_caps_and_a_follow_up(desk, mastodon, toot, send):

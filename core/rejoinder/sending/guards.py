@@ -35,7 +35,7 @@ def check(delivery: Delivery, tables: Tables, settings: Settings) -> None:
     others = [
         each
         for each in latest
-        if each.id != delivery.id
+        if each.opportunity_id != delivery.opportunity_id  # a second press is no near-copy
         and each.status in (*UNDER_WAY, "sent")
         and now() - each.approved_at < RECENT
     ]
