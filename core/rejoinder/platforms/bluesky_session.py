@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -22,6 +23,7 @@ RENEW_SECONDS = 25 * 60  # before the token's end, so that it lasts through a po
 GONE = ("NotFound", "RecordNotFound")
 
 Json = dict[str, Any]
+_trusted = cache(httpx.create_ssl_context)  # or each connection reads the certificates again
 
 
 class _Expired(SignedOut):
@@ -31,7 +33,7 @@ class _Expired(SignedOut):
 class Xrpc:
     def __init__(self, server: str, seconds: float) -> None:
         self.server = server
-        self._client = Client(server, request=Request(timeout=seconds))
+        self._client = Client(server, request=Request(timeout=seconds, verify=_trusted()))
 
     def get(self, method: str, **parameters: object) -> Json:
         given = DotDict({name: value for name, value in parameters.items() if value is not None})
