@@ -25,6 +25,8 @@ from tests.support.proxy import faulty
 for name in list(os.environ):
     if name.startswith(("ANTHROPIC_", "REJOINDER_")) and name != "REJOINDER_CACHE":
         del os.environ[name]
+# Two tests run at once, and threads that spin while they wait would starve each other.
+os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_NUM_THREADS="1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

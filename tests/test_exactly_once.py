@@ -14,12 +14,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 import rejoinder
+from rejoinder.sending.approval import Choices
 
-desk = rejoinder.open_desk()
+desk, english = rejoinder.open_desk(), Choices(language="en")  # detecting it is slow to start
 
 def press(draft_id):
     with suppress(rejoinder.RejoinderError):
-        desk.outbox.approve(desk.outbox.prepare(draft_id))
+        desk.outbox.approve(desk.outbox.prepare(draft_id, english))
     with suppress(rejoinder.RejoinderError):
         if delivery := desk.outbox.latest(desk.drafts.get(draft_id).opportunity_id):
             desk.outbox.deliver(delivery.id)

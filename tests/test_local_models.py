@@ -113,7 +113,8 @@ def test_a_real_llama_cpp_server(cli, desk, garden, tiny_weights):
     command = [program("llama-server"), "-m", tiny_weights, "--host", "127.0.0.1", "--port", port]
     with running([*command, "-c", "4096", "--api-key", "sesame"], port) as url:
         wait_until(lambda: httpx2.get(f"{url}/health", trust_env=False).is_success)
-        desk.configuration.save(model="server:tiny", server_url=f"{url}/v1/", draft_seconds=300)
+        desk.configuration.save(model="server:tiny", server_url=f"{url}/v1/")
+        desk.configuration.save(analysis_seconds=300, draft_seconds=300)
         assert "rejected the key" in cli("draft", POST).err
         desk.configuration.save_secret("server_api_key", "sesame")
         seen = []

@@ -13,6 +13,8 @@ ERRORS_ONLY = 1
 
 
 def main() -> None:
+    # Threads that spin while they wait make a draft ten times as slow once a core is busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import psutil
     import xllamacpp  # here, so that the parent can read SLOTS without loading it
 
