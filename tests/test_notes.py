@@ -230,10 +230,11 @@ def test_real_questions_find_their_notes_and_lead_the_found_list(
         write(tmp_path / "real" / f"{note['id']}.md", note["text"])
     cli("notes", "add", tmp_path / "real")
     queries = [query for query in shared_rows("queries") if query["relevant"]]
-    results = cli("notes", "search", "--batch", "-", stdin="\n".join(map(json.dumps, queries))).rows
+    sample = queries[::3]  # the benchmark searches them all
+    results = cli("notes", "search", "--batch", "-", stdin="\n".join(map(json.dumps, sample))).rows
     hits = [
         any(Path(hit["source"]).stem in query["relevant"] for hit in result["hits"])
-        for query, result in zip(queries, results, strict=True)
+        for query, result in zip(sample, results, strict=True)
     ]
     assert sum(hits) / len(hits) > 0.9  # keyword search alone finds 0.77
 
