@@ -34,6 +34,14 @@ def test_the_converted_model_streams_sense(desk, tiny_model):
     assert (completion.cost, completion.tokens.output > 0) == (0, True)
 
 
+@pytest.mark.skipif(not psutil.LINUX, reason="Reads the process's memory maps")
+def test_the_weights_are_not_held_twice(desk, tiny_model):
+    desk.models.drafting().write(CAPITAL)
+    mapped = [each.path for host in hosts(psutil.Process()) for each in host.memory_maps()]
+    assert mapped
+    assert [path for path in mapped if path.endswith(".gguf")] == []
+
+
 def test_an_idle_model_is_unloaded_and_comes_back(desk, tiny_model):
     desk.configuration.save(idle_seconds=1)
     for _ in range(2):

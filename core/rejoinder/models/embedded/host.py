@@ -21,6 +21,8 @@ def main() -> None:
     threads = min(psutil.cpu_count(logical=False) or 4, 8)
     params = xllamacpp.CommonParams()
     params.model.path = sys.argv[1]
+    # llama.cpp repacks the weights for the CPU, so a mapped file would hold them twice.
+    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
     params.api_keys = [sys.stdin.readline().strip()]
     params.hostnames = ["127.0.0.1"]
     params.port = 0
