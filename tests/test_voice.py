@@ -5,6 +5,8 @@ import json
 import pytest
 
 from rejoinder.prompts import MARKER
+from rejoinder.records import Tables
+from rejoinder.records.replies import PastReply
 
 REPLIES = [
     "honestly, mine did that too, a lamp fixed the seedlings 🌱",
@@ -81,6 +83,13 @@ def test_a_bad_file_names_its_cause_and_adds_nothing(cli, show, tmp_path, name, 
     (tmp_path / name).write_bytes(data)
     assert cause in cli("voice", "import", tmp_path / name).err
     assert show()["habits"] is None
+
+
+@pytest.mark.parametrize("text", ["", " ", "👍"])
+def test_habits_are_shown_for_a_stored_reply_without_words(desk, profile, show, text):
+    Tables(desk.database).replies.add(PastReply(profile_id=profile, text=text, vector=""))
+    habits = show()["habits"]
+    assert (habits["replies"], habits["words"], habits["sentenceWords"]) == (1, 0, 0)
 
 
 def test_a_description_is_proposed_accepted_and_undone(cli, desk, profile, imported, show):

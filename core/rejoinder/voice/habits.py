@@ -47,7 +47,7 @@ class Habits(Shape):
 def habits_of(replies: Sequence[str]) -> Habits:
     texts = [without_addresses(reply).strip() or reply for reply in replies]
     lengths = [len(words(span.of(text))) for text in texts for span in sentences(text)]
-    initials = [text[0] for text in texts if text[0].isalpha()]
+    initials = [text[0] for text in texts if text[:1].isalpha()]
     emoji = Counter(each for text in texts for each in _emoji_in(text))
 
     def share(pattern: regex.Pattern[str]) -> float:
@@ -57,7 +57,7 @@ def habits_of(replies: Sequence[str]) -> Habits:
         replies=len(texts),
         words=round(median(len(words(text)) for text in texts)),
         characters=round(median(map(len, texts))),
-        sentence_words=round(median(lengths)),
+        sentence_words=round(median(lengths or [0])),
         punctuation={name: share(pattern) for name, pattern in MARKS.items()},
         final_stop=share(regex.compile(r"[.!?…。][^\w]*\Z")),
         emoji=share(EMOJI),
