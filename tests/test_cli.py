@@ -99,6 +99,11 @@ def test_a_batch_goes_on_past_a_bad_row(cli, claude):
     assert outcome.rows[1]["error"].startswith("Line 2 is not whole, valid JSON")
 
 
+def test_a_table_without_a_text_column_is_told_so(cli):
+    first, _ = cli("check", "--batch", "-", stdin="id,words\n1,Hello").rows
+    assert "no header above it names a column to read" in first["error"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_batch_as_windows_saves_it(cli, encoding):
     text = "Un café crème, s’il vous plaît."

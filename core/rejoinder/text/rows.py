@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SEPARATORS = "\t;,|"
 TITLE_ROWS = 10  # that may stand above the header
+NO_HEADER = "is not whole, valid JSON, and no header above it names a column to read."
 
 csv.field_size_limit(2**30)  # each caller has a limit of its own, with a better message
 
@@ -111,7 +112,9 @@ def _json_lines(text: str) -> list[Row]:
         try:
             rows.append(_row(number, json.loads(line.rstrip(", \t"), strict=False)))
         except (ValueError, RecursionError):
-            rows.append(Row(number, {}, "is not whole, valid JSON."))
+            is_json = line.lstrip().startswith(("{", "["))
+            fault = "is not whole, valid JSON." if is_json else NO_HEADER
+            rows.append(Row(number, {}, fault))
     return rows
 
 
