@@ -1,5 +1,6 @@
 """Rejoinder's public Python API is what this module exports; docs/cli.md shows it in use."""
 
+import os
 from typing import TYPE_CHECKING
 
 from lazy_loader import attach
@@ -9,6 +10,10 @@ if TYPE_CHECKING:
     from rejoinder.discipline import check
     from rejoinder.errors import RejoinderError
     from rejoinder.text.diff import diff
+
+# ONNX Runtime reports to Microsoft as it loads, before any call can stop it. Set here, as Chroma
+# or a child process may be the first to load it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = ["Desk", "RejoinderError", "check", "diff", "open_desk"]
 

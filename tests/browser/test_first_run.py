@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.actions import open_page, paste, press, reply_box, sees, unfold
-from tests.support.machine import REJOINDER, dashboard, program
+from tests.support.machine import REJOINDER, dashboard, program, users_environment
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def watched(tmp_path, tiny_model):
     log = tmp_path / "calls.log"
     calls = "trace=connect,sendto,sendmsg,sendmmsg"
     strace = [program("strace"), "-D", "-f", "-qq", "--seccomp-bpf", "-e", calls, "-o", log]
-    with dashboard([*strace, *REJOINDER]) as url:
+    with dashboard([*strace, *REJOINDER], env=users_environment()) as url:
         yield url
     found = re.findall(r'port=htons\((\d+)\).*?"([\da-f.:]+)"', log.read_text(errors="replace"))
     assert {address for _, address in found} == {"127.0.0.1"}  # the embedded model's

@@ -26,6 +26,22 @@ def program(*names):
     return require(next(filter(None, map(shutil.which, names)), None), f"{names[0]} on PATH")
 
 
+def users_environment():
+    """Without the signs of CI, on which some libraries keep their telemetry to themselves."""
+    kept = (
+        "REJOINDER_",
+        "HF_HOME",
+        "HF_HUB_CACHE",
+        "XDG_",
+        "HOME",
+        "PATH",
+        "LANG",
+        "OMP_",
+        "OPENBLAS_",
+    )
+    return {name: value for name, value in os.environ.items() if name.startswith(kept)}
+
+
 def python(code, *arguments, **options):
     return subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], **options)
 

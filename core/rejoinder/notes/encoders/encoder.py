@@ -61,7 +61,7 @@ class Encoder:
 
                 vocabulary = hub.fetch(self.repository, "tokenizer.json", progress)
                 network = self._network(progress)
-                onnxruntime.disable_telemetry_events()
+                onnxruntime.disable_telemetry_events()  # Windows has its own channel
                 options = onnxruntime.SessionOptions()
                 options.intra_op_num_threads = 1  # texts side by side use the cores twice as well
                 try:
