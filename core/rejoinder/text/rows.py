@@ -65,7 +65,7 @@ def json_rows(text: str) -> list[Row]:
 
 
 def table_rows(text: str, columns: Collection[str]) -> list[Row]:
-    if text.lstrip().startswith(("{", "[")):
+    if _opens_as_json(text):
         return []
 
     def fit(separator: str) -> tuple[int, int]:
@@ -83,6 +83,10 @@ def table_rows(text: str, columns: Collection[str]) -> list[Row]:
         elif "".join(cells).strip("` \t\n"):  # nor a pasted table's code fence
             rows.append(Row(reader.line_num, dict(zip(header, cells, strict=False))))
     return rows
+
+
+def _opens_as_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "["))
 
 
 def _reader(text: str, separator: str) -> "Reader":
@@ -112,8 +116,7 @@ def _json_lines(text: str) -> list[Row]:
         try:
             rows.append(_row(number, json.loads(line.rstrip(", \t"), strict=False)))
         except (ValueError, RecursionError):
-            is_json = line.lstrip().startswith(("{", "["))
-            fault = "is not whole, valid JSON." if is_json else NO_HEADER
+            fault = "is not whole, valid JSON." if _opens_as_json(line) else NO_HEADER
             rows.append(Row(number, {}, fault))
     return rows
 
