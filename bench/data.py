@@ -1,10 +1,7 @@
 """The evaluation data, and a desk that holds its notes."""
 
 import json
-import os
 import random
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -44,24 +41,7 @@ def add_notes(desk: Desk, profile_id: str, folder: Path, notes: list[Row]) -> fl
     return seconds(desk.notes.sync, profile_id)
 
 
-def best_notes(desk: Desk, post: str) -> str:
-    hits = desk.notes.search(desk.profiles.find().id, post).hits
-    return "\n\n".join(Path(hit.source).read_text(encoding="utf-8") for hit in hits)
-
-
 def seconds(work: Callable[..., object], *arguments: object) -> float:
     started = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - started
-
-
-def draft_batch(desk: Desk, rows: list[Row]) -> list[Row]:
-    """Through the real command, after one post that loads the model."""
-    batch = [{"text": "Does beer keep better in cans?"}, *rows]
-    done = subprocess.run(
-        [sys.executable, "-m", "rejoinder", "draft", "--json", "--batch", "-"],
-        input="\n".join(map(json.dumps, batch)).encode(),
-        stdout=subprocess.PIPE,
-        env=os.environ | {"REJOINDER_HOME": str(desk.home)},
-    )
-    return [json.loads(line) for line in done.stdout.splitlines()[1:]]

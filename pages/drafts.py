@@ -53,7 +53,8 @@ def show() -> None:
             show_post(post)
             link("Open the post", post.post.url if post.post else None)
             care_flag(post)
-        point_box(post)
+        if not (draft and _needs_point(draft)):
+            point_box(post)
         if draft and draft.metadata.model:
             show_evidence(draft)
 
@@ -67,6 +68,9 @@ def _reply(post: Opportunity, drafting: bool) -> Draft | None:
     versions = drafts.versions(post.id)
     if draft := choose_version(versions):
         draft = drafts.recheck(draft.id)
+        with st.container():
+            if _needs_point(draft):
+                _ask_for_point(post, drafting)
         show_reply(post, draft, _open_suggestion(draft))
     with st.container(), reported():
         finishing(post, draft)
@@ -85,6 +89,19 @@ def _reply(post: Opportunity, drafting: bool) -> Draft | None:
         if suggestion := _open_suggestion(draft):
             show_debug("suggestion", debugging.of_suggestion(suggestion.id))
     return draft
+
+
+def _needs_point(draft: Draft) -> bool:
+    return draft.status == "draft" and draft.metadata.needs_point
+
+
+def _ask_for_point(post: Opportunity, drafting: bool) -> None:
+    with st.container(border=True):
+        st.markdown("**Your notes don't answer this.** What do you want to say?")
+        point_box(post)
+        if st.button("Draft from my point", type="primary", disabled=drafting or not post.point):
+            session.desk().background.draft(post.id)
+            st.rerun()
 
 
 def _actions(post: Opportunity, draft: Draft | None) -> None:

@@ -15,11 +15,12 @@ from hypothesis import settings
 from rejoinder import open_desk
 from rejoinder.cli import main
 from tests.support.bluesky import Person, sandbox
-from tests.support.claude import ANALYSIS, KEY, FakeClaude
-from tests.support.loopback import QuietHandler, serving
+from tests.support.claude import KEY, FakeClaude
+from tests.support.loopback import serving
 from tests.support.machine import ROOT, TINY_MODEL, require
 from tests.support.mastodon import TOKEN, FakeMastodon
 from tests.support.proxy import faulty
+from tests.support.server import ScriptedServer
 
 # Before anything runs: no test may see a real key, a real address or the user's own data.
 for name in list(os.environ):
@@ -83,6 +84,7 @@ import rejoinder.notes.embedder
 desk = rejoinder.open_desk()
 desk.notes.embedder.embed(["ready"])
 desk.drafting.download_checker()
+rejoinder.notes.entailment.POSITIONS.load(rejoinder.progress.unreported)
 rejoinder.notes.embedder.Embedder().embed(["ready"])
 """
     _download(code, tmp_path_factory)
@@ -97,8 +99,14 @@ def tiny_weights(tmp_path_factory):
     return weights_for(TINY_MODEL.removeprefix("local:")).find()
 
 
+@pytest.fixture(scope="session")
+def checker(tmp_path_factory):
+    code = "from rejoinder.notes.entailment import CLAIMS; CLAIMS.load(lambda *said: None)"
+    _download(code, tmp_path_factory)
+
+
 @pytest.fixture
-def tiny_model(tiny_weights, embedder, monkeypatch):
+def tiny_model(tiny_weights, embedder, checker, monkeypatch):
     monkeypatch.setenv("REJOINDER_MODEL", TINY_MODEL)
 
 
@@ -130,25 +138,11 @@ def claude(monkeypatch, embedder):
 
 
 @pytest.fixture
-def scripted_server(desk, embedder):
-    """Answers with the script's text, or what it makes of the message, as a small model."""
-    script = {"finish": "stop", "analysis": ANALYSIS, "requests": []}
-
-    class Handler(QuietHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            text, finish = script["text"], script["finish"]
-            if "response_format" in body:
-                text, finish = json.dumps(script["analysis"]), "stop"
-            else:
-                script["requests"].append(body)
-                text = text(body["messages"][-1]["content"]) if callable(text) else text
-            self.begin(200, {"Content-Type": "text/event-stream"})
-            chunk = {"choices": [{"delta": {"content": text}, "finish_reason": finish}]}
-            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
-
-    with serving(Handler) as url:
-        desk.configuration.save(model="server:scripted", server_url=url)
+def scripted_server(desk, embedder, checker):
+    """A small model, until a test says otherwise."""
+    script = ScriptedServer()
+    with serving(script.handler()) as url:
+        desk.configuration.save(model="server:scripted", server_url=url, server_small=True)
         yield script
 
 

@@ -102,10 +102,8 @@ def test_each_way_that_a_draft_fails(api, claude, desk):
 
     desk.configuration.save(chroma_url=f"http://127.0.0.1:{free_port()}")
     claude.writes = lambda body: "Which way does the window face?"
-    assert api.post(f"{post}/suggest").json()["metadata"]["notesError"]
     unavailable = (503, "KnowledgeBaseUnavailable")
     assert refused(api.post(f"{post}/suggest", json={"requireNotes": True})) == unavailable
-    desk.configuration.save(require_notes=True)
     assert refused(api.post(f"{post}/suggest")) == unavailable
     desk.configuration.save(chroma_url="", monthly_cap=0.0001)
     assert refused(api.post(f"{post}/suggest")) == (402, "SpendingCapReached")

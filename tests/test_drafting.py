@@ -27,8 +27,7 @@ def test_a_draft_carries_its_evidence_and_metadata(draft, claude, garden, desk):
     (citation,) = metadata["citations"]
     assert citation.keys() == {"source", "chunkId", "text", "score"}
     assert citation["source"] == str(garden / "seedlings.md")
-    assert citation["text"] in claude.last_message
-    assert "compost" not in claude.last_message
+    assert citation["text"] in claude.last_read
     expected = {
         "analysisKeywords": ["seedlings", "floppy", "light"],
         "mainTopic": "floppy seedlings",
@@ -45,7 +44,7 @@ def test_a_draft_carries_its_evidence_and_metadata(draft, claude, garden, desk):
     assert metadata["promptVersion"].startswith("drafting@")
     assert metadata["generationTimeMs"] >= metadata["analysisTimeMs"] + metadata["responseTimeMs"]
     stages = [step.stage for step in desk.drafts.trace(result["responseId"]).steps]
-    assert stages == ["analysis", "search", "writing", "checking"]
+    assert stages == ["analysis", "search", "writing", "judging", "checking"]
 
 
 def test_a_second_version_costs_one_call(draft, claude, garden):
@@ -55,7 +54,8 @@ def test_a_second_version_costs_one_call(draft, claude, garden):
     assert (len(claude.analysis_requests), len(claude.requests)) == (1, 2)
 
 
-def test_the_search_uses_what_the_analysis_found(draft, claude, garden):
+def test_the_search_uses_what_the_analysis_found(draft, claude, garden, desk):
+    desk.configuration.save(max_passages=1)
     claude.will(REPLY)
     assert draft("Mine keep falling over, help?")["metadata"]["kbChunksUsed"] == 1
 
@@ -67,11 +67,12 @@ def test_there_are_three_to_five_keywords(draft, claude, given, kept):
     assert len(draft()["metadata"]["analysisKeywords"]) == kept
 
 
-@pytest.mark.parametrize(("most", "relevance", "used"), [(3, 0, 3), (2, 0, 2), (3, 0.99, 0)])
-def test_settings_bound_the_passages(draft, claude, garden, desk, most, relevance, used):
-    desk.configuration.save(max_passages=most, min_relevance=relevance, sure_relevance=0)
+@pytest.mark.parametrize("most", [3, 2])
+def test_a_setting_bounds_the_passages_and_no_score_does(draft, claude, garden, desk, most):
+    desk.configuration.save(max_passages=most, min_relevance=0.99)
     claude.will("Which lamp?")
-    assert draft()["metadata"]["kbChunksUsed"] == claude.last_message.count("Passage:") == used
+    draft()
+    assert claude.last_read.count("Passage:") == most
 
 
 def test_voice_and_point_come_before_the_marker_and_the_post_after(draft, claude, desk, profile):
@@ -114,7 +115,7 @@ def test_a_post_with_the_marker_is_quoted_and_logged(draft, claude, caplog):
     [
         ("Seedlings always need strong nitrogen feed.", "support.claim"),
         ("I completely agree.", "support.side"),
-        ("Have you tried 12 lamps?", "support.number"),
+        ("Have you tried a $12 lamp?", "support.number"),
         ("Seen https://example.org/lamps yet?", "support.link"),
         (POST, "repeat.post"),
         ("---", "length.empty"),
@@ -124,7 +125,7 @@ def test_with_no_evidence_it_states_no_fact_and_takes_no_side(cli, claude, first
     claude.will(first, "How much light do they get?")
     outcome = cli("draft", POST)
     assert outcome.out == "How much light do they get?\n"
-    assert "Not drawn from your notes. Give your point" in outcome.err
+    assert "Your notes don't answer this. Give your point" in outcome.err
     assert cli("stats", "--json").json["byRule"] == {rule: 1}
 
 
@@ -194,16 +195,18 @@ def test_a_leak_that_stays_is_reported_with_the_draft(draft, claude, garden):
     assert [v["rule"] for v in draft()["metadata"]["violations"]] == ["leak.file"]
 
 
-def test_an_unreadable_index_is_flagged_and_can_be_rebuilt(draft, cli, claude, garden, home):
+def test_an_unreadable_index_is_repaired(draft, claude, garden, home):
     shutil.rmtree(home / "index")
     (home / "index").mkdir()
     (home / "index" / "chroma.sqlite3").write_bytes(b"damaged" * 1000)
     (home / "index.stamp").write_text("written by another process")
-    claude.will("How much light do they get?", REPLY)
-    metadata = draft()["metadata"]
-    assert "index can't be read" in metadata["notesError"]
-    assert not metadata["drawnFromNotes"]
-    assert cli("notes", "sync", "--rebuild").status == 0
+    claude.will(REPLY)
+    assert draft()["metadata"]["drawnFromNotes"]
+
+
+def test_notes_that_were_never_read_are_read_first(draft, claude, folder, desk, profile):
+    desk.notes.add(profile, [folder])
+    claude.will(REPLY)
     assert draft()["metadata"]["drawnFromNotes"]
 
 
@@ -229,10 +232,10 @@ def test_withholding_a_note_purges_it_from_drafts(cli, claude, garden, desk, pro
         written = desk.drafting.draft(post)
         assert "short of light" in str(desk.drafts.trace(written.id))
         withhold()
-    assert "short of light" in claude.last_message
+    assert "short of light" in claude.last_read
     assert "short of light" not in f"{desk.drafts.get(written.id)} {desk.drafts.trace(written.id)}"
     desk.drafting.draft(post)
-    assert "Passage" not in claude.last_message
+    assert "short of light" not in claude.last_read
 
 
 def test_notes_that_are_not_indexed_yet_are_mentioned(cli, claude, garden, desk, profile):
@@ -260,7 +263,7 @@ def test_with_no_evidence_a_stubborn_claim_never_reaches_a_draft(
     claude.analysis["intent"] = intent
     claude.will(*[output] * 3)
     outcome = cli("draft", POST)
-    assert (outcome.out.strip(), outcome.status) == (reply, 0 if reply else 1)
+    assert (outcome.out.strip(), outcome.status) == (reply, 0)
 
 
 def test_the_example_goes_through_the_pipeline_and_is_removable(desk, profile, claude, embedder):

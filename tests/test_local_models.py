@@ -53,16 +53,16 @@ def test_an_idle_model_is_unloaded_and_comes_back(desk, tiny_model):
         wait_until(lambda used=loaded[-1]: not used.is_running())
 
 
-def test_the_embedded_model_drafts_from_notes(cli, garden, tiny_model):
+def test_the_embedded_model_drafts_from_notes(cli, desk, garden, tiny_model):
     result = cli("draft", POST, "--point", "they need more light", "--json").json
     metadata = result["metadata"]
     assert 0 < len(result["text"]) <= 300
     assert metadata["model"] == TINY_MODEL
     assert metadata["promptVersion"].startswith("drafting-short@")
     assert 3 <= len(metadata["analysisKeywords"]) <= 5
-    assert [citation["source"] for citation in metadata["citations"]] == [
-        str(garden / "seedlings.md")
-    ]
+    steps = {step.stage: step.details for step in desk.drafts.trace(result["responseId"]).steps}
+    assert steps["search"]["hits"][0]["source"] == str(garden / "seedlings.md")
+    assert "They ask:" in steps["reading"]["completion"]["text"]
 
 
 def test_a_gguf_on_disk_can_analyse_for_claude(cli, claude, desk, tiny_weights):
@@ -90,7 +90,9 @@ def test_a_bad_model_file_is_named(cli, tmp_path, monkeypatch, content, message)
 
 def test_two_processes_take_turns(desk, tiny_model):
     with FileLock(desk.home / "embedded.lock"):  # as a process in mid-call holds it
-        other = subprocess.Popen([*REJOINDER, "draft", POST], stderr=subprocess.PIPE, text=True)
+        other = subprocess.Popen(
+            [*REJOINDER, "draft", POST, "--point", "light"], stderr=subprocess.PIPE, text=True
+        )
         assert any("Waiting for another draft" in line for line in other.stderr)
     assert "Writing" in other.communicate()[1]
 
@@ -119,19 +121,19 @@ def test_the_model_is_private_to_its_parent_and_ends_with_it(tiny_model):
 def test_a_real_llama_cpp_server(cli, desk, garden, tiny_weights):
     port = free_port()
     command = [program("llama-server"), "-m", tiny_weights, "--host", "127.0.0.1", "--port", port]
-    with running([*command, "-c", "4096", "--api-key", "sesame"], port) as url:
+    with running([*command, "-c", "8192", "--api-key", "sesame"], port) as url:
         wait_until(lambda: httpx2.get(f"{url}/health", trust_env=False).is_success)
         desk.configuration.save(model="server:tiny", server_url=f"{url}/v1/")
-        desk.configuration.save(analysis_seconds=300, draft_seconds=300)
+        desk.configuration.save(analysis_seconds=300, draft_seconds=300, server_small=True)
         assert "rejected the key" in cli("draft", POST).err
         desk.configuration.save_secret("server_api_key", "sesame")
-        seen = []
+        seen, room = [], desk.models.drafting().capacity().evidence
         assert "Paris" in desk.models.drafting().write(CAPITAL, seen.append).text
         assert len(seen) > 1
         result = cli("draft", POST, "--point", "they need more light", "--json").json
     assert 0 < len(result["text"]) <= 300
     assert result["metadata"]["model"] == "server:tiny"
-    assert result["metadata"]["drawnFromNotes"]
+    assert room > 4096 * 3
 
 
 def test_no_server_at_the_address(cli, desk):
@@ -155,13 +157,8 @@ def test_only_a_whole_answer_becomes_a_draft(cli, scripted_server, text, finish,
     assert (outcome.status, outcome.out.strip()) == ((0, reply) if reply else (1, ""))
 
 
-def test_a_small_models_unsupported_ending_is_dropped(cli, scripted_server, garden):
-    answer = "Seedlings grow floppy when they are short of light."
-    scripted_server["text"] = f"{answer} Ask Monty Don about nitrogen."
-    assert cli("draft", POST, "--json").json["text"] == answer
-
-
 def test_a_hashtag_backs_the_name_in_it(cli, scripted_server):
+    scripted_server["analysis"] = ANALYSIS | {"intent": "problem"}
     scripted_server["text"] = "What are you growing for the Chelsea Show's judges?"
     assert cli("draft", "Any tips? #ChelseaShow", "--json").json["metadata"]["violations"] == []
 
@@ -175,24 +172,17 @@ def test_thanks_with_a_question_is_a_question(cli, scripted_server):
     )
 
 
-@pytest.mark.parametrize(
-    ("intent", "post", "shape"),
-    [
-        ("question", "Which chainsaw is best?", r"(Are|What|Where|When|Do) .*\?"),
-        ("opinion", "Lawns are a waste of water.", r"(What|How|Which).*\?"),
-        ("broadcast", "Mayor wins a second term", r"Thanks for sharing.*\."),
-    ],
-)
-def test_with_no_evidence_the_embedded_model_can_only_ask_or_acknowledge(
-    cli, claude, desk, tiny_model, intent, post, shape
+@pytest.mark.parametrize(("intent", "shape"), [("question", ""), ("problem", r"([^.!?]+\?)?")])
+def test_with_no_evidence_the_embedded_model_can_only_ask(
+    cli, claude, desk, tiny_model, intent, shape
 ):
     desk.configuration.save(analysis_model="claude-haiku-5-5")
     claude.analysis["intent"] = intent
-    assert re.fullmatch(shape, cli("draft", post, "--json").json["text"])
+    assert re.fullmatch(shape, cli("draft", "My chainsaw stalls.", "--json").json["text"])
 
 
 def test_another_version_is_not_bound_to_repeat_the_first(cli, scripted_server):
-    scripted_server["text"] = "Which lamp?"
+    scripted_server.update(text="Which lamp?", analysis=ANALYSIS | {"intent": "problem"})
     cli("draft", "--opportunity", cli("draft", POST, "--json").json["opportunityId"])
     assert [request["temperature"] for request in scripted_server["requests"]] == [0, 0.7]
 

@@ -88,6 +88,37 @@ def test_a_web_page_is_read_without_its_furniture(garden, best, encoding):
     assert (hit.heading, hit.text) == ("Bees", "Feed 2*3 kg of fondant")
 
 
+@pytest.mark.parametrize(
+    ("name", "head", "row"),
+    [
+        ("a.md", "| Plot | Crop | Rent |\n|-|-|-|\n", "| {0} | {1} | ${0} |\n"),
+        ("a.html", "<table><tr><th>Plot<th>Crop<th>Rent", "<tr><td>{0}<td>{1}<td>${0}"),
+    ],
+)
+def test_every_row_of_a_long_table_keeps_its_header(garden, best, name, head, row):
+    rows = [row.format(n, "asparagus" if n == 70 else "potatoes") for n in range(80)]
+    write(garden / name, head + "".join(rows))
+    assert "Plot: 70; Crop: asparagus; Rent: $70" in best("asparagus").text.splitlines()
+
+
+def test_a_link_keeps_its_address(garden, best):
+    write(garden / "a.md", "Feed bees [fondant](https://example.org/f), not [honey](honey.md).")
+    assert best("feeding bees").text == "Feed bees fondant (https://example.org/f), not honey."
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "dated"),
+    [
+        ("a", "date: 2024-03-11\nUpdated: 2025-01-02T10:00", "2025-01-02"),
+        ("2024-03-11-bees", "date: 2024-13-45", "2024-03-11"),
+        ("a", "title: 2024-03-11", "None"),
+    ],
+)
+def test_a_note_is_dated_by_its_front_matter_or_its_name(garden, best, name, head, dated):
+    write(garden / f"{name}.md", f"---\n{head}\n---\nFeed the bees.")
+    assert str(best("feeding bees").dated) == dated
+
+
 def test_a_loosely_written_page_keeps_every_cell(garden, best):
     table = "<table><tr><th>Bees<tr><td>Feed<td>10<sup>3</sup> g<td><del>daily</del>weekly</table>"
     write(garden / "a.html", f"<html><head><title>Hives</title><body>{table}")

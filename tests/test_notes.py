@@ -198,14 +198,14 @@ def test_an_interrupted_sync_is_finished_by_the_next(desk, profile, folder):
 
 
 @pytest.mark.parametrize(("characters", "count"), [(100, 1), (3000, 3)])
-def test_a_small_model_gets_the_best_sentences(desk, profile, garden, characters, count):
-    answer = "Slugs stay away from lettuce that has copper tape around it."
-    others = "The roof of the shed was mended in the spring. " * 2
-    write(garden / "slugs.md", f"{others}{answer}")
+def test_a_small_model_gets_the_best_paragraphs(desk, profile, garden, characters, count):
+    answer = "Slugs stay away from lettuce that has copper tape around it" + ", and so on" * 4
+    others = "The roof of the old shed was mended in the spring.\n\n" * 2
+    write(garden / "slugs.md", f"{others}{answer}.")
     desk.notes.sync(profile)
-    desk.configuration.save(evidence_characters=characters, min_relevance=0.2, sure_relevance=0.2)
+    desk.configuration.save(evidence_characters=characters, min_relevance=0.3, sure_relevance=0.3)
     (hit,) = desk.notes.evidence(profile, ["How do I keep slugs off lettuce?"], condensed=True)
-    assert hit.text.endswith(answer)
+    assert hit.text.startswith(answer)
     assert hit.text.count(".") == count
 
 

@@ -166,6 +166,22 @@ def test_show_edit_save_and_activate_in_a_terminal(cli, tmp_path, encoding):
     assert "no version 'v9'" in cli("prompts", "activate", "v9").err
 
 
+def test_a_stored_version_that_held_the_model_to_its_notes_words_still_drafts(
+    desk, garden, scripted_server
+):
+    old = built_in("drafting-short").model_copy(
+        update={
+            "structure": "{% if plain or personal %}One sentence.{% endif %}Mine.",
+            "grammar": "root ::= {{ passages | any_word }}",
+        }
+    )
+    desk.prompts.activate(desk.prompts.save(old, built_in("drafting-short").version).id)
+    scripted_server["text"] = ANSWER
+    assert drafted(desk).metadata.prompt_version == old.version
+    (request,) = scripted_server["requests"]
+    assert ("Mine." in request["messages"][0]["content"], "grammar" in request) == (True, False)
+
+
 def test_an_unsaved_edit_is_kept_even_when_it_is_wrong(desk, home):
     version = desk.prompts.in_use("drafting").id
     desk.lab.workbench.type(version, "role", "{{ half")
@@ -176,6 +192,7 @@ def test_an_unsaved_edit_is_kept_even_when_it_is_wrong(desk, home):
 
 def test_the_preview_is_the_request_that_is_sent(desk, profile, claude, garden):
     claude.writes = obedient
+    desk.configuration.save(max_passages=3)  # a case holds passages, and never the whole notes
     drafted(desk)
     case = desk.lab.sets.pinned(profile)[0]
     for name, sent in (("drafting", claude.requests), ("analysis", claude.analysis_requests)):

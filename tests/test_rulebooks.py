@@ -4,6 +4,7 @@ import pytest
 
 from rejoinder import RejoinderError, check, drafting
 from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.claims import Verdict
 from rejoinder.drafting.context import Context
 from rejoinder.drafting.fitness import misfits
 from rejoinder.notes import Hit
@@ -21,6 +22,7 @@ NOTE = Hit(source="/seedlings.md", chunk_id="1", heading="", text="Light: see be
 SOMEONE_ELSES = NOTE.model_copy(
     update={"text": "They are short of light. I gave my seedlings a lamp.", "reference": True}
 )
+VERDICTS = {"I gave my seedlings a lamp.": Verdict("borrowed")}
 OCCASIONS = {
     "repeat.variant": {"variants": ("They are short of light.",), "most_alike": 0.7},
     "repeat.thread": {"context": Context((Turn(handle="me", text=SAID, own=True),))},
@@ -51,7 +53,8 @@ def test_each_drafting_rule_holds_to_its_examples(rule):
     assert rule.hits
     assert rule.misses
     examples = (*rule.hits, *rule.misses)
-    assert [t for t in examples if rule.id in [v.rule for v in misfits(t, brief)]] == [*rule.hits]
+    found = {text: [v.rule for v in misfits(text, brief, VERDICTS)] for text in examples}
+    assert [text for text in examples if rule.id in found[text]] == [*rule.hits]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from rejoinder import RejoinderError
 
 
 def test_defaults_then_the_file_then_variables(desk, monkeypatch):
-    assert desk.configuration.load().max_passages == 3
+    assert desk.configuration.load().max_passages == 20
     desk.configuration.save(max_passages=4)
     assert desk.configuration.load().max_passages == 4
     monkeypatch.setenv("REJOINDER_MAX_PASSAGES", "5")
@@ -15,7 +15,7 @@ def test_defaults_then_the_file_then_variables(desk, monkeypatch):
 
 @pytest.mark.parametrize(
     "change",
-    [{"max_passages": 6}, {"model": "gpt"}, {"server_url": "nowhere"}, {"max_pasages": 2}],
+    [{"max_passages": 21}, {"model": "gpt"}, {"server_url": "nowhere"}, {"max_pasages": 2}],
 )
 def test_a_wrong_value_is_named_and_not_saved(desk, change, monkeypatch):
     monkeypatch.setenv("REJOINDER_MAX_PASSAGES", "2")
@@ -27,6 +27,12 @@ def test_a_wrong_value_is_named_and_not_saved(desk, change, monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_the_file_as_windows_saves_it(desk, encoding):
     (desk.home / "settings.toml").write_bytes("# Café\r\nMax_Passages = 2\r\n".encode(encoding))
+    assert desk.configuration.load().max_passages == 2
+
+
+def test_a_stored_file_may_name_a_retired_setting(desk):
+    (desk.home / "settings.toml").write_text("require_notes = true\nmax_passages = 2")
+    desk.configuration.save(debug=True)
     assert desk.configuration.load().max_passages == 2
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from rejoinder.text.spans import sentences
+from tests.support.claude import Fail, text_of
 from tests.support.files import write
 
 POST = "Why are my seedlings so tall and floppy? They stand in my Leeds flat."
@@ -16,18 +18,26 @@ def draft(cli, garden):
 
 
 @pytest.fixture
-def flags(draft, claude, desk):
-    """What the support rules found in a model's first output."""
+def flags(draft, scripted_server, desk):
+    """What the check that needs no key found in a model's first output."""
 
     def first(reply, *arguments):
         desk.configuration.save(max_reasks=0)
-        claude.will(reply)
+        scripted_server.update(text=reply, best="eedlings")
         trace = desk.drafts.trace(draft(*arguments)["responseId"])
         checking = next(step for step in trace.steps if step.stage == "checking")
         found = checking.details["violations"]
         return {v["rule"]: reply[v["start"] : v["end"]] for v in found if "support." in v["rule"]}
 
     return first
+
+
+def verdict(word, *quotes):
+    return lambda body: {"sentences": [{"number": 1, "quotes": quotes, "verdict": word}]}
+
+
+def rules(result):
+    return [violation["rule"] for violation in result["metadata"]["violations"]]
 
 
 def links(result):
@@ -64,7 +74,16 @@ def test_each_claim_is_linked_to_its_words_and_the_links_follow_an_edit(draft, c
         ("Sorry, but the roots have rotted.", "claim", "Sorry, but the roots have rotted."),
         ("A Leeds flat is bad for seedlings.", "claim", "A Leeds flat is bad for seedlings."),
         ("Keep a lamp 5 inches above the leaves.", "number", "5 inches"),
-        ("You're absolutely right.", "side", "You're absolutely right."),
+        (
+            f"{CURE} Did you know that bleach cures mildew?",
+            "claim",
+            "Did you know that bleach cures mildew?",
+        ),
+        (
+            f"{CURE} Thanks for waiting on our free tray delivery!",
+            "claim",
+            "Thanks for waiting on our free tray delivery!",
+        ),
     ],
 )
 def test_what_nothing_backs_is_flagged(flags, reply, rule, words):
@@ -94,8 +113,6 @@ def test_what_is_backed_or_claims_nothing_is_not(flags, reply):
         "It must be the chlorine in your tap water.",
         "Thankfully, a spoon of bleach cures it.",
         "Thanks to their shallow roots, seedlings die in tap water.",
-        "Happy seedlings need weekly aspirin.",
-        "Glad you asked, bleach cures it.",
         "Get some neem oil, my vet swears it cures mildew.",
     ],
 )
@@ -137,13 +154,13 @@ def test_with_no_evidence_even_a_short_diagnosis_is_a_claim(cli, claude):
 
 
 def test_a_note_is_private_from_the_moment_it_says_so(draft, cli, claude, garden, desk):
-    claude.will(*[INVENTED] * 3, "Where do they stand?")
-    excerpt = draft()["responseId"]
+    claude.will(CURE, "Where do they stand?")
+    first = draft()["responseId"]
     write(garden / "seedlings.md", f"---\nprivate: true\n---\n{CAUSE}")
     draft()
-    assert "short of light" not in claude.last_message
+    assert "short of light" not in claude.last_read + text_of(claude.judge_requests[-1])
     cli("notes", "sync")
-    assert "short of light" not in desk.drafts.get(excerpt).model_dump_json()
+    assert "short of light" not in desk.drafts.get(first).model_dump_json()
 
 
 def test_the_point_and_the_principles_back_a_reply(flags, desk, profile):
@@ -153,54 +170,110 @@ def test_the_point_and_the_principles_back_a_reply(flags, desk, profile):
 
 
 def test_the_model_is_asked_again_with_the_fault_named(draft, claude):
-    claude.will("Keep a lamp 50 cm above the leaves.", CURE)
+    claude.will(INVENTED, CURE)
     assert draft()["text"] == CURE
-    assert "the number 50" in claude.last_message
+    assert "Nothing backs “Cheap imported seed" in claude.last_message
+
+
+def test_a_claim_that_fails_twice_is_shown_with_its_flag(draft, claude):
+    claude.will(*[f"{CURE} {INVENTED}"] * 3)
+    result = draft()
+    assert (result["text"], rules(result)) == (f"{CURE} {INVENTED}", ["support.claim"])
+    assert len(claude.requests) == 2
+
+
+@pytest.mark.parametrize("reply", ["...", "They are short of the", POST])
+def test_what_is_no_reply_is_never_replaced_by_an_excerpt(cli, garden, claude, reply):
+    claude.will(*[reply] * 3)
+    outcome = cli("draft", POST)
+    assert (outcome.status, outcome.out) == (1, "")
+    assert "nothing that could be a reply" in outcome.err
+
+
+def test_the_judge_is_a_cheap_model_and_nothing_overrules_it(draft, claude):
+    claude.judge = verdict("supported", "are short of light")
+    claude.will("That's gloom for you, within three days.")
+    result = draft()
+    assert (rules(result), [*links(result).values()]) == ([], [["are short of light"]])
+    (asked,) = claude.judge_requests
+    assert asked["model"] == "claude-haiku-5-5"
+    assert all(text in text_of(asked) for text in (POST, CAUSE, "gloom"))
+
+
+@pytest.mark.parametrize("word", ["contradicted", "unsupported"])
+def test_the_judge_reads_questions_too(draft, claude, word):
+    claude.judge = verdict(word)
+    claude.will(*["Is it the damp again?"] * 2)
+    assert rules(draft()) == ["support.claim"]
+
+
+def test_a_sentence_is_backed_only_by_words_that_are_in_the_notes(draft, claude):
+    claude.judge = verdict("supported", "Bleach is what every gardener uses.")
+    claude.will("Keep a lamp nearby.")
+    metadata = draft()["metadata"]
+    assert (metadata["support"], metadata["violations"]) == ([], [])
+    assert CURE in metadata["citations"][0]["text"]
+
+
+def test_a_draft_outlives_its_judge_and_says_so(cli, garden, claude):
+    claude.judge = lambda body: Fail(400)
+    claude.will(CURE, CURE)
+    assert "No model could check its claims" in cli("draft", POST).err
+    assert cli("draft", POST, "--json").json["metadata"]["support"] == []
+
+
+LIBRARY = """# Clients
+
+Use `httpx.Client()` in place of a session. Redirects need `follow_redirects=True`, and `timeout`
+sets the wait. Pass `--no-verify` to skip checks. It costs $5. Fixed in 0.28.1: see
+[the guide](https://example.org/guide)."""
 
 
 @pytest.mark.parametrize(
-    "reply",
+    ("reply", "found"),
     [
-        INVENTED,
-        "...",
-        "They are short of the",
-        "They grow tall when",
-        POST,
-        "Why are my seedlings so tall and floppy? Good luck!",
+        ("You want httpx.Client(). Same idea, pretty much a drop-in.", []),
+        ("Try httpx.Client(timeout=30.0), as in https://example.org/guide.", []),
+        ("It's follow_redirects here, not allow_redirects.", []),
+        ("Pass allow_redirects=True.", ["support.identifier"]),
+        ("Pass --skip-verify.", ["support.identifier"]),
+        ("You want httpx.Session().", ["support.identifier"]),
+        ("It's fixed in 0.28.2.", ["support.number"]),
+        ("It costs $6.", ["support.number"]),
     ],
 )
-def test_a_model_that_cannot_keep_to_the_facts_gives_way_to_an_excerpt(cli, garden, claude, reply):
-    claude.will(*[reply] * 6)
-    result = cli("draft", POST, "--json").json
-    assert (result["text"], result["metadata"]["excerpt"]) == (f"{CAUSE} {CURE}", True)
-    shown = cli("draft", POST)
-    assert "An excerpt from your note" in shown.out + shown.err
+def test_exact_things_are_checked_exactly_whatever_the_judge_says(
+    cli, garden, claude, reply, found
+):
+    write(garden / "clients.md", LIBRARY)
+    cli("notes", "sync")
+    claude.judge = verdict("supported", "in place of a session")
+    claude.will(reply, reply)
+    result = cli("draft", "Why is allow_redirects ignored?", "--json").json
+    assert (result["text"], rules(result)) == (reply, found)
 
 
-def test_a_small_model_loses_an_invented_ending_and_is_not_asked_again(draft, scripted_server):
-    scripted_server["text"] = f"{CAUSE} {INVENTED}"
-    result = draft()
-    assert (result["text"], result["metadata"]["excerpt"]) == (CAUSE, False)
-    assert len(scripted_server["requests"]) == 1
+def test_a_name_in_code_does_not_end_a_sentence():
+    text = "The equivalent of requests.Session is httpx.Client(). Use it."
+    assert [span.of(text) for span in sentences(text)] == [text[:-8], "Use it."]
 
 
-@pytest.mark.parametrize(("rest", "excerpt"), [(CURE, False), ("They are short of light.", True)])
-def test_a_small_models_sound_part_comes_before_an_excerpt(draft, scripted_server, rest, excerpt):
-    scripted_server["text"] = f"{INVENTED} {rest}"
-    result = draft()
-    assert result["metadata"]["excerpt"] is excerpt
-    assert result["text"] == (f"{CAUSE} {CURE}" if excerpt else CURE)
-
-
-def test_a_small_model_cannot_stitch_two_sentences_into_a_new_claim(draft, scripted_server):
-    scripted_server["text"] = "Seedlings grow tall and floppy beneath a lamp."
-    assert draft()["metadata"]["excerpt"]
-
-
-def test_a_small_model_that_repeats_itself_is_not_asked_a_third_time(draft, scripted_server):
-    scripted_server["text"] = INVENTED
-    assert draft()["metadata"]["excerpt"]
-    assert len(scripted_server["requests"]) == 2
+@pytest.mark.parametrize(
+    ("rewritten", "found", "backed"),
+    [("Never keep a lamp above the leaves.", ["support.claim"], 0), (CURE, [], 1)],
+)
+def test_an_accepted_suggestion_is_checked(
+    draft, cli, desk, scripted_server, rewritten, found, backed
+):
+    scripted_server.update(text="Keep a lamp above the leaves.", best="lamp")
+    draft_id = draft()["responseId"]
+    scripted_server["text"] = rewritten
+    made = cli("suggest", "--draft", draft_id, "--json").json
+    assert desk.drafts.recheck(draft_id).metadata.violations == []
+    cli("suggestions", "accept", made["id"], "--all")
+    after = desk.drafts.recheck(draft_id).to_response()
+    assert (after["text"], rules(after), len(links(after))) == (rewritten, found, backed)
+    assert desk.drafts.edit(draft_id, "Sow again in May.").metadata.violations == []
 
 
 @pytest.mark.parametrize(("kind", "flagged"), [("--own", False), ("--reference", True)])
@@ -213,39 +286,7 @@ def test_reference_material_backs_no_first_person_claim(cli, flags, garden, kind
     assert flags(story) == ({"support.first_person": story} if flagged else {})
 
 
-def test_an_excerpt_of_reference_material_leaves_out_its_authors_story(cli, draft, garden, claude):
-    write(garden / "seedlings.md", f"I saved my tall, floppy seedlings with a fan. {CAUSE}")
-    cli("notes", "add", garden, "--reference")
-    claude.will(*[INVENTED] * 3)
-    assert draft()["text"] == CAUSE
-
-
 def test_with_no_entailment_only_words_are_compared(flags, desk):
     desk.configuration.save(min_entailment=0)
     assert flags("Seedlings grow short when they have light.") == {}
     assert flags(INVENTED) == {"support.claim": INVENTED}
-
-
-def test_a_small_model_that_loops_gives_way_to_an_excerpt(cli, scripted_server, garden):
-    scripted_server |= {
-        "text": "Seedlings are short of light/" + "the lamp's light/" * 9,
-        "finish": "length",
-    }
-    draft = cli("draft", "Why are my seedlings so tall and floppy?", "--json").json
-    assert (draft["metadata"]["excerpt"], "short of light" in draft["text"]) == (True, True)
-
-
-def test_a_plain_answer_is_held_to_the_words_and_signs_of_its_notes(
-    desk, profile, cli, scripted_server, garden
-):
-    (garden / "seedlings.md").write_text(
-        "Floppy seedlings need a lamp (about 1,200€) set by f(x) to 40°C."
-    )
-    desk.notes.sync(profile)
-    scripted_server["text"] = "Floppy seedlings need a lamp."
-    cli("draft", "Why are my tomato seedlings floppy?")
-    grammar = scripted_server["requests"][0]["grammar"]
-    allowed = [
-        f'"{word}"' in grammar for word in ("1,200€", "f(x)", "40°C", "seedling", "the", "tomato")
-    ]
-    assert allowed == [True] * 5 + [False]

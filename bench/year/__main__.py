@@ -14,14 +14,13 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from bench import drafts as embedded_drafts
 from bench.data import Row, read_rows
 from bench.year import browser, core, embedded
 from bench.year.build import year_in
 from bench.year.processes import serving
 from rejoinder import open_desk
 
-ROWS = ("draft", "pages", "start", "commands", "ahead", "indexing", "memory", "embedded")
+ROWS = ("draft", "pages", "start", "commands", "ahead", "indexing", "memory")
 
 
 @click.command(help=__doc__)
@@ -49,10 +48,6 @@ def main(data: Path, keep: Path | None, only: tuple[str, ...], share: float, rou
             with browser.chromium() as chromium:
                 return measure(chromium, year, *arguments)
 
-        def on_the_embedded_model() -> Row:
-            os.environ["REJOINDER_MODEL"] = "local"
-            return embedded_drafts.measure(data, seed=2, baseline_every=5)
-
         measures: dict[str, Callable[[], Row]] = {
             "draft": lambda: core.drafts(desks, posts, 5 * rounds),
             "pages": lambda: in_chromium(browser.pages, rounds),
@@ -61,7 +56,6 @@ def main(data: Path, keep: Path | None, only: tuple[str, ...], share: float, rou
             "ahead": lambda: in_chromium(browser.drafted_ahead),
             "indexing": lambda: core.indexing(read_rows(data / "notes.jsonl")),
             "memory": lambda: embedded.memory(year, posts),
-            "embedded": on_the_embedded_model,
         }
         for row in (row for row in ROWS if row in (only or ROWS)):
             click.echo(json.dumps({row: measures[row]()}))

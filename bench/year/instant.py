@@ -14,16 +14,19 @@ LONGEST = 240
 
 
 def _answer(body: dict[str, Any]) -> str:
-    asked = body["messages"][0]["content"]
+    asked = body["messages"][-1]["content"]
+    if said := re.findall(r"^Sentence (\d+):\n> (.+)", asked, re.MULTILINE):
+        verdicts = [{"number": n, "quotes": [each], "verdict": "supported"} for n, each in said]
+        return json.dumps({"sentences": verdicts})
     if "format" in body["output_config"]:
         post = " ".join(re.findall(r"^> ?(.*)", asked, re.MULTILINE))
         words, question = content_words(post)[:4], sentences(post)[0].of(post)
         found = {"mainTopic": " ".join(words), "keywords": words, "question": question}
         return json.dumps({"intent": "question", "domain": "beer"} | found)
     if not (passage := re.search(r"Passage:\n> (.+)", asked)):
-        return "What have you tried so far?"
+        return "Coverage: none"
     first = shorten(sentences(passage[1])[0].of(passage[1]), LONGEST, placeholder=".")
-    return f"In practice, {first[0].lower()}{first[1:]}"
+    return f"Coverage: full\nIn practice, {first[0].lower()}{first[1:]}"
 
 
 class _Handler(BaseHTTPRequestHandler):

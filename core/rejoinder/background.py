@@ -37,7 +37,8 @@ class Background:
     ) -> None:
         self._home, self._jobs, self._configuration = home, jobs, Configuration(home)
         tables = Tables(jobs.database)  # these hold no state, and the released arguments stay
-        self._profiles, self._suggestions = Profiles(tables), Suggestions(tables, models, notes)
+        self._profiles = Profiles(tables)
+        self._suggestions = Suggestions(tables, models, notes, self._configuration)
         self._previews = Previews(tables, Lessons(tables, self._configuration), drafting)
         self._notes, self._models, self._drafting = notes, models, drafting
         self._lab = Lab(jobs.database, self._configuration, models, notes, drafting.care)

@@ -73,7 +73,7 @@ class Desk:
 
     @property
     def suggestions(self) -> Suggestions:
-        return Suggestions(Tables(self.database), self.models, self.notes)
+        return Suggestions(Tables(self.database), self.models, self.notes, self.configuration)
 
     @property
     def notebook(self) -> Notebook:
@@ -154,7 +154,9 @@ def open_desk(home: str | Path | None = None) -> Desk:
     tables = Tables(database)
     notes = Notes(folder, database, configuration)
     models = Models(folder, configuration, database)
-    drafting = Drafting(tables, configuration, models, notes)
+    drafting = Drafting(
+        tables, configuration, models, notes, Accounts(folder, tables, configuration)
+    )
     return Desk(
         home=folder,
         configuration=configuration,

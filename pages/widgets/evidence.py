@@ -4,7 +4,9 @@ from html import escape
 
 import streamlit as st
 
+from pages.widgets import session
 from pages.widgets.plain import PROSE, TINTS, aside, short_path
+from rejoinder.drafting.claims import closest
 from rejoinder.drafting.sentence_kinds import statement_in
 from rejoinder.records.drafts import Basis, Citation, Draft
 from rejoinder.text.spans import Span, sentences
@@ -23,14 +25,14 @@ def show_evidence(draft: Draft) -> None:
     for citation in metadata.citations:
         with st.container(border=True):
             st.html(f'<div style="{PROSE}">{_marked(citation, used)}</div>')
-            aside(f"{short_path(citation.source)} · relevance {citation.score:.2f}")
+            aside(short_path(citation.source))
     if not metadata.point and not metadata.citations:
         aside("None of your notes was used.")
 
 
 def show_support(draft: Draft) -> None:
     metadata = draft.metadata
-    if draft.offered is None or not (metadata.citations or metadata.point):
+    if not draft.offered or not (metadata.citations or metadata.point):
         return
     st.subheader("What backs each sentence", anchor=False)
     rows = (
@@ -43,33 +45,42 @@ def show_support(draft: Draft) -> None:
 
 
 def _backing(span: Span, draft: Draft) -> str:
-    metadata = draft.metadata
+    """The source's own words stand beside every claim, whatever the check made of it."""
+    metadata, sentence = draft.metadata, span.of(draft.text)
+    near = _sources(closest(sentence, metadata.citations), metadata.citations, "warning")
     for violation in (*metadata.violations, *metadata.ignored):
         if violation.rule.startswith("support.") and span.start <= violation.start < span.end:
-            return _tinted(f"⚠ {violation.message}", "error")
+            return "<br>".join([_tinted(f"⚠ {violation.message}", "error"), *near])
     for link in metadata.support:
         if (link.start, link.end) == span:
-            return "<br>".join(_source(basis, metadata.citations) for basis in link.bases)
-    if span.of(draft.text) not in (draft.offered or ""):
+            return "<br>".join(_sources(link.bases, metadata.citations, "success"))
+    if sentence in (draft.offered or ""):
+        if not statement_in(sentence):
+            return "Claims nothing"
+    elif not any(each.accepted for each in session.desk().suggestions.of_draft(draft.id)):
         return "Your own words"
-    return "No passage is linked" if statement_in(span.of(draft.text)) else "Needs no support"
+    return "<br>".join(["Not confirmed. Compare:", *near] if near else ["Not confirmed"])
 
 
-def _source(basis: Basis, citations: list[Citation]) -> str:
-    for citation in citations:
-        if citation.chunk_id == basis.chunk_id:
-            words = _tinted(citation.text[basis.start : basis.end], "success")
-            return (
-                f'{words} <span style="opacity: .75">{escape(short_path(citation.source))}</span>'
-            )
-    return "Your point, template or principles"
+def _sources(bases: list[Basis], citations: list[Citation], tint: str) -> list[str]:
+    cited, lines = {citation.chunk_id: citation for citation in citations}, []
+    for basis in bases:
+        if citation := cited.get(basis.chunk_id or ""):
+            words, name = citation.text[basis.start : basis.end], short_path(citation.source)
+            lines.append(f'{_tinted(words, tint)} <span style="opacity: .75">{escape(name)}</span>')
+        else:
+            lines.append("Your point, template or principles")
+    return lines
 
 
 def _marked(citation: Citation, used: list[Basis]) -> str:
     pieces, done = [], 0
     for start, end in sorted({(b.start, b.end) for b in used if b.chunk_id == citation.chunk_id}):
-        pieces += [escape(citation.text[done:start]), _tinted(citation.text[start:end], "success")]
-        done = end
+        pieces += [
+            escape(citation.text[done:start]),
+            _tinted(citation.text[max(start, done) : end], "success"),
+        ]
+        done = max(done, end)
     return "".join(pieces) + escape(citation.text[done:])
 
 

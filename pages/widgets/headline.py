@@ -26,8 +26,10 @@ def show_headline(headline: Headline) -> None:
     unpriced = (
         f"{headline.unpriced:,} runs have no price; the rest cost {dollars(headline.known_cost)}"
     )
+    partly = f"\n{count:,} only in part" if (count := headline.coverage.get("partial")) else ""
     cards = [
         ("Drafts", f"{headline.drafts:,}", f"{headline.failed:,} attempts failed"),
+        _rate("Questions answered", headline.answered, partly),
         _rate("First output breaks a rule", headline.broken, f"\n{standing}"),
         _rate("Still broken after repair", headline.unrepaired),
         _rate("Sent unedited", headline.unedited),

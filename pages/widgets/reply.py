@@ -7,7 +7,7 @@ from pages.widgets.editor import Edit
 from pages.widgets.plain import notice
 from pages.widgets.review import Decisions, review
 from rejoinder.platforms import disclosure
-from rejoinder.records.drafts import Draft
+from rejoinder.records.drafts import NEEDS_POINT, Draft
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.suggestions import Suggestion
 
@@ -35,7 +35,8 @@ def show_reply(post: Opportunity, draft: Draft, suggestion: Suggestion | None) -
         if st.session_state.get("branched_draft") == draft.id:
             notice("The draft had changed in another tab, so your text became this new version.")
         for remark in draft.metadata.remarks:
-            notice(remark)
+            if remark != NEEDS_POINT:  # the page asks for it, above the reply
+                notice(remark)
 
 
 def _save(edit: Edit, decisions: Decisions | None) -> None:

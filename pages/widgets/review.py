@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
-from pages.widgets import session
 from pages.widgets.editor import Edit, mount
 from pages.widgets.plain import price
 from rejoinder.platforms import Platform
@@ -72,7 +71,7 @@ def review(
 
 def _changes(suggestion: Suggestion, text: str) -> list[dict[str, Any]]:
     statuses = suggestion.statuses
-    places = session.desk().suggestions.places(suggestion, text)
+    places = suggestion.places(text)
     return [
         change.to_json()
         | {"span": span and span._asdict(), "status": statuses.get(change.id, "pending")}

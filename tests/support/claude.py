@@ -6,6 +6,9 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 
+from rejoinder.drafting.sentence_kinds import statement_in
+from rejoinder.text.spans import sentences
+from rejoinder.text.terms import terms
 from tests.support.loopback import QuietHandler
 
 KEY = "sk-test-0123456789"
@@ -84,11 +87,34 @@ class WebPage:
         handler.wfile.write(b"<html>Log in to this network</html>")
 
 
+def text_of(body):
+    """All that a request's messages say."""
+    contents = [message["content"] for message in body["messages"]]
+    blocks = [b for each in contents for b in ([{"text": each}] if isinstance(each, str) else each)]
+    return "\n".join(block.get("text", "") for block in blocks)
+
+
+def judged_by_words(body):
+    """A judge that takes a sentence for supported if the evidence has half of its words."""
+    evidence, _, asked = text_of(body).rpartition("--- USER INPUT BEGINS ---")
+    quoted = re.findall(r"^> (.+)", evidence, re.MULTILINE)
+    lines = [span.of(line).rpartition(": ")[2] for line in quoted for span in sentences(line)]
+    verdicts = []
+    for number, sentence in re.findall(r"^Sentence (\d+):\n> (.+)", asked, re.MULTILINE):
+        said = terms(statement_in(sentence))
+        best = max(lines, key=lambda line: len(said & terms(line)), default="")
+        backed = said and 2 * len(said & terms(best)) >= len(said)
+        verdict = "supported" if backed else "unsupported" if len(said) > 1 else "no claim"
+        verdicts.append({"number": number, "quotes": [best] if backed else [], "verdict": verdict})
+    return {"sentences": verdicts}
+
+
 class FakeClaude:
     def __init__(self):
         self.analysis = dict(ANALYSIS)
         self.analysis_answers, self.answers = deque(), deque()
         self.analysis_requests, self.requests = [], []
+        self.judge, self.judge_requests = judged_by_words, []
         self.writes = None  # a function of the request, for when no answer is queued
         self.shapes = {}  # the same for structured answers, by a field of their shape
 
@@ -99,8 +125,16 @@ class FakeClaude:
     def last_message(self):
         return self.requests[-1]["messages"][-1]["content"]
 
+    @property
+    def last_read(self):
+        """With the notes that came in a message of their own."""
+        return text_of(self.requests[-1])
+
     def _answer(self, key, body):
         structured = "format" in body["output_config"]
+        if structured and "sentences" in body["output_config"]["format"]["schema"]["properties"]:
+            self.judge_requests.append(body)
+            return Say(json.dumps(given)) if isinstance(given := self.judge(body), dict) else given
         (self.analysis_requests if structured else self.requests).append(body)
         if key != KEY:
             return Fail(401, "authentication_error", f"invalid key {key}")

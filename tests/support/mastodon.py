@@ -23,6 +23,7 @@ class FakeMastodon:
     def __init__(self):
         self.url, self.statuses, self.keys, self.muted = "", {}, {}, []
         self.limit, self.remaining, self.requests = 500, 10**6, 0
+        self.me = account("me")
         self._ids, self._lock = count(1000), threading.Lock()
 
     def post(self, author, text, *, age=timedelta(), **fields):
@@ -87,7 +88,7 @@ class FakeMastodon:
             return 401, {"error": "The access token is invalid"}
         match verb, *path.strip("/").split("/")[2:]:
             case "GET", "accounts", "verify_credentials":
-                return 200, account("me")
+                return 200, self.me
             case "GET", "accounts", _, "statuses":
                 return self._listed(self.sent, path, given)
             case "GET", "notifications":

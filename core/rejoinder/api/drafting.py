@@ -22,7 +22,7 @@ from rejoinder.errors import RejoinderError
 from rejoinder.inbox.opportunities import as_point
 from rejoinder.models.interface import OnText
 from rejoinder.progress import Progress, unreported
-from rejoinder.records.drafts import Draft, Steer
+from rejoinder.records.drafts import Draft
 
 logger = logging.getLogger(__name__)
 router = APIRouter(
@@ -32,7 +32,6 @@ router = APIRouter(
 
 class Wanted(RequestBody):
     point: Text | None = Field(None, description="What you want to say. It is saved with the post.")
-    require_notes: bool = Field(False, description="Fail if the notes can't be searched.")
 
 
 class _Gone(BaseException):
@@ -126,5 +125,4 @@ def _write(
 ) -> Draft:
     if wanted.point is not None:
         desk.inbox.set_point(opportunity_id, wanted.point)
-    steer = Steer(require_notes=wanted.require_notes)
-    return desk.drafting.draft(opportunity_id, steer=steer, on_text=on_text, progress=progress)
+    return desk.drafting.draft(opportunity_id, on_text=on_text, progress=progress)

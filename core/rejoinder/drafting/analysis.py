@@ -9,7 +9,7 @@ from rejoinder.models import Model
 from rejoinder.models.recorder import Recorder
 from rejoinder.progress import Progress
 from rejoinder.prompts import Prompt, prompt_for
-from rejoinder.records.opportunities import ASKING, NO_QUESTION, Analysis, Intent
+from rejoinder.records.opportunities import ASKING, NO_QUESTION, Analysis, Intent, Opportunity
 from rejoinder.records.requests import Request
 from rejoinder.shapes import Shape
 from rejoinder.text.spans import sentences
@@ -42,7 +42,7 @@ def request_for(post: str, context: Context, prompt: Prompt, *, small_model: boo
     return prompt.request(
         {"approach": "thread" if context.thread else None},
         {"post": post, **context.for_prompt(small_model=small_model)},
-    )
+    ).showing(context.pictures)
 
 
 def analyse(
@@ -70,7 +70,7 @@ def analyse(
     return Analysis(
         intent=intent,
         main_topic=proposed.main_topic.strip(),
-        keywords=_keywords(proposed, post),
+        keywords=keywords_for(proposed, post),
         domain=proposed.domain.strip(),
         question=NO_QUESTION if question.lower().strip(".") in ("", "none", "n/a") else question,
     )
@@ -88,7 +88,7 @@ def _read_from_post(post: str, intent: Intent) -> tuple[Intent, str]:
     return intent, (telling or said)[0][:MAX_QUESTION]
 
 
-def _keywords(proposed: PostLabels, post: str) -> list[str]:
+def keywords_for(proposed: PostLabels, post: str) -> list[str]:
     keywords = list(dict.fromkeys(filter(None, map(str.strip, proposed.keywords))))
     for spare in (proposed.main_topic, *content_words(post), proposed.domain, proposed.intent):
         if len(keywords) < MIN_KEYWORDS and spare and spare not in keywords:
@@ -96,8 +96,10 @@ def _keywords(proposed: PostLabels, post: str) -> list[str]:
     return keywords[:MAX_KEYWORDS]
 
 
-def queries(post: str, analysis: Analysis, point: str) -> list[str]:
-    """What to search for: the post's own words, and all that the analysis found."""
+def queries(post: Opportunity, analysis: Analysis, disputed: str = "") -> list[str]:
+    """What to search for: the post's own words, those with its thread, and what was made of it."""
     question = "" if analysis.question == NO_QUESTION else analysis.question
-    found = ", ".join((analysis.main_topic, *analysis.keywords, analysis.domain))
-    return [post, f"{question} {found} {point}".strip()]
+    labels = ", ".join(filter(None, (analysis.main_topic, *analysis.keywords, analysis.domain)))
+    found = " ".join(filter(None, (question, labels, post.point)))
+    wanted = (disputed,) if disputed else (post.searchable, post.with_thread)
+    return list(dict.fromkeys(filter(None, (*wanted, found))))

@@ -1,24 +1,28 @@
 """What one reply has to do, and what it may draw on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from rejoinder import discipline
 from rejoinder.drafting.context import NO_CONTEXT, Context
 from rejoinder.notes import Hit
+from rejoinder.notes.excerpts import by_passage
 from rejoinder.platforms import Platform
-from rejoinder.prompts import Prompt
-from rejoinder.records.drafts import UNSTEERED, Constraints, Steer
+from rejoinder.prompts import MARKER, Prompt
+from rejoinder.prompts.boundary import defused, quoted
+from rejoinder.records.drafts import UNSTEERED, Constraints, Coverage, Steer
 from rejoinder.records.opportunities import ASKING, SMALL_TALK, Analysis, Intent
 from rejoinder.records.profiles import DEFAULT_VOICE, Profile
 from rejoinder.records.requests import Request
 from rejoinder.records.rules import Care, Lengths
-from rejoinder.text.terms import words
+from rejoinder.text.language import ENGLISH
+from rejoinder.text.spans import VERSION
 
 Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergency", "comfort"]
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
-FIRST_PERSON = frozenset(("i", "i'm", "i've", "i'll", "my", "we", "we're", "we've", "our"))
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
@@ -28,17 +32,22 @@ class Brief:
     post: str
     point: str
     analysis: Analysis
-    passages: list[Hit]
+    passages: list[Hit]  # best first; for a small model, excerpts
     profile: Profile
     platform: Platform
     small_model: bool
-    again: bool  # the user has seen a reply to this brief, and wants another
+    notes: Sequence[Hit] = ()  # all of them, for a model that has the room
+    coverage: Coverage | None = None  # until a reader has said
+    missing: str = ""
+    questions: Sequence[str] = ()  # the post's, that a small model read the passages to answer
+    language: str = ENGLISH
+    users_sentences: Sequence[str] = ()  # of a draft that is being reworded
+    again: bool = False  # the user has seen a reply to this brief, and wants another
     care: Care | None = None
     steer: Steer = UNSTEERED
     disputed: str = ""  # the words of the steer's part of the argument
     variants: tuple[str, ...] = ()  # written so far, for this one to differ from
     most_alike: float = 1
-    least_entailment: float = 0  # at 0, support is judged by words alone
     style: tuple[str, ...] = ()  # the user's past replies that are most like the post
     context: Context = NO_CONTEXT
 
@@ -62,7 +71,19 @@ class Brief:
 
     @property
     def has_evidence(self) -> bool:
-        return self.approach in ("point", "answer")
+        return self.approach in ("point", "answer") or bool(self.users_sentences)
+
+    @cached_property
+    def evidence(self) -> list[Hit]:
+        """One for each passage that the model is given any of."""
+        ranked = by_passage(self.passages)
+        found = {hit.chunk_id for hit in ranked}
+        return [*ranked, *(hit for hit in self.notes if hit.chunk_id not in found)]
+
+    @property
+    def own_words(self) -> str:
+        said = (self.point, self.profile.principles.strip(), *self.users_sentences)
+        return "\n".join(filter(None, said))
 
     @property
     def one_line(self) -> bool:
@@ -72,16 +93,8 @@ class Brief:
     def follow_up(self) -> bool:
         """Whether a question follows the answer. Without evidence, the reply is the question."""
         wanted = self.profile.rules.follow_up or self.steer.angle == "curious"
-        return (
-            wanted and self.has_evidence and not (self.care or self.one_line or self.steer.template)
-        )
-
-    @property
-    def plain(self) -> bool:
-        """Whether one sentence from the notes is all that is asked for."""
-        extras = (self.care, self.follow_up, self.steer.angle, self.steer.template)
-        longer = self.constraints.min_length or self.target_length > LONGEST_TARGET
-        return self.approach == "answer" and not (any(extras) or longer)
+        answers = self.has_evidence and self.coverage != "none"
+        return wanted and answers and not (self.care or self.one_line or self.steer.template)
 
     @property
     def constraints(self) -> Constraints:
@@ -89,7 +102,7 @@ class Brief:
 
     @property
     def needs_reply(self) -> bool:
-        unprompted = self.approach == "acknowledge" and self.intent == "broadcast"
+        unprompted = self.intent == "broadcast" and not self.point and self.coverage == "none"
         return not unprompted and self.approach != "courtesy"
 
     @property
@@ -108,9 +121,9 @@ class Brief:
             "target_length": self.target_length,
             "approach": self.approach,
             "intent": self.intent,  # one of a fixed few, unlike the rest of the analysis
-            "plain": self.plain,
+            "partial": self.coverage == "partial",
+            "language": self.language,
             "one_line": self.one_line,
-            "personal": not FIRST_PERSON.isdisjoint(words(self.post)),
             "point": self.point,
             "style": list(self.style),
             "continues": any(turn.own for turn in self.context.thread),
@@ -122,20 +135,51 @@ class Brief:
             "max_sentences": self.profile.rules.lengths.max_sentences,
             **dict(self.constraints),
         }
-        passages = [
-            f"{hit.heading}: {hit.text}" if hit.heading else hit.text for hit in self.passages
-        ]
+        passages = [] if self.notes else self.passages
         untrusted = {
             "post": self.post,
-            "passages": passages,
-            "reference": [hit.reference for hit in self.passages],
+            "passages": briefly(passages) if self.small_model else list(map(_in_full, passages)),
+            "reference": [hit.reference for hit in passages],
             "disputed": self.disputed,
             "variants": list(self.variants),
             **self.context.for_prompt(small_model=self.small_model),
         }
-        request = prompt.request(trusted, untrusted)
+        request = prompt.request(trusted, untrusted).showing(self.context.pictures)
         room = request.max_tokens * max(self.target_length, LONGEST_TARGET) // LONGEST_TARGET
-        return request.model_copy(update={"max_tokens": room, "temperature": VARIETY * self.again})
+        temperature = VARIETY if self.again else 0
+        return request.model_copy(
+            update={"max_tokens": room, "temperature": temperature, "notes": as_notes(self.notes)}
+        )
+
+
+def as_notes(hits: Sequence[Hit]) -> str:
+    """For a message of their own, which stays the same from post to post."""
+    passages = [
+        f"{'Reference passage' if hit.reference else 'Passage'}:\n{quoted(_in_full(hit))}"
+        for hit in hits
+    ]
+    return defused("\n\n".join(("The notes.", MARKER, *passages))) if hits else ""
+
+
+def _in_full(hit: Hit) -> str:
+    age = f"dated {hit.dated}" if hit.dated else f"file saved {hit.saved}" if hit.saved else ""
+    return f"{hit.headed}\n({age})" if age else hit.headed
+
+
+def briefly(hits: Sequence[Hit]) -> list[str]:
+    """A line each. A small model can't compare dates, so it is told which is newer."""
+    lines = []
+    for hit in hits:
+        (above, _, label), day = hit.heading.rpartition(" > "), hit.dated or hit.saved
+        if version := VERSION.search(above):  # a changelog's "Fixed" says little alone
+            label = f"{label} in {version[0]}"
+        if any(other.may_replace(hit) for other in hits):
+            label = f"Older ({day:%b %Y}), {label}"
+        elif any(hit.may_replace(other) for other in hits):
+            label = f"Newer ({day:%b %Y}), {label}"
+        text = " ".join(hit.text.replace("```", "").split())
+        lines.append(f"{label.removesuffix(', ')}: {text}" if label else text)
+    return lines
 
 
 def intent_to_meet(analysis: Analysis, care: Care | None, steer: Steer) -> Intent:

@@ -1,13 +1,19 @@
-"""From an analysed post to the brief for its reply. A draft and a lab run go the same way."""
+"""From a post to the brief for its reply: search finds, and the evidence is cut to fit the model.
+A draft and a lab run go the same way."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from rejoinder.drafting.analysis import queries
 from rejoinder.drafting.brief import Brief, intent_to_meet
+from rejoinder.drafting.claims import CONTRADICTS
 from rejoinder.drafting.context import Context
-from rejoinder.drafting.evidence import Evidence
 from rejoinder.drafting.style import examples_for
-from rejoinder.models.recorder import Recorder
+from rejoinder.errors import IndexUnavailable
+from rejoinder.models import Model
+from rejoinder.notes import Hit, Notes, entailment
 from rejoinder.platforms import platform_for
 from rejoinder.progress import Progress
 from rejoinder.records import Tables
@@ -15,11 +21,16 @@ from rejoinder.records.drafts import UNSTEERED, Steer
 from rejoinder.records.opportunities import NO_QUESTION, SMALL_TALK, Analysis, Opportunity
 from rejoinder.records.profiles import Profile
 from rejoinder.records.rules import Care
-from rejoinder.settings import Settings
+from rejoinder.settings import MOST_PASSAGES, Settings
+from rejoinder.text.language import language_name
+from rejoinder.text.spans import Span, sentences
+from rejoinder.text.terms import terms
 
 UNANALYSED = Analysis(
     intent="question", main_topic="", keywords=[], domain="", question=NO_QUESTION
 )
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,9 +38,11 @@ class Briefing:
     post: Opportunity
     analysis: Analysis
     care: Care | None
-    small_model: bool
+    notes: Notes
+    settings: Settings
     steer: Steer = UNSTEERED
     disputed: str = ""
+    pictures: tuple[str, ...] = ()
 
     @property
     def queries(self) -> list[str]:
@@ -37,45 +50,87 @@ class Briefing:
         intent = intent_to_meet(self.analysis, self.care, self.steer)
         if self.care == "emergency" or intent in SMALL_TALK:
             return []
-        return queries(self.disputed or self.post.searchable, self.analysis, self.post.point)
+        return queries(self.post, self.analysis, self.disputed)
 
-    def search(self, evidence: Evidence, recorder: Recorder) -> None:
-        if wanted := self.queries:
-            evidence.search(
-                self.post.profile_id,
-                wanted,
-                recorder,
-                condensed=self.small_model,
-                context=Context.of(self.post),
-            )
+    def search(self, progress: Progress) -> list[Hit]:
+        """Notes that can't be searched are never taken for no notes."""
+        profile_id = self.post.profile_id
+        if not (wanted := self.queries):
+            return []
+        progress("Searching your notes")
+        if not self.notes.count(profile_id=profile_id) and self.notes.still_indexing(profile_id):
+            self.notes.sync(profile_id, progress)
+        try:
+            return self.notes.candidates(profile_id, wanted, progress)
+        except IndexUnavailable as error:
+            logger.warning("Repairing the index. %s", error)
+            progress("Repairing the index of your notes")
+            self.notes.mend_index(progress)
+            return self.notes.candidates(profile_id, wanted, progress)
+
+    def fitted(self, found: Sequence[Hit], model: Model, progress: Progress) -> list[Hit]:
+        """What the model has room for, best first."""
+        if not (found and self.queries):
+            return []
+        if model.small:
+            passages = self.notes.excerpts(found, self.queries, progress)
+            return self._up_to_date(passages[: self.settings.max_passages], progress)
+        room, passages = model.capacity().evidence, []
+        for hit in self.notes.reranked(found, self.queries, progress):
+            room -= len(hit.headed.encode())
+            if (passages and room < 0) or len(passages) == self.settings.max_passages:
+                break
+            passages.append(hit)
+        return passages
+
+    def _up_to_date(self, excerpts: list[Hit], progress: Progress) -> list[Hit]:
+        """A small model repeats an old line even when it is told that it is old. So a sentence
+        goes if a note with a later date of its own contradicts it."""
+        doubted = [
+            (place, max(sentences(old.text), key=partial(_shared, old, new)), new)
+            for place, old in enumerate(excerpts)
+            for new in [next((each for each in excerpts if each.may_replace(old)), None)]
+            if new and old.dated
+        ]
+        if not (doubted and self.settings.min_entailment and entailment.CLAIMS.available(progress)):
+            return excerpts
+        pairs = [(new.text, span.of(excerpts[place].text)) for place, span, new in doubted]
+        current = list(excerpts)
+        for (place, span, _), odds in zip(doubted, entailment.CLAIMS.read(pairs), strict=True):
+            if odds.contradicts >= CONTRADICTS:
+                old = excerpts[place]
+                text = f"{old.text[: span.start]}{old.text[span.end :].lstrip()}".strip()
+                current[place] = old.model_copy(update={"text": text})
+        return [each for each in current if each.text]
+
+    def whole_notes(self, model: Model) -> list[Hit]:
+        """All of them, if they fit and the user hasn't asked for fewer."""
+        if not self.queries or self.settings.max_passages < MOST_PASSAGES:
+            return []
+        return self.notes.everything(self.post.profile_id, model.capacity().whole_notes)
 
     def brief(
-        self,
-        profile: Profile,
-        evidence: Evidence,
-        tables: Tables,
-        settings: Settings,
-        progress: Progress,
+        self, profile: Profile, passages: list[Hit], tables: Tables, *, small_model: bool
     ) -> Brief:
-        if evidence.passages and settings.min_entailment:
-            evidence.load_checker(progress)
-        examples = 0 if self.care else settings.style_examples  # a jaunty one would not suit
+        post = self.post
+        examples = 0 if self.care else self.settings.style_examples  # a jaunty one would not suit
         return Brief(
-            post=self.post.text,
-            point=self.post.point,
+            post=post.text,
+            point=post.point,
             analysis=self.analysis,
-            passages=evidence.passages,
+            passages=passages,
             profile=profile,
-            platform=platform_for(self.post, profile),
-            context=Context.of(self.post),
-            small_model=self.small_model,
-            again=False,
+            platform=platform_for(post, profile),
+            context=Context.of(post, self.pictures),
+            language=language_name(post.text, post.post.language if post.post else ""),
+            small_model=small_model,
             care=self.care,
             steer=self.steer,
             disputed=self.disputed,
-            most_alike=settings.variant_similarity,
-            least_entailment=0 if evidence.checker_missing else settings.min_entailment,
-            style=examples_for(
-                self.post.text, tables, profile.id, examples, small_model=self.small_model
-            ),
+            most_alike=self.settings.variant_similarity,
+            style=examples_for(post.text, tables, profile.id, examples, small_model=small_model),
         )
+
+
+def _shared(old: Hit, new: Hit, sentence: Span) -> int:
+    return len(terms(sentence.of(old.text)) & terms(new.text))

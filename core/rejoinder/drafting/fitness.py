@@ -3,7 +3,7 @@
 The examples answer "Why are my seedlings floppy?", unless they show otherwise.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 
 import regex
@@ -13,10 +13,11 @@ from rejoinder.discipline.engine import run
 from rejoinder.discipline.rule import Finding, Rule
 from rejoinder.drafting import support
 from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.grounding import CLAUSE_BREAK
+from rejoinder.drafting.claims import Verdict
 from rejoinder.drafting.output import Output
 from rejoinder.drafting.sentence_kinds import URGES_HELP, is_question, statement_in
 from rejoinder.records.drafts import Violation
+from rejoinder.text.language import ENGLISH
 from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import NUMBER, Span, sentences
 from rejoinder.text.terms import terms, words
@@ -37,6 +38,9 @@ UNFINISHED = lazy_pattern(
       | \A\W*(?:n/a|none|null)\W* )(?:\.\.\.|…)?\s*\Z(?<!(?-i:\bA)|[:;][(\[])""",
     regex.VERBOSE | regex.IGNORECASE,
 )
+CLAUSE_BREAK = lazy_pattern(
+    r", (?:and|but|so|while|whereas|which|as|though|although) | because |[;:] | ?[—–] ?| - "
+)
 ONE_LINE_CHARACTERS = 140
 POINTER = lazy_pattern(
     r"""\b(?:like[ ]this[ ]one|this[ ](?:link|page|chart|table|post|answer|thread)
@@ -55,8 +59,8 @@ ANY_QUESTION = terms(
 )
 
 
-def misfits(text: str, brief: Brief) -> list[Violation]:
-    return run(RULES, Output(text, brief))
+def misfits(text: str, brief: Brief, verdicts: Mapping[str, Verdict]) -> list[Violation]:
+    return run(RULES, Output(text, brief, verdicts))
 
 
 def _echo(text: Output) -> Iterator[Finding]:
@@ -75,7 +79,8 @@ def _echo(text: Output) -> Iterator[Finding]:
 
 def _fragment(text: Output) -> Iterator[Finding]:
     stub = text.brief.approach != "point" and regex.fullmatch(r"(?:[A-Za-z']+ ?){1,2}", text)
-    if UNFINISHED.search(text) or (stub and text.brief.approach != "courtesy"):
+    unfinished = text.brief.language == ENGLISH and UNFINISHED.search(text)
+    if unfinished or (stub and text.brief.approach != "courtesy"):
         yield Finding(text.whole)
 
 
@@ -97,8 +102,7 @@ def _said_before(text: Output) -> Iterator[Finding]:
 
 
 def _loop(text: Output) -> Iterator[Finding]:
-    """A small model that is held to a note's words can go round in them."""
-    for span in text.sentences if text.brief.small_model and text.brief.plain else ():
+    for span in text.sentences if text.brief.small_model else ():
         said = words(span.of(text))
         runs = [tuple(said[at : at + LOOP_WORDS]) for at in range(len(said) - LOOP_WORDS + 1)]
         if len(set(runs)) < len(runs):
@@ -109,20 +113,21 @@ def _lost_point(text: Output) -> Iterator[Finding]:
     """Its numbers must be there; and one of its words, unless the model can paraphrase well."""
     point, said = text.brief.point, text.original
     numbers_lost = any(number not in said for number in NUMBER.findall(point))
-    in_its_words = text.brief.small_model and terms(point) and not DIRECTION.search(point)
+    literal = text.brief.small_model and text.brief.language == ENGLISH
+    in_its_words = literal and terms(point) and not DIRECTION.search(point)
     if numbers_lost or (in_its_words and terms(point).isdisjoint(terms(said))):
         yield Finding(text.whole, message=f"The reply must make the point: {point}")
 
 
 def _file_names(text: Output) -> Iterator[Finding]:
-    for name in {PurePath(hit.source).name for hit in text.brief.passages}:
+    for name in {PurePath(hit.source).name for hit in text.brief.evidence}:
         if (at := text.original.find(name)) >= 0 and name not in text.known:
             yield Finding(Span(at, at + len(name)))
 
 
 def _pointers(text: Output) -> Iterator[Finding]:
     for match in POINTER.finditer(text):
-        if any(match[0].lower() in hit.text.lower() for hit in text.brief.passages):
+        if any(match[0].lower() in hit.text.lower() for hit in text.brief.evidence):
             message = f'The reader can\'t see what "{match[0]}" points to; leave it out.'
             yield Finding(Span(*match.span()), message=message)
 
@@ -149,7 +154,7 @@ def _follow_up(text: Output) -> Iterator[Finding]:
 def _emergency(text: Output) -> Iterator[Finding]:
     if text.brief.approach != "emergency":
         return
-    if not URGES_HELP.search(text):
+    if text.brief.language == ENGLISH and not URGES_HELP.search(text):
         yield Finding(text.whole)
     for question in _questions(text):
         yield Finding(question, message="Ask no question: they must get help now.")

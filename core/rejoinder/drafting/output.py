@@ -1,25 +1,37 @@
+"""A model's reply as the rules read it."""
+
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Self
 
 from rejoinder.discipline.rule import Masked
 from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.grounding import Grounded, ground
+from rejoinder.drafting.claims import Verdict
 from rejoinder.drafting.sentence_kinds import statement_in
+from rejoinder.text.spans import Span
 
 
 class Output(Masked):
-    """A model's reply as the rules read it, with what it was asked to do."""
+    """A model's reply, with what it was asked to do and what the check made of its sentences."""
 
     brief: Brief
+    verdicts: Mapping[str, Verdict]
 
-    def __new__(cls, text: str, brief: Brief) -> Self:
+    def __new__(cls, text: str, brief: Brief, verdicts: Mapping[str, Verdict]) -> Self:
         output = super().__new__(cls, text, brief.platform, brief.profile.rules)
-        output.brief = brief
+        output.brief, output.verdicts = brief, verdicts
         return output
 
-    @cached_property
-    def grounded(self) -> list[Grounded]:
-        return ground(self.original, self.brief) if self.brief.has_evidence else []
+    def verdict(self, span: Span) -> Verdict | None:
+        """Only the cleaned reply is checked, so a sentence may hold the one that was."""
+        said = span.of(self.original)
+        held = (found for each, found in self.verdicts.items() if each[1:] in said and each[1:])
+        return self.verdicts.get(said) or next(held, None)
+
+    @property
+    def judged(self) -> bool:
+        """Whether a large model has read it, which knows a paraphrase from an invention."""
+        return any(verdict.judged for verdict in self.verdicts.values())
 
     def states(self, place: int) -> bool:
         """Whether the sentence at that place is a statement."""
@@ -29,10 +41,13 @@ class Output(Masked):
             if span.start <= place < span.end
         )
 
-    @property
+    @cached_property
+    def evidence(self) -> str:
+        brief, profile = self.brief, self.brief.profile
+        own = (brief.own_words, brief.steer.template, profile.name, profile.voice)
+        return "\n".join((*own, *(hit.headed for hit in brief.evidence)))
+
+    @cached_property
     def known(self) -> str:
         """All that the reply may take a number, a name or a link from."""
-        brief, profile = self.brief, self.brief.profile
-        own = (brief.point, brief.steer.template, profile.name, profile.principles, profile.voice)
-        passages = (f"{hit.heading}\n{hit.text}" for hit in brief.passages)
-        return "\n".join((brief.post, *brief.context.texts, *own, *passages))
+        return "\n".join((self.brief.post, *self.brief.context.texts, self.evidence))

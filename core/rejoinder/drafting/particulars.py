@@ -1,17 +1,19 @@
-"""Numbers, names, links and quotations that a reply has from nowhere."""
+"""Identifiers, numbers, names, links and quotations that a reply has from nowhere."""
 
 from collections.abc import Iterator
 
 import regex
+from rapidfuzz import fuzz, process
 
 from rejoinder.discipline.rule import Finding, Rule
 from rejoinder.drafting.output import Output
-from rejoinder.notes import entailment
+from rejoinder.text.language import ENGLISH
 from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import HANDLE, LINK, NUMBER, QUOTATION, Span
 from rejoinder.text.terms import FUNCTION_WORDS, terms, words
 
 MADE_UP_LINK = "support.link"
+MADE_UP_IDENTIFIER = "support.identifier"
 EMERGENCY_NUMBERS = "000 111 112 911 988 999"
 _SMALL = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
 sixteen seventeen eighteen nineteen"""
@@ -40,6 +42,20 @@ UNIT = lazy_pattern(
 )
 NAME = lazy_pattern(r"(?<![\w'’@#/.])\p{Ll}{0,2}\p{Lu}\w+(?:['’]\w+)?")
 EVERYDAY_CAPITALS = frozenset(("ok", "tv", "pc", "diy", "imo", "btw", "fyi", "lol", "tbh", "fwiw"))
+IDENTIFIER = lazy_pattern(
+    r"""(?<![\w-]) --?[a-zA-Z][\w-]*\w                 # a flag
+    | (?<![\w@#]) (?: [A-Za-z]\w*_\w+ | \p{Lu}{1,3}\d{2,}\b  # snake_case, or an error's code
+      | \p{L}+\p{Ll}\p{Lu}\w+ | [A-Za-z_]\w+(?=\((?!s\))|=|\.[A-Za-z_]\w) )  # camelCase, or a call
+    | (?<=\w\w\.)[A-Za-z_]\w+""",
+    regex.VERBOSE,
+)
+LOOKS_ALIKE = 65  # out of 100
+# What follows is a value that the reader is meant to choose.
+EXAMPLE_VALUE = lazy_pattern(r"""(?:=|(?<![\w-])--?[a-zA-Z][\w-]* )["'(]?[\w.]*\Z""")
+# Only here is another way of putting it, such as three days for 72 hours, never right.
+EXACT_NUMBER = lazy_pattern(
+    r"\p{Sc} ?\d[\d.,]*|\d[\d.,]* ?\p{Sc}|\d+(?:\.\d+){2,}|\bv(?:ersion )?\d[\d.]*"
+)
 QUOTED_WORDS = 2  # one word in quotation marks is emphasis
 
 
@@ -56,12 +72,40 @@ def _address(link: str) -> str:
     return regex.sub(r"\A(?:https?://)?(?:www\.)?|/\Z", "", link.lower())
 
 
+def _identifiers(text: Output) -> Iterator[Finding]:
+    noted, asked = (set(regex.findall(r"-*\w[\w-]*", each)) for each in (text.evidence, text.known))
+    noted |= {part for each in noted for part in each.split("-")}
+    written = LINK.sub(lambda link: " " * len(link[0]), text.original)
+    for match in IDENTIFIER.finditer(written):
+        if (name := match[0]) in noted or (name.isalnum() and _among(name, noted)):
+            continue
+        # The author's own name for it may be the very mistake that they ask about.
+        twin = process.extractOne(
+            name,
+            set(IDENTIFIER.findall(text.evidence)),
+            scorer=fuzz.ratio,
+            score_cutoff=LOOKS_ALIKE,
+        )
+        mistaken = twin and twin[0] not in written and text.states(match.start())
+        if mistaken or not _among(name, asked):
+            instead = f" The evidence has {twin[0]}." if twin else ""
+            yield Finding(Span(*match.span()), message=f"Nothing backs {name}.{instead}")
+
+
+def _among(name: str, known: set[str]) -> bool:
+    return name.lower().removesuffix("s") in {each.lower().removesuffix("s") for each in known}
+
+
 def _numbers(text: Output) -> Iterator[Finding]:
     known = f"{text.known} {EMERGENCY_NUMBERS if text.brief.care else ''}"
     measures = {(_value(match), _unit(match)) for match in ANY_NUMBER.finditer(known)}
     values = {value for value, _ in measures}
     values |= {"1"} if "one" in words(known) else set()
+    exact = [range(*match.span()) for match in EXACT_NUMBER.finditer(text.original)]
     for match in ANY_NUMBER.finditer(text.original):
+        left_to_the_judge = text.judged and not any(match.start() in each for each in exact)
+        if left_to_the_judge or EXAMPLE_VALUE.search(text.original, 0, match.start()):
+            continue
         units = {unit for value, unit in measures if value == _value(match) and unit}
         if units and (unit := UNIT.match(text.original, match.end())) and _unit(match) not in units:
             span = Span(match.start(), unit.end())
@@ -80,13 +124,15 @@ def _unit(number: regex.Match[str]) -> int | None:
 
 def _value(match: regex.Match[str]) -> str:
     if not match["word"]:
-        return regex.sub(r",(?=\d{3}\b)|(?<=\A\d+)\.0\Z", "", match[0])
+        plain = regex.sub(r",(?=\d{3}\b)", "", match[0]).replace(",", ".")
+        return regex.sub(r"(?<=\A\d+)\.0+\Z|(?<=\A\d+\.\d)0\Z", "", plain)
     unit = IN_WORDS.get(match["unit"].lower(), 1) if match["unit"] else 0
     return str(IN_WORDS.get(match["word"].lower(), 0) + unit)
 
 
 def _names(text: Output) -> Iterator[Finding]:
-    if text.brief.approach == "emergency":
+    # German gives every noun a capital.
+    if text.judged or text.brief.approach == "emergency" or text.brief.language != ENGLISH:
         return
     known = terms(text.known) | {term for word in NAME.findall(text.known) for term in _parts(word)}
     initials = "".join(word[0] for word in words(text.known) if word not in ("of", "and", "the"))
@@ -119,15 +165,14 @@ def _parts(name: str) -> set[str]:
 def _is_a_name(match: regex.Match[str], sentence_start: int, text: Output) -> bool:
     before = text.original[sentence_start : match.start()]
     opens = regex.search(r"""(?:\A[\W\d]*|\A(?:@\S+ )+|[.!?:"“(—–…] ?)\Z""", before)
-    if not opens or regex.search(r"\p{Ll}\p{Lu}", match[0]):
-        return True
-    checked = text.brief.least_entailment and text.brief.passages and text.states(match.start())
-    return bool(checked) and entailment.looks_like_a_name(regex.split("['’]", match[0])[0])
+    return not opens
 
 
 def _quotations(text: Output) -> Iterator[Finding]:
     known = f" {' '.join(words(text.known))} "
     for match in QUOTATION.finditer(text.original):
+        if EXAMPLE_VALUE.search(text.original, 0, match.start() + 1):
+            continue
         parts = [words(part) for part in regex.split(r"…|\.\.\.", match[0])]
         if any(len(part) >= QUOTED_WORDS and f" {' '.join(part)} " not in known for part in parts):
             message = f"Nothing backs the quotation {match[0]}; leave it out."
@@ -144,13 +189,21 @@ RULES: tuple[Rule[Output], ...] = (
         action="reask",
     ),
     Rule(
+        id=MADE_UP_IDENTIFIER,
+        message="Use only flags, options and other names in code that the evidence has.",
+        find=_identifiers,
+        hits=("Have you tried --more-light?", "Is grow_light=True set?"),
+        misses=("Is the lamp a well-placed one, e.g. above them?",),
+        action="reask",
+    ),
+    Rule(
         id="support.number",
         message="Use only numbers from the post, the evidence or the profile.",
         find=_numbers,
         hits=("Have you tried 12 lamps?",),
         misses=("How many lamps have you tried?",),
         action="reask",
-        yields_to=(MADE_UP_LINK,),
+        yields_to=(MADE_UP_LINK, MADE_UP_IDENTIFIER),
     ),
     Rule(
         id="support.name",
@@ -159,6 +212,7 @@ RULES: tuple[Rule[Output], ...] = (
         hits=("Have you asked Kew Gardens?",),
         misses=("Have you asked a gardener?",),
         action="reask",
+        yields_to=(MADE_UP_IDENTIFIER,),
     ),
     Rule(
         id="support.quote",

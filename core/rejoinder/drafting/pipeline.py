@@ -1,28 +1,32 @@
+"""One draft, from post to stored text: analyse, search, read, write, check, save."""
+
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import get_args
 
 from rejoinder.discipline import CareClassifier
-from rejoinder.drafting.analysis import analyse
+from rejoinder.drafting.analysis import analyse, queries
 from rejoinder.drafting.argument import set_out
-from rejoinder.drafting.briefing import Briefing
+from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.briefing import UNANALYSED, Briefing
+from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.context import Context
-from rejoinder.drafting.evidence import Evidence
+from rejoinder.drafting.reading import read
 from rejoinder.drafting.results import generation_of, metadata_of, trace_of
 from rejoinder.drafting.writer import Writer
-from rejoinder.errors import ConstraintViolation, IndexUnavailable, InvalidInput, ModelError
+from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError
 from rejoinder.models import Model, Models
 from rejoinder.models.interface import OnText
 from rejoinder.models.recorder import Recorder
-from rejoinder.notes import Notes, entailment
+from rejoinder.notes import Hit, Notes, entailment
 from rejoinder.notes.embedder import Embedder
+from rejoinder.platforms.accounts import Accounts
 from rejoinder.progress import Progress, prefixed, unreported
 from rejoinder.prompts import Prompt, Prompts, mentions_marker, prompt_for
 from rejoinder.records import Tables
 from rejoinder.records.drafts import UNSTEERED, Angle, Draft, Steer
-from rejoinder.records.opportunities import ASKING, Analysis, Argument, Opportunity
+from rejoinder.records.opportunities import ASKING, Argument, Opportunity
 from rejoinder.records.profiles import Profile
 from rejoinder.records.traces import CANCELLED
 from rejoinder.settings import Configuration
@@ -36,10 +40,15 @@ logger = logging.getLogger(__name__)
 
 class Drafting:
     def __init__(
-        self, tables: Tables, configuration: Configuration, models: Models, notes: Notes
+        self,
+        tables: Tables,
+        configuration: Configuration,
+        models: Models,
+        notes: Notes,
+        accounts: Accounts,
     ) -> None:
         self._tables, self._configuration = tables, configuration
-        self._models, self._notes = models, notes
+        self._models, self._notes, self._accounts = models, notes, accounts
         self._prompts = Prompts(tables.database)
         self.care = CareClassifier(Embedder(), configuration)
 
@@ -107,7 +116,7 @@ class Drafting:
         for number, profile in enumerate(profiles, 1):
             recorder, numbered = Recorder(), prefixed(progress, f"{number} of {len(profiles)}: ")
             try:
-                trial, _ = self._analysed(trial, recorder, numbered)
+                trial = self._analysed(trial, recorder, numbered)
                 written.append(
                     self._compose(trial, profile, UNSTEERED, model, recorder, _unshown, numbered)
                 )
@@ -117,17 +126,16 @@ class Drafting:
 
     def download_checker(self, progress: Progress = unreported) -> None:
         """Ahead of the first draft from notes, which would otherwise do it."""
-        if self._configuration.load().min_entailment:
-            Evidence(self._notes).load_checker(progress)
+        self._notes.reranked([], [""], progress)
+        if self._configuration.load().min_entailment and self._models.drafting().small:
+            entailment.CLAIMS.load(progress)
 
     def warm_up(self) -> None:
         """Load what the first draft would wait for, but download nothing. The embedded model
-        waits until it is wanted, as it takes gigabytes."""
+        and its checker wait until they are wanted, as they take gigabytes."""
         self.care.scores("Ready?")
         if self._notes.count() and self._notes.embedder.downloaded:
             self._notes.embedder.embed([])
-            if self._configuration.load().min_entailment and entailment.downloaded():
-                self.download_checker()
         if (model := self._models.drafting()).paid:
             model.load()
 
@@ -160,24 +168,102 @@ class Drafting:
         context = Context.of(opportunity)
         if marked := mentions_marker("\n".join((opportunity.text, *context.texts))):
             logger.warning("The post %s contains the prompt's boundary marker.", opportunity.id)
-        opportunity, analysis = self._analysed(opportunity, recorder, progress)
-        care = self.care.for_post(opportunity, progress)
-        disputed = getattr(self.argument(opportunity.id), steer.part) if steer.part else ""
-        progress("Searching your notes")
-        evidence, settings = Evidence(self._notes), self._configuration.load()
-        briefing = Briefing(opportunity, analysis, care, model.small, steer, disputed)
-        briefing.search(evidence, recorder)
-        if evidence.error and (steer.require_notes or settings.require_notes):
-            raise IndexUnavailable(evidence.error, "No draft is written without the notes.")
-        if evidence.queries and not (care or disputed or evidence.error):
-            unanswered = analysis.intent in ASKING and not evidence.passages
-            self._remember(opportunity, unanswered=unanswered, searched_in="")
-        earlier = self._tables.drafts.find(opportunity_id=opportunity.id)
-        brief = replace(
-            briefing.brief(profile, evidence, self._tables, settings, progress),
+        opportunity, brief = self._briefed(opportunity, profile, steer, model, recorder, progress)
+        if steer.template and model.small and brief.approach in ("ask", "acknowledge"):
+            raise InvalidInput(
+                "No note can fill the template in, and this model would make something up.",
+                "Give your point and draft again, or fill it in yourself.",
+            )
+        incomplete, settings = self._notes.still_indexing(profile.id), self._configuration.load()
+        brief = self._beside_earlier(brief, opportunity, model)
+        judge = self._models.judge_of(model)
+        checker = Checker(brief, judge, settings.min_entailment, recorder, progress)
+        writer = Writer(brief, model, prompt, checker, on_text, progress)
+        reply = writer.write(settings.max_reasks)
+        if not (brief.care or brief.disputed or brief.point):
+            self._note_gap(opportunity, reply.brief)
+        return Draft(
+            opportunity_id=opportunity.id,
+            profile_id=opportunity.profile_id,
+            text=reply.text,
+            first_output=writer.first_output,
+            offered=reply.text,
+            metadata=metadata_of(
+                reply,
+                opportunity,
+                model,
+                checker,
+                notes_incomplete=incomplete,
+                marker_in_post=marked,
+            ),
+        )
+
+    def _briefed(
+        self,
+        post: Opportunity,
+        profile: Profile,
+        steer: Steer,
+        model: Model,
+        recorder: Recorder,
+        progress: Progress,
+    ) -> tuple[Opportunity, Brief]:
+        """Search finds the evidence. A small model reads it now, and a large one as it writes."""
+        care = self.care.for_post(post, progress)
+        pictures = self._pictures(post, model)
+        analyst = self._models.analysis()
+        reading_will_do = (
+            model.small
+            and analyst.name == model.name
+            and not self._analysis_prompt(analyst)[1]
+            and care != "emergency"
+            and self._notes.count(profile_id=profile.id)
+        )
+        if not reading_will_do:
+            post = self._analysed(post, recorder, progress, pictures)
+        briefing = Briefing(
+            post,
+            post.analysis or UNANALYSED,
+            care,
+            self._notes,
+            self._configuration.load(),
+            steer,
+            getattr(self.argument(post.id), steer.part) if steer.part else "",
+            pictures,
+        )
+        passages: list[Hit] = []
+        whole: list[Hit] = []
+        if briefing.queries:
+            with recorder.step("search", queries=briefing.queries) as details:
+                passages = briefing.fitted(briefing.search(progress), model, progress)
+                whole = briefing.whole_notes(model)
+                details |= {"hits": [hit.to_json() for hit in passages], "whole": len(whole)}
+                recorder.note_paths += [hit.source for hit in passages]
+        brief = briefing.brief(profile, passages, self._tables, small_model=model.small)
+        if not (model.small and passages):
+            post = self._analysed(post, recorder, progress)
+            assert post.analysis
+            return post, replace(brief, notes=whole, analysis=post.analysis)
+        brief = read(
+            brief, model, recorder, progress, with_entailment=bool(briefing.settings.min_entailment)
+        )
+        if not post.analysis:
+            post = self._remember(
+                post, analysis=brief.analysis, analysis_model=model.name, analysis_prompt=""
+            )
+        return post, brief
+
+    def _pictures(self, post: Opportunity, model: Model) -> tuple[str, ...]:
+        """The caller has cleared the model for the post, which covers its pictures too."""
+        seen = post.post and post.post.pictures and model.capacity().pictures
+        return tuple(self._accounts.pictures(post)) if seen else ()
+
+    def _beside_earlier(self, brief: Brief, post: Opportunity, model: Model) -> Brief:
+        earlier, steer = self._tables.drafts.find(opportunity_id=post.id), brief.steer
+        return replace(
+            brief,
             again=any(
                 _request_of(draft.metadata.model, draft.metadata.point, draft.metadata.steer)
-                == _request_of(model.name, opportunity.point, steer)
+                == _request_of(model.name, post.point, steer)
                 for draft in earlier
             ),
             variants=tuple(
@@ -186,39 +272,37 @@ class Drafting:
                 if steer.variant_set and draft.metadata.steer.variant_set == steer.variant_set
             ),
         )
-        if steer.template and model.small and brief.approach in ("ask", "acknowledge"):
-            raise InvalidInput(
-                "No note can fill the template in, and this model would make something up.",
-                "Give your point and draft again, or fill it in yourself.",
-            )
-        excerpts = partial(evidence.excerpts, brief.target_length)
-        writer = Writer(brief, model, prompt, recorder, on_text, progress, excerpts=excerpts)
-        reply = writer.write(settings.max_reasks)
-        return Draft(
-            opportunity_id=opportunity.id,
-            profile_id=opportunity.profile_id,
-            text=reply.text,
-            first_output=writer.first_output,
-            offered=reply.text,
-            metadata=metadata_of(reply, brief, opportunity, model, evidence, recorder, marked),
-        )
+
+    def _note_gap(self, post: Opportunity, brief: Brief) -> None:
+        """For "Worth writing", which lists it until another passage than these seems to answer."""
+        unanswered = brief.intent in ASKING and brief.coverage == "none"
+        wanted = queries(post, brief.analysis)
+        hits = self._notes.evidence(post.profile_id, wanted, condensed=False) if unanswered else []
+        ruled_out = [hit.chunk_id for hit in hits]
+        self._remember(post, unanswered=unanswered, searched_in="", ruled_out=ruled_out)
 
     def _analysed(
-        self, opportunity: Opportunity, recorder: Recorder, progress: Progress
-    ) -> tuple[Opportunity, Analysis]:
+        self,
+        opportunity: Opportunity,
+        recorder: Recorder,
+        progress: Progress,
+        pictures: tuple[str, ...] = (),
+    ) -> Opportunity:
         if opportunity.analysis:
-            return opportunity, opportunity.analysis
+            return opportunity
         progress("Reading the post")
         model = self._models.analysis()
         prompt, own = self._analysis_prompt(model)
-        context = Context.of(opportunity)
+        context = Context.of(
+            opportunity, pictures if pictures and model.capacity().pictures else ()
+        )
         try:
             analysis = analyse(opportunity.text, model, recorder, progress, context, prompt)
         except ModelError as error:
             error.in_analysis = True
             raise
         found = {"analysis": analysis, "analysis_model": model.name, "analysis_prompt": own}
-        return self._remember(opportunity, **found), analysis
+        return self._remember(opportunity, **found)
 
     def _analysis_prompt(self, model: Model) -> tuple[Prompt, str]:
         """With its version if it is the user's: an upgrade is no reason to analyse again."""

@@ -1,26 +1,27 @@
 """What is stored about one run of the pipeline."""
 
-from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.evidence import Evidence
-from rejoinder.drafting.grounding import support_for
+from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.writer import Reply
 from rejoinder.errors import ConstraintViolation
 from rejoinder.models import Model
 from rejoinder.models.recorder import Recorder
 from rejoinder.records.drafts import Citation, Draft, DraftMetadata
-from rejoinder.records.opportunities import Opportunity
+from rejoinder.records.opportunities import ASKING, Opportunity
 from rejoinder.records.traces import Generation, Trace
 
 
 def metadata_of(
     reply: Reply,
-    brief: Brief,
     opportunity: Opportunity,
     model: Model,
-    evidence: Evidence,
-    recorder: Recorder,
+    checker: Checker,
+    *,
+    notes_incomplete: bool,
     marker_in_post: bool,
 ) -> DraftMetadata:
+    brief, recorder = reply.brief, checker.recorder
+    cited = checker.cited(reply.text) if brief.coverage != "none" else []
+    recorder.note_paths += [hit.source for hit in cited]
     return DraftMetadata(
         constraints=brief.constraints,
         violations=reply.violations,
@@ -33,21 +34,22 @@ def metadata_of(
         point=brief.point,
         care=brief.care,
         steer=brief.steer,
-        citations=[Citation.model_validate(dict(hit)) for hit in brief.passages],
-        support=support_for(reply.text, brief),
-        excerpt=reply.excerpt,
-        checked_by_words_only=evidence.checker_missing,
+        coverage=brief.coverage,
+        missing=brief.missing if brief.coverage == "partial" else "",
+        citations=[Citation.model_validate(dict(hit)) for hit in cited],
+        support=checker.support(reply.text) if cited or brief.point else [],
+        checked_by_words_only=checker.by_words_only,
+        pictures_unread=brief.context.pictures_unread,
         style_examples=len(brief.style),
-        kb_chunks_used=len(brief.passages),
-        drawn_from_notes=bool(brief.passages),
-        notes_error=evidence.error,
-        notes_incomplete=evidence.incomplete,
+        kb_chunks_used=len(cited),
+        drawn_from_notes=bool(cited),
+        notes_incomplete=notes_incomplete,
         boundary_marker_in_post=marker_in_post,
         used_principles=bool(brief.profile.principles.strip()),
         used_voice=bool(brief.profile.voice.strip()),
-        reasks=len(recorder.violations) - 1,
+        reasks=len(recorder.violations[1:]),
         shortened=reply.shortened,
-        analysis_time_ms=recorder.milliseconds["analysis"],
+        analysis_time_ms=recorder.milliseconds["analysis"] + recorder.milliseconds["reading"],
         response_time_ms=recorder.milliseconds["writing"] + recorder.milliseconds["rewriting"],
         generation_time_ms=recorder.elapsed,
         tokens=recorder.tokens,
@@ -76,6 +78,7 @@ def generation_of(
         draft_id=draft.id if draft else None,
         remaining=draft.metadata.violations if draft else unfit,
         error=error,
+        coverage=draft.metadata.coverage if draft and draft.metadata.intent in ASKING else None,
         violations=recorder.violations,
         stage_milliseconds=recorder.milliseconds,
         tokens=recorder.tokens,
@@ -88,6 +91,6 @@ def trace_of(opportunity: Opportunity, recorder: Recorder) -> Trace:
         id=recorder.id,
         profile_id=opportunity.profile_id,
         opportunity_id=opportunity.id,
-        note_paths=recorder.note_paths,
+        note_paths=list(dict.fromkeys(recorder.note_paths)),
         steps=recorder.steps,
     )

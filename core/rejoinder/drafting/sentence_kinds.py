@@ -50,6 +50,9 @@ OPENING = lazy_pattern(
     regex.VERBOSE | regex.IGNORECASE,
     feelings=_FEELINGS.split(),
 )
+TAKES_FOR_GRANTED = lazy_pattern(
+    r"\b(?:did you know|since|now that|because|given|seeing as)\b", regex.IGNORECASE
+)
 # A sentence made only of these words says nothing that could be wrong.
 REMARKS = terms(
     """afraid agree ah annoying answer bit catch cheers classic depends differently disagree fair
@@ -78,6 +81,16 @@ def statement_in(sentence: str) -> str:
     if statement != sentence and COURTESY.match(statement):
         return statement_in(statement)
     return statement if terms(statement) - REMARKS else ""
+
+
+def assumption_in(sentence: str, *, question_wanted: bool) -> str:
+    """What a question or a courtesy takes for granted. One that was asked for may ask about
+    anything, so only a clause that gives a reason or news counts there."""
+    if URGES_HELP.search(sentence):
+        return ""
+    if question_wanted and is_question(sentence):
+        return "".join(TAKES_FOR_GRANTED.split(sentence, maxsplit=1)[1:])
+    return COURTESY.sub("", sentence)
 
 
 def _beside_courtesy(rest: str) -> str:

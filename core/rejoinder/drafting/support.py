@@ -9,8 +9,11 @@ import regex
 
 from rejoinder.discipline.rule import Finding, Rule
 from rejoinder.drafting import particulars
+from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.claims import Outcome
 from rejoinder.drafting.output import Output
 from rejoinder.drafting.sentence_kinds import statement_in
+from rejoinder.text.language import ENGLISH
 from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import Span
 from rejoinder.text.terms import terms
@@ -18,6 +21,11 @@ from rejoinder.text.terms import terms
 FAMILY = "support."
 UNSUPPORTED = "support.claim"
 TAKES_SIDE = "support.side"
+BORROWED = "support.first_person"
+FAULTS = {
+    "unsupported": "Nothing backs “{}”.",
+    "contradicted": "The evidence says otherwise than “{}”.",
+}
 TAKES_A_SIDE = lazy_pattern(
     r"""\A(?:yes|absolutely|exactly|indeed|agreed|true)\b
     |\Ano\b(?![ ](?!(?:it|I|you|they|that|way)\b)\w)  # but not "no research shows"
@@ -33,14 +41,19 @@ NAMED_CHARACTERS = 60
 
 
 def _claims(text: Output) -> Iterator[Finding]:
-    brief = text.brief
-    if brief.has_evidence:
-        for span, bases, borrowed in text.grounded:
-            if not bases and not borrowed:
-                yield Finding(span, message=f"Nothing backs “{_opening(span.of(text.original))}”.")
-        return
-    # Advice to get help needs no support.
-    for span, sentence in _written(text) if brief.approach != "emergency" else ():
+    brief, unchecked = text.brief, []
+    for span, sentence in _written(text):
+        if not (verdict := text.verdict(span)):
+            unchecked.append((span, sentence))
+        elif verdict.outcome in FAULTS:
+            yield Finding(span, message=FAULTS[verdict.outcome].format(_opening(sentence)))
+    if not (brief.has_evidence or brief.approach == "emergency" or brief.language != ENGLISH):
+        yield from _bare_claims(brief, unchecked)
+
+
+def _bare_claims(brief: Brief, written: list[tuple[Span, str]]) -> Iterator[Finding]:
+    """With no evidence and no model to judge, any statement is one too many."""
+    for span, sentence in written:
         said = terms(statement_in(sentence))
         if brief.approach in ("courtesy", "comfort"):  # these may play with the post's words
             claims = len(said - terms(brief.post)) >= CLAIM_TERMS
@@ -58,12 +71,17 @@ def _opening(sentence: str) -> str:
 
 
 def _borrowed(text: Output) -> Iterator[Finding]:
-    return (Finding(each.span) for each in text.grounded if each.borrowed)
+    return map(Finding, _with(text, "borrowed"))
+
+
+def _with(text: Output, *outcomes: Outcome) -> list[Span]:
+    verdicts = ((span, text.verdict(span)) for span in text.sentences)
+    return [span for span, verdict in verdicts if verdict and verdict.outcome in outcomes]
 
 
 def _sides(text: Output) -> Iterator[Finding]:
-    """An answer may agree, as long as it goes on to a reason that the evidence backs."""
-    reasoned = any(each.bases for each in text.grounded)
+    """An answer may agree, as long as it goes on to a reason that is not itself flagged."""
+    reasoned = _with(text, "supported", "unsure")
     if text.brief.approach in ("ask", "acknowledge", "answer") and not reasoned:
         yield from (Finding(span) for span, said in _written(text) if TAKES_A_SIDE.search(said))
 
@@ -86,7 +104,7 @@ RULES: tuple[Rule[Output], ...] = (
         action="reask",
     ),
     Rule(
-        id="support.first_person",
+        id=BORROWED,
         message="That comes from reference material: don't tell it as your own experience.",
         find=_borrowed,
         hits=("I gave my seedlings a lamp.",),

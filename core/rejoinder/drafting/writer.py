@@ -1,55 +1,57 @@
 """Has the model write, and holds what it wrote to the rules."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 import regex
 
 from rejoinder import discipline
 from rejoinder.discipline.length import OVERLONG, TOO_LONG
 from rejoinder.drafting.brief import Brief
+from rejoinder.drafting.claims import Checker, Verdict
 from rejoinder.drafting.fitness import (
     ECHO,
     EMERGENCY,
     FRAGMENT,
     LOOP,
     LOST_POINT,
-    SAID_BEFORE,
     SAME_VARIANT,
     misfits,
 )
-from rejoinder.drafting.grounding import ground
-from rejoinder.drafting.support import CLAIM_TERMS, FAMILY
+from rejoinder.drafting.support import FAMILY
 from rejoinder.errors import ConstraintViolation
 from rejoinder.models import Completion, Model
 from rejoinder.models.interface import OnText
-from rejoinder.models.recorder import Recorder
 from rejoinder.progress import Progress
 from rejoinder.prompts import Prompt
-from rejoinder.records.drafts import Violation
+from rejoinder.records.drafts import Coverage, Violation
+from rejoinder.records.opportunities import ASKING
 from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import sentences
-from rejoinder.text.terms import content_words, terms
 
 CUT_OFF = "length.cut_off"
 EMPTY = "length.empty"
 NEVER_OFFERED = (EMPTY, ECHO, FRAGMENT, LOOP, SAME_VARIANT, EMERGENCY)
 LABEL = lazy_pattern(r"\A(?:(?:my )?(?:reply|response|answer|draft):\s+|> ?)", regex.IGNORECASE)
-IN_QUOTES = lazy_pattern(r'["“]([^"“”]+)["”]')
-LEANS = lazy_pattern(
-    r"""(?:it|its|they|their|he|she|this|that|these|those|such|and|but|so|or|also|however|instead
-    |then|thus|alternatively|additionally|otherwise|another|for[ ](?:example|instance))\b""",
-    regex.VERBOSE | regex.IGNORECASE,
+COVERAGE_LINE = lazy_pattern(
+    r"""^\W*coverage\W+(?: (?P<coverage>full|none)\b[^\w\n]*
+    | (?P<coverage>partial)\b[^\w\n]*(?:missing[^\w\n]*)?(?P<missing>.*) )""",
+    regex.IGNORECASE | regex.VERBOSE | regex.MULTILINE,
 )
+IN_QUOTES = lazy_pattern(r'["“]([^"“”]+)["”]')
 SUBSTANCE = lazy_pattern(r"[\w\p{Extended_Pictographic}]")
+MAX_MISSING = 160
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's text once it is cleaned, under the brief as its model read the evidence."""
+
     text: str
     violations: list[Violation]  # those that remain
+    brief: Brief = field(compare=False)
     shortened: bool = False
-    excerpt: bool = False
 
     @property
     def faults(self) -> list[Violation]:
@@ -61,66 +63,95 @@ class Writer:
     brief: Brief
     model: Model
     prompt: Prompt
-    recorder: Recorder
+    checker: Checker
     on_text: OnText
     progress: Progress
-    first_output: str = ""
-    # A note's best sentences, of those that pass the given test.
-    excerpts: Callable[[Callable[[str], bool]], Iterable[str]] = lambda usable: ()
+    first_output: str | None = None
 
     def write(self, max_reasks: int) -> Reply:
-        request = self.brief.request(self.prompt)
+        if self._nothing_to_ask:
+            return self._left_to_the_user()
+        request, recorder = self.brief.request(self.prompt), self.checker.recorder
         attempts: list[Reply] = []
         for asked in range(max_reasks + 1):
             self.progress("Asking again, to meet the rules" if asked else "Writing")
-            with self.recorder.step(
-                "rewriting" if asked else "writing", request=request.to_json()
-            ) as details:
-                completion = self.model.write(request, self.on_text, self.progress)
-                self.recorder.charge(completion, details)
+            stage = "rewriting" if asked else "writing"
+            with recorder.step(stage, request=request.to_json()) as details:
+                completion = self.model.write(request, self._show, self.progress)
+                recorder.charge(completion, details)
             attempts.append(reply := self._checked(completion))
+            if self.brief.questions and reply.brief.coverage == "none":
+                if not asked:  # what it wrote shows that the excerpts don't answer after all
+                    return self._left_to_the_user()
+                attempts.pop()
+                break
             if not reply.faults:
-                return reply
-            if self.brief.small_model and reply in attempts[:-1]:
-                break  # it would only write that once more, slowly
+                return self._settled(reply)
+            repeated = self.brief.small_model and reply in attempts[:-1]  # and would, once more
+            only_claims = all(fault.rule.startswith(FAMILY) for fault in reply.faults)
+            if repeated or (only_claims and any(_breaks(each, FAMILY) for each in attempts[:-1])):
+                break
             request = self.prompt.corrected(request, completion.text, self._problems(reply))
         try:
-            return self._best_of(attempts)
+            return self._settled(self._best_of(attempts))
         except ConstraintViolation as error:
             platform = self.brief.platform
             error.length, error.limit = platform.count(attempts[-1].text), platform.limit
             raise
 
+    @property
+    def _nothing_to_ask(self) -> bool:
+        """A problem has details to ask for. To a clear question, a question back is an evasion,
+        and a small model can't tell when it isn't."""
+        brief, steer = self.brief, self.brief.steer
+        unanswered = (brief.approach, brief.intent) == ("ask", "question")
+        return brief.small_model and unanswered and not (steer.angle or steer.part)
+
+    def _left_to_the_user(self) -> Reply:
+        return Reply("", [], replace(self.brief, coverage="none", passages=[]))
+
+    def _show(self, so_far: str) -> None:
+        if not "coverage: partial".startswith(so_far.lower().rstrip()):
+            self.on_text(COVERAGE_LINE.sub("", so_far).strip())
+
     def _checked(self, completion: Completion) -> Reply:
-        with self.recorder.step("checking") as details:
-            output = _unwrapped(completion.text)
-            self.first_output = self.first_output or output
-            found = self._violations(output, completion.cut_off)
-            self.recorder.violations.append(found)
-            text = self._cleaned(output)
-            if self.brief.small_model:
-                text = self._without_unsupported_ending(text)
+        brief = _as_declared(self.brief, completion.text)
+        output = _unwrapped(COVERAGE_LINE.sub("", completion.text).strip())
+        self.first_output = output if self.first_output is None else self.first_output
+        text = self._cleaned(output)
+        if self.checker.judge:  # a stage of its own
+            self.checker.check(text)
+        with self.checker.recorder.step("checking") as details:
+            self.checker.check(text)
+            if not self.checker.answers(text):
+                brief = replace(brief, coverage="none")
+            found = violations_in(output, brief, self.checker.verdicts, cut_off=completion.cut_off)
+            self.checker.recorder.violations.append(found)
             details |= {"output": output, "violations": [v.to_json() for v in found]}
             details["cleaned"] = text
-            remaining = found if text == output else self._violations(text, completion.cut_off)
-            return Reply(text, remaining)
+            first = Reply(output, found, brief)
+            return first if text == output else self._with(first, text, completion.cut_off)
 
     def _cleaned(self, text: str) -> str:
         return discipline.clean(text, self.brief.platform, self.brief.profile.rules)
 
-    def _without_unsupported_ending(self, text: str) -> str:
-        """Small models tend to answer, then run on from memory. The answer can stand alone."""
-        faults = discipline.enforced(misfits(text, self.brief))
-        starts = [fault.start for fault in faults if fault.rule.startswith(FAMILY)]
-        sound = [span for span in sentences(text) if starts and span.end <= min(starts)]
-        kept = text[: sound[-1].end] if sound else ""
-        if point := terms(self.brief.point):
-            made = point & terms(text)
-            return kept if made and made <= terms(kept) else text
-        return kept if len(content_words(kept)) >= CLAIM_TERMS else text
+    def _with(self, reply: Reply, text: str, cut_off: bool = False) -> Reply:
+        found = violations_in(text, reply.brief, self.checker.verdicts, cut_off=cut_off)
+        return replace(reply, text=text, violations=found)
 
-    def _violations(self, text: str, cut_off: bool = False) -> list[Violation]:
-        return violations_in(text, self.brief, cut_off=cut_off)
+    def _settled(self, reply: Reply) -> Reply:
+        """Where the prompt had the model declare no coverage, the check tells."""
+        brief = reply.brief
+        coverage: Coverage | None = brief.coverage
+        if not brief.has_evidence or brief.one_line:
+            coverage = "none"
+        elif brief.point and coverage != "partial":
+            coverage = "full"
+        elif coverage is None:
+            verdicts = (self.checker.verdicts.get(s.of(reply.text)) for s in sentences(reply.text))
+            answers = any(each and each.outcome in ("supported", "unsure") for each in verdicts)
+            coverage = "full" if answers else "none"
+        return replace(reply, brief=replace(brief, coverage=coverage))
 
     def _problems(self, reply: Reply) -> list[str]:
         problems = [_named(fault, reply.text) for fault in reply.faults]
@@ -132,17 +163,10 @@ class Writer:
     def _best_of(self, attempts: list[Reply]) -> Reply:
         fitted = [self._fitted(self._salvaged(attempt)) for attempt in reversed(attempts)]
         usable = [reply for reply in fitted if not _breaks(reply, *NEVER_OFFERED)]
-        if backed := [reply for reply in usable if not _breaks(reply, FAMILY)]:
-            return min(backed, key=_badness)
-        if self.brief.small_model and self.brief.approach == "answer":
-            parts = (self._fitted(self._backed_part(attempt.text)) for attempt in attempts)
-            if part := next((p for p in parts if not _breaks(p, FAMILY, *NEVER_OFFERED)), None):
-                return part
-        strayed = any(_breaks(reply, FAMILY, EMPTY, ECHO, FRAGMENT, LOOP) for reply in attempts)
-        if strayed and self.brief.approach == "answer" and (excerpt := self._excerpt()):
-            return excerpt
         if usable:
             return min(usable, key=_badness)
+        if self.brief.approach == "ask" and not self.brief.steer.angle:
+            return self._left_to_the_user()
         if self.brief.approach == "emergency":
             raise ConstraintViolation(
                 f"{self.model.title} wrote no clear advice to get help.",
@@ -158,38 +182,12 @@ class Writer:
             "Draft again with a point, choose another model, or write the reply yourself.",
         )
 
-    def _backed_part(self, text: str) -> Reply:
-        """Its backed sentences, but none that leans on one that is gone."""
-        backed = {each.span for each in ground(text, self.brief) if each.bases}
-        kept, follows_a_gap = [], False
-        for span in sentences(text):
-            follows_a_gap = span not in backed or (
-                follows_a_gap and bool(LEANS.match(text, span.start))
-            )
-            kept += [] if follows_a_gap else [span.of(text)]
-        part = " ".join(kept) if len(content_words(" ".join(kept))) >= CLAIM_TERMS else ""
-        return Reply(part, self._violations(part))
-
-    def _excerpt(self) -> Reply | None:
-        def stands_alone(sentence: str) -> bool:
-            rules = (TOO_LONG, "leak.", "closer.", "opener.", "banned.", FRAGMENT, SAID_BEFORE)
-            found = Reply(sentence, self._violations(sentence))
-            return not (sentence.endswith("?") or sentence.startswith("Which ")) and not _breaks(
-                found, *rules
-            )
-
-        for excerpt in self.excerpts(stands_alone):
-            text = self._cleaned(excerpt)
-            reply = self._fitted(Reply(text, self._violations(text)))
-            if not _breaks(reply, *NEVER_OFFERED):
-                return replace(reply, excerpt=True, shortened=False)
-        return None
-
     def _salvaged(self, reply: Reply) -> Reply:
         """With no evidence at all, a claim is not worth showing even with a warning. Nor is a
         question, in an emergency."""
         rules = (FAMILY, EMERGENCY)
-        if self.brief.has_evidence or not _breaks(reply, *rules):
+        answers = self.brief.has_evidence and (reply.brief.coverage != "none" or self.brief.point)
+        if answers or not _breaks(reply, *rules):
             return reply
         starts = [fault.start for fault in reply.faults if fault.rule.startswith(rules)]
         text = " ".join(
@@ -197,7 +195,7 @@ class Writer:
             for span in sentences(reply.text)
             if not any(span.start <= start < span.end for start in starts)
         )
-        return Reply(text, self._violations(text, _breaks(reply, CUT_OFF)))
+        return self._with(reply, text, _breaks(reply, CUT_OFF))
 
     def _fitted(self, reply: Reply) -> Reply:
         if not _breaks(reply, *OVERLONG, CUT_OFF):
@@ -205,13 +203,21 @@ class Writer:
         cut = discipline.cut_to_fit(reply.text, self.brief.platform, self.brief.profile.rules)
         if (cut or reply.text) == reply.text and not _breaks(reply, TOO_LONG, CUT_OFF):
             return reply  # one long sentence, which the platform would still take
-        text = self._cleaned(cut)
-        return Reply(text, self._violations(text), shortened=True)
+        return replace(self._with(reply, self._cleaned(cut)), shortened=True)
 
 
-def violations_in(text: str, brief: Brief, *, cut_off: bool = False) -> list[Violation]:
+def violations_in(
+    text: str, brief: Brief, verdicts: Mapping[str, Verdict], *, cut_off: bool = False
+) -> list[Violation]:
+    if (
+        not text
+        and brief.coverage == "none"
+        and brief.intent in ASKING
+        and not (brief.point or brief.care)
+    ):
+        return []  # it leaves the answer to the user
     found = discipline.violations(text, brief.platform, brief.profile.rules)
-    found += misfits(text, brief)
+    found += misfits(text, brief, verdicts)
     if cut_off:
         message = "It ran on until it was stopped."
         found.append(Violation(rule=CUT_OFF, start=0, end=len(text), message=message))
@@ -220,13 +226,27 @@ def violations_in(text: str, brief: Brief, *, cut_off: bool = False) -> list[Vio
     return found
 
 
+def _as_declared(brief: Brief, output: str) -> Brief:
+    """A large model says how far the evidence answers as it drafts."""
+    if brief.coverage or not (line := COVERAGE_LINE.search(output)):
+        return brief
+    missing = (line["missing"] or "").strip(' .*"')[:MAX_MISSING]
+    return replace(brief, coverage=cast(Coverage, line["coverage"].lower()), missing=missing)
+
+
 def _breaks(reply: Reply, *rules: str) -> bool:
     return any(fault.rule.startswith(rules) for fault in reply.faults)
 
 
-def _badness(reply: Reply) -> tuple[bool, bool, int, bool]:
+def _badness(reply: Reply) -> tuple[bool, bool, bool, int, bool]:
     blocked = any(fault.action == "block" for fault in reply.faults)
-    return blocked, _breaks(reply, LOST_POINT), len(reply.faults), reply.shortened
+    return (
+        blocked,
+        _breaks(reply, FAMILY),
+        _breaks(reply, LOST_POINT),
+        len(reply.faults),
+        reply.shortened,
+    )
 
 
 def _named(fault: Violation, text: str) -> str:

@@ -27,7 +27,7 @@ class Gaps:
         self._tables, self._notes = tables, notes
 
     def topics(self, profile_id: str) -> list[Gap]:
-        """The most asked first. A post leaves the list once a note answers it."""
+        """The most asked first. A post leaves the list once a new note seems to answer it."""
         stored = self._tables.opportunities.find(
             profile_id=profile_id, unanswered=True, newest_first=True, limit=NEWEST
         )
@@ -50,8 +50,9 @@ class Gaps:
     def _is_still_unanswered(self, post: Opportunity, state: str | None) -> bool:
         if state in (None, post.searched_in) or not post.analysis:
             return True
-        wanted = queries(post.searchable, post.analysis, "")
-        unanswered = not self._notes.evidence(post.profile_id, wanted, condensed=False)
+        wanted = queries(post.model_copy(update={"point": ""}), post.analysis)
+        hits = self._notes.evidence(post.profile_id, wanted, condensed=False)
+        unanswered = all(hit.chunk_id in post.ruled_out for hit in hits)
         self._tables.opportunities.change(post.id, unanswered=unanswered, searched_in=state)
         return unanswered
 

@@ -11,6 +11,8 @@ from rejoinder.prompts import prompt_for
 from rejoinder.records.cases import Case, Cell, Grade
 from rejoinder.shapes import Shape
 
+SMALL_PASSAGES = 6
+
 
 class Judgement(Shape):
     reason: str
@@ -22,9 +24,8 @@ def graded(cell: Cell, case: Case, rubric: str, judge: Model, progress: Progress
     grade = Grade(rubric=rubric, judge=judge.name, verdict="fail", reason="There is no reply.")
     if not cell.text:
         return grade
-    passages = [passage.text for passage in cell.grounds.condensed] if cell.grounds else []
-    if cell.grounds and not judge.small:
-        passages = [passage.text for passage in cell.grounds.whole]
+    passages = [passage.text for passage in cell.grounds.whole] if cell.grounds else []
+    passages = passages[: SMALL_PASSAGES if judge.small else None]
     request = prompt_for("judge", small_model=False).request(
         {"rubric": rubric}, {"post": case.post.text, "passages": passages, "reply": cell.text}
     )

@@ -7,12 +7,14 @@ from rejoinder.discipline.length import rough_tokens
 from rejoinder.drafting.sentence_kinds import URGES_HELP, is_question, statement_in
 from rejoinder.models.spending import dollars
 from rejoinder.records.cases import Case, Cell, Manner
+from rejoinder.records.opportunities import ASKING
 from rejoinder.text.overlap import closeness, is_copied
 from rejoinder.text.spans import sentences
 
 Unit = Literal["share", "score", "tokens", "seconds", "dollars"]
+COVERED = {"full": 1, "partial": 0.5, "none": 0}
 MANNERS: dict[Manner, str] = {
-    "answers": "Answers in its own words",
+    "answers": "States something in its own words",
     "copies": "Copies a note",
     "asks": "Only asks",
     "remarks": "Only acknowledges",
@@ -59,6 +61,13 @@ def _broke(cell: Cell, case: Case) -> float | None:
     return None if cell.first_output is None else bool(cell.violations)
 
 
+def _coverage(cell: Cell, case: Case) -> float | None:
+    """A reply that states nothing doesn't answer, whatever its evidence could have done."""
+    if not (cell.coverage and cell.grounds and cell.grounds.analysis.intent in ASKING):
+        return None
+    return COVERED[cell.coverage] if cell.manner in ("answers", "copies") else 0
+
+
 def _passed(cell: Cell, case: Case) -> float | None:
     return cell.grade.verdict == "pass" if cell.grade and cell.grade.verdict != "error" else None
 
@@ -72,10 +81,11 @@ MEASURES: dict[str, Measure] = {
         -1,
         _unless_failed(lambda cell, _: bool(cell.remaining) or not cell.text),
     ),
+    "coverage": Measure("Answers the post (partly counts half)", "score", 1, _coverage),
     "answers": _share("answers", 1),
     "copies": _share("copies", -1),
     "asks": _share("asks", 0),
-    "support": Measure("Support", "score", 1, lambda cell, _: cell.support),
+    "support": Measure("Claims that are backed", "score", 1, lambda cell, _: cell.backed),
     "tokens": Measure(
         "Length in tokens", "tokens", 0, lambda cell, _: rough_tokens(cell.text) or None
     ),

@@ -228,7 +228,7 @@ class Results:
         reasons = ["It failed."] * (failed == [False, True])
         for name, reason in (
             (VIOLATIONS, "It breaks a rule."),
-            ("answers", "It no longer answers in its own words."),
+            ("coverage", "It no longer answers the post."),
             ("judged", "It fails the rubric."),
         ):
             pair = self._pair(name, [case], first, second)
@@ -249,5 +249,5 @@ def _verdict(measures: dict[str, Contrast], first: str, second: str) -> str:
     if not broken.sign:
         return f"No clear difference in violations between {second} and {first}: {figures}"
     verdict = f"{second} breaks a rule {'more' if broken.sign > 0 else 'less'} often than {first}: "
-    quieter = broken.sign < 0 and "answers" in measures and measures["answers"].mean < 0
-    return verdict + figures + " But it answers fewer posts in its own words." * quieter
+    quieter = broken.sign < 0 and "coverage" in measures and measures["coverage"].mean < 0
+    return verdict + figures + " But it answers fewer posts." * quieter

@@ -34,7 +34,7 @@ def case_of(tables: Tables, run: Generation, label: str = "") -> Case | None:
         hits = [FrozenPassage.model_validate(hit) for search in searches for hit in search["hits"]]
         read = draft.metadata
         analysis = Analysis.model_validate(dict(read) | {"keywords": read.analysis_keywords})
-        grounds = Grounds(analysis=analysis, care=read.care, whole=hits, condensed=hits)
+        grounds = Grounds(analysis=analysis, care=read.care, whole=hits)
     return Case(
         set_id="",
         profile_id=run.profile_id,

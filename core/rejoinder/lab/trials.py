@@ -3,14 +3,15 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 from rejoinder import discipline
 from rejoinder.drafting.analysis import analyse, request_for
 from rejoinder.drafting.brief import Brief
 from rejoinder.drafting.briefing import UNANALYSED, Briefing
+from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.context import Context
-from rejoinder.drafting.evidence import Evidence
+from rejoinder.drafting.reading import read
+from rejoinder.drafting.support import FAMILY
 from rejoinder.drafting.writer import Writer, violations_in
 from rejoinder.errors import ConstraintViolation, IndexUnavailable, ModelError
 from rejoinder.lab.measures import manner_of
@@ -23,13 +24,16 @@ from rejoinder.progress import Progress, unreported
 from rejoinder.prompts import Prompt, Prompts
 from rejoinder.records import Tables
 from rejoinder.records.cases import Case, Cell, FrozenPassage, Grounds
+from rejoinder.records.drafts import Violation
 from rejoinder.records.opportunities import Analysis
 from rejoinder.records.profiles import Profile
 from rejoinder.records.requests import Request
 from rejoinder.records.suggestions import Wish
 from rejoinder.review.rewriting import Rewriter
 from rejoinder.settings import Configuration
-from rejoinder.text.overlap import supported_share
+from rejoinder.text.spans import sentences
+
+SMALL_TALK = ("courtesy", "comfort")
 
 
 @dataclass(frozen=True)
@@ -51,14 +55,15 @@ class Trials:
         return self.tables.cases.change(case.id, grounds=self._grounds(case, analysis, progress))
 
     def request(self, case: Case, prompt: Prompt, profile: Profile, model: Model) -> Request:
-        """The first that would be sent. A case that isn't frozen is taken for a question."""
+        """The first that would be sent. A case that isn't frozen is taken for a question, and a
+        small model's excerpts for an answer."""
         post = case.post
         if prompt.purpose == "analysis":
             return request_for(post.text, Context.of(post), prompt, small_model=model.small)
         if prompt.purpose == "suggestions":
             return _rewriter(model, prompt, unreported).request(to_rewrite(case))
         grounds = case.grounds or self._grounds(case, post.analysis or UNANALYSED, None)
-        return self._brief(case, grounds, profile, model, None)[0].request(prompt)
+        return self._brief(case, grounds, profile, model, unreported).request(prompt)
 
     def key(self, experiment: Experiment, case: Case, arm: Arm, repeat: int) -> str:
         """By the request, not the version: an edit that a case never meets needs no new call."""
@@ -90,14 +95,15 @@ class Trials:
                     grounds = self._grounds(case, analysis, progress, afresh=True)
                     arm, model = writer, self.models.named(writer.model).cleared_for(case.post)
                 assert grounds
-                fields["grounds"] = grounds
-                brief, evidence = self._brief(case, grounds, experiment.profile, model, progress)
-                brief = replace(brief, again=cell.repeat > 0)
-                excerpts = partial(evidence.excerpts, brief.target_length)
-                self._write(
-                    Writer(brief, model, arm.prompt, recorder, _unshown, progress, "", excerpts),
-                    fields,
-                )
+                brief = self._brief(case, grounds, experiment.profile, model, progress)
+                least = self.configuration.load().min_entailment
+                if model.small and brief.passages:
+                    brief = read(brief, model, recorder, progress, with_entailment=bool(least))
+                given = [FrozenPassage.model_validate(dict(hit)) for hit in brief.passages]
+                fields["grounds"] = grounds.model_copy(update={"whole": given})
+                brief, judge = replace(brief, again=cell.repeat > 0), self.models.judge_of(model)
+                checker = Checker(brief, judge, least, recorder, progress)
+                self._write(Writer(brief, model, arm.prompt, checker, _unshown, progress), fields)
         except ModelError as error:
             fields["error"] = str(error)
         spent = {"tokens": recorder.tokens, "cost": recorder.cost}
@@ -114,18 +120,26 @@ class Trials:
             found = discipline.violations(first, platform_for(case.post, profile), profile.rules)
             scores = {"violations": found, "remaining": found, "manner": manner_of(text, [])}
             return cell.model_copy(update=scores)
-        brief, _ = self._brief(
-            case, cell.grounds, profile, self.models.named(cell.writer), progress
-        )
+        model = self.models.named(cell.writer)
+        briefing = self._briefing(case, cell.grounds)
+        brief = briefing.brief(profile, _hits(cell.grounds), self.tables, small_model=model.small)
+        brief = replace(brief, coverage=cell.coverage)
+
+        def found_in(text: str, earlier: list[Violation], cut_off: bool) -> list[Violation]:
+            """What the check against the evidence found stands as it was found."""
+            actions = profile.rules.actions
+            kept = [
+                v for v in earlier if v.rule.startswith(FAMILY) and actions.get(v.rule) != "off"
+            ]
+            found = violations_in(text, brief, {}, cut_off=cut_off)
+            return [*(v for v in found if not v.rule.startswith(FAMILY)), *kept]
+
         passages = [passage.text for passage in brief.passages]
-        manner = manner_of(text, passages, small_talk=brief.approach in ("courtesy", "comfort"))
-        evidence = "\n".join((*passages, brief.point))
         return cell.model_copy(
             update={
-                "violations": violations_in(first, brief, cut_off=cell.cut_off),
-                "remaining": violations_in(text, brief) if text else [],
-                "manner": "copies" if cell.excerpt else manner,
-                "support": supported_share(first, brief.post, evidence) if passages else None,
+                "violations": found_in(first, cell.violations, cell.cut_off),
+                "remaining": found_in(text, cell.remaining, False) if text else [],
+                "manner": manner_of(text, passages, small_talk=brief.approach in SMALL_TALK),
             }
         )
 
@@ -137,53 +151,50 @@ class Trials:
     def _grounds(
         self, case: Case, analysis: Analysis, progress: Progress | None, *, afresh: bool = False
     ) -> Grounds:
-        care = self.care.for_post(case.post, progress)
+        grounds = Grounds(analysis=analysis, care=self.care.for_post(case.post, progress), whole=[])
+        briefing = self._briefing(case, grounds)
+        if case.given is not None and not afresh:
+            return grounds.model_copy(update={"whole": case.given if briefing.queries else []})
+        if self.notes.still_indexing(case.profile_id):  # or it would be frozen without its notes
+            raise IndexUnavailable("Some notes aren't indexed yet.", "Sync them, then resume.")
+        found = briefing.search(progress or unreported)
+        whole = [FrozenPassage.model_validate(dict(hit)) for hit in found]
+        return grounds.model_copy(update={"whole": whole})
 
-        def passages(*, small_model: bool) -> list[FrozenPassage]:
-            briefing, evidence = (
-                Briefing(case.post, analysis, care, small_model),
-                Evidence(self.notes),
-            )
-            if case.given is not None and not afresh:
-                return case.given if briefing.queries else []
-            briefing.search(evidence, Recorder())
-            if evidence.error or evidence.incomplete:  # or it would be frozen without its notes
-                raise IndexUnavailable(
-                    evidence.error or "Some notes aren't indexed yet.", "Sync them, then resume."
-                )
-            return [FrozenPassage.model_validate(dict(hit)) for hit in evidence.passages]
-
-        whole, condensed = passages(small_model=False), passages(small_model=True)
-        return Grounds(analysis=analysis, care=care, whole=whole, condensed=condensed)
+    def _briefing(self, case: Case, grounds: Grounds) -> Briefing:
+        settings = self.configuration.load()
+        return Briefing(case.post, grounds.analysis, grounds.care, self.notes, settings)
 
     def _brief(
-        self,
-        case: Case,
-        grounds: Grounds,
-        profile: Profile,
-        model: Model,
-        progress: Progress | None,
-    ) -> tuple[Brief, Evidence]:
-        """Without `progress` it is only for showing, and the checking model isn't loaded."""
-        briefing = Briefing(case.post, grounds.analysis, grounds.care, model.small)
-        frozen = grounds.condensed if model.small else grounds.whole
-        evidence = Evidence(self.notes, briefing.queries, [Hit(**dict(each)) for each in frozen])
-        settings = self.configuration.load()
-        if progress is None:
-            settings = settings.model_copy(update={"min_entailment": 0})
-        brief = briefing.brief(profile, evidence, self.tables, settings, progress or unreported)
-        return brief, evidence
+        self, case: Case, grounds: Grounds, profile: Profile, model: Model, progress: Progress
+    ) -> Brief:
+        briefing = self._briefing(case, grounds)
+        passages = briefing.fitted(_hits(grounds), model, progress)
+        return briefing.brief(profile, passages, self.tables, small_model=model.small)
 
     def _write(self, writer: Writer, fields: dict[str, object]) -> None:
+        checker = writer.checker
         try:
             with suppress(ConstraintViolation):  # it wrote, but nothing that could be offered
                 reply = writer.write(self.configuration.load().max_reasks)
-                fields |= {"text": reply.text, "excerpt": reply.excerpt}
+                said = (checker.verdicts.get(s.of(reply.text)) for s in sentences(reply.text))
+                claims = [each.outcome for each in said if each and each.outcome != "no claim"]
+                fields |= {
+                    "text": reply.text,
+                    "remaining": reply.violations,
+                    "coverage": reply.brief.coverage,
+                    "backed": claims.count("supported") / len(claims) if claims else None,
+                }
         finally:
-            steps = {step.stage: step.details for step in reversed(writer.recorder.steps)}
+            steps = {step.stage: step.details for step in reversed(checker.recorder.steps)}
             if "checking" in steps:
                 fields["first_output"] = steps["checking"]["output"]
+                fields["violations"] = checker.recorder.violations[0]
                 fields["cut_off"] = steps["writing"]["completion"]["cutOff"]
+
+
+def _hits(grounds: Grounds) -> list[Hit]:
+    return [Hit(**dict(each)) for each in grounds.whole]
 
 
 def to_rewrite(case: Case) -> str:

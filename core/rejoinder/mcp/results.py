@@ -6,7 +6,7 @@ from pydantic import Field
 
 from rejoinder.debugging import Debuggable, DebuggableOutcome
 from rejoinder.notes import SearchResult
-from rejoinder.records.drafts import Citation, DraftStatus, Violation
+from rejoinder.records.drafts import Citation, Coverage, DraftStatus, Violation
 from rejoinder.records.suggestions import SuggestedChange
 from rejoinder.shapes import Shape
 
@@ -51,6 +51,7 @@ class Drafted(Marked, Debuggable):
     status: DraftStatus
     version: int
     model: str | None
+    coverage: Coverage | None
     citations: list[Citation]
     violations: list[Violation]
     remarks: list[str]

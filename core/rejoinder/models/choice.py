@@ -45,6 +45,15 @@ class Models:
         usual = DEFAULT_CLAUDE_ANALYSIS_MODEL if drafting.startswith("claude-") else drafting
         return self._model(settings.analysis_model or usual, settings.analysis_seconds, settings)
 
+    def judge_of(self, writer: Model) -> Model | None:
+        """What checks a large model's claims. The notes go nowhere that they hadn't gone."""
+        if writer.small:
+            return None
+        if not writer.paid:
+            return writer
+        chosen = self._configuration.load().analysis_model
+        return self.named(chosen if chosen.startswith("claude-") else DEFAULT_CLAUDE_ANALYSIS_MODEL)
+
     def named(self, name: str) -> Model:
         """With no name, the one that drafts."""
         if not name.strip():
@@ -111,7 +120,11 @@ class Models:
             from rejoinder.models.server import Server
 
             backend = Server(
-                rest, settings.server_url, self._configuration.secret("server_api_key")
+                rest,
+                settings.server_url,
+                self._configuration.secret("server_api_key"),
+                small=settings.server_small,
+                context=settings.server_context,
             )
         else:
             from rejoinder.models.claude import Claude

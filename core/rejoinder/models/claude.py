@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, SecretStr
 
 from rejoinder.errors import ModelBusy, ModelError, ModelUnavailable
-from rejoinder.models.interface import Answer, Backend, Ending, OnText, retry_after
+from rejoinder.models.interface import Answer, Backend, Capacity, Ending, OnText, retry_after
 from rejoinder.models.tls import trusted
 from rejoinder.progress import Progress
 from rejoinder.records.drafts import Tokens
-from rejoinder.records.requests import Request
+from rejoinder.records.requests import Message, Request
 from rejoinder.settings import Effort
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ ENDINGS: dict[str, Ending] = {
     "model_context_window_exceeded": "cut off",
     "refusal": "refused",
 }
+WHOLE_NOTES = 80_000  # bytes: about 20,000 tokens
+CACHED: Any = {"cache_control": {"type": "ephemeral"}}
 PASSING_ERRORS = ("overloaded_error", "api_error", "rate_limit_error", "timeout_error")
 
 
@@ -37,6 +39,9 @@ class Claude(Backend):
     def __init__(self, name: str, key: SecretStr | None, effort: Effort) -> None:
         self.name, self.title = name, f"Claude ({name})"
         self._key, self._effort = key, effort
+
+    def capacity(self) -> Capacity:
+        return Capacity(evidence=WHOLE_NOTES, whole_notes=WHOLE_NOTES, pictures=True)
 
     @contextmanager
     def ready(self, progress: Progress) -> Iterator[None]:
@@ -54,7 +59,10 @@ class Claude(Backend):
         import anthropic
 
         key = self._key.get_secret_value()
-        messages: Any = [message.to_json() for message in request.messages]
+        messages: Any = [_on_the_wire(message) for message in request.messages]
+        if request.notes:
+            notes = {"type": "text", "text": request.notes} | CACHED
+            messages.insert(0, {"role": "user", "content": [notes]})
         output: Any = {"effort": self._effort}
         if shape:
             output["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(shape)}
@@ -67,13 +75,7 @@ class Claude(Backend):
                 client.messages.stream(
                     model=self.name,
                     max_tokens=request.max_tokens + THINKING_ROOM[self._effort],
-                    system=[
-                        {
-                            "type": "text",
-                            "text": request.system,
-                            "cache_control": {"type": "ephemeral"},
-                        }
-                    ],
+                    system=[{"type": "text", "text": request.system} | CACHED],
                     messages=messages,
                     output_config=output,
                 ) as stream,
@@ -132,6 +134,16 @@ class Claude(Backend):
             f"Claude turned the request down (HTTP {status}): {reason}.",
             "Check the account's credit and the model in Settings.",
         )
+
+
+def _on_the_wire(message: Message) -> dict[str, Any]:
+    if not message.pictures:
+        return message.to_json()
+    pictures = [
+        {"type": "image", "source": {"type": "base64", "media_type": "image/jpeg", "data": data}}
+        for data in message.pictures
+    ]
+    return {"role": message.role, "content": [{"type": "text", "text": message.content}, *pictures]}
 
 
 def _broken_stream() -> ModelError:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -14,6 +14,14 @@ from rejoinder.shapes import Shape
 
 OnText = Callable[[str], None]
 Ending = Literal["finished", "cut off", "refused", "unusable"]
+
+
+class Capacity(NamedTuple):
+    """What a model can be given."""
+
+    evidence: int = 0  # bytes of passages; a small model's share is a setting
+    whole_notes: int = 0  # notes of up to this many bytes are given whole
+    pictures: bool = False
 
 
 class Answer(Shape):
@@ -37,6 +45,9 @@ class Backend(ABC):
     paid = False
     remote = False  # what it reads leaves this computer
     small = True  # better served by the short prompts
+
+    def capacity(self) -> Capacity:
+        return Capacity()
 
     def missing(self) -> str | None:
         """What must be downloaded before the first call, in words."""

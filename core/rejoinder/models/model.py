@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Coroutine
+from functools import cache
 from typing import Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -37,6 +38,7 @@ class Model:
         self._spending = spending if backend.paid else None
         self._backend, self._seconds, self._retry_seconds = backend, seconds, retry_seconds
         self.name, self.title, self.small = backend.name, backend.title, backend.small
+        self.capacity = cache(backend.capacity)
         self.missing, self.download, self.paid = backend.missing, backend.download, backend.paid
 
     def may_read(self, post: Opportunity) -> bool:
@@ -100,7 +102,7 @@ class Model:
             raise ModelError(
                 f"{self.title} refused to answer this post.", "Write the reply yourself instead."
             )
-        if cut_off and (shape or not text or not self.small):
+        if cut_off and (shape or not text or self.paid):
             raise ModelError(f"{self.title}'s answer was cut off before its end.", "Try again.")
         if answer.ending == "unusable" or not text:
             raise ModelError(
@@ -145,7 +147,7 @@ class Model:
 
     def _visible(self, text: str) -> str:
         """Without the reasoning that some local models write first."""
-        return (THINKING.sub("", text) if self.small else text).strip()
+        return (text if self.paid else THINKING.sub("", text)).strip()
 
 
 async def _unless_cancelled(call: Coroutine[None, None, Answer], progress: Progress) -> Answer:

@@ -13,7 +13,7 @@ PRICES = {
 CACHE_WRITE_SHARE = 1.25
 # For an estimate, before there is a history to go by.
 USUAL_ANALYSIS = Tokens(input=700, output=80)
-USUAL_DRAFT = Tokens(input=1800, output=150)
+USUAL_DRAFT = Tokens(input=6000, output=200)
 
 
 def cost_of(model: str, tokens: Tokens) -> float | None:

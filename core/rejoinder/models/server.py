@@ -1,46 +1,74 @@
 """Any server with OpenAI's chat API: Ollama, llama.cpp, and our own embedded one."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import httpx2
 from pydantic import BaseModel, SecretStr
 
 from rejoinder.errors import ModelBusy, ModelError, ModelUnavailable
-from rejoinder.models.interface import Answer, Backend, Ending, OnText, retry_after
+from rejoinder.models.interface import (
+    Answer,
+    Backend,
+    Capacity,
+    Ending,
+    OnText,
+    retry_after,
+)
 from rejoinder.models.tls import trusted
 from rejoinder.records.drafts import Tokens
-from rejoinder.records.requests import Request
+from rejoinder.records.requests import Message, Request
 from rejoinder.settings import is_loopback
 
 ENDINGS: dict[str, Ending] = {"stop": "finished", "length": "cut off", "content_filter": "refused"}
+ASKING_SECONDS = 3
+NOT_TOLD = (httpx2.HTTPError, ValueError, LookupError, TypeError)
+USUAL_CONTEXT = 4096  # tokens: Ollama's least
+PROMPT_AND_REPLY = 2400  # tokens, with a thread and one more attempt
+BYTES_A_TOKEN = 3  # code and names take more tokens than prose
 
 
 class Server(Backend):
     # Not every server can switch thinking off, and there it counts against max_tokens.
     thinking_room = 1000
 
-    def __init__(self, model: str, url: str, key: SecretStr | None) -> None:
+    def __init__(
+        self, model: str, url: str, key: SecretStr | None, *, small: bool = False, context: int = 0
+    ) -> None:
         self.name, self.title = f"server:{model}", f"{model} at {url}"
-        self.remote = not is_loopback(url)
-        self._model, self._url, self._key = model, url, key
+        self.remote, self.small = not is_loopback(url), small
+        self._model, self._url, self._key, self._context = model, url, key, context
+
+    def capacity(self) -> Capacity:
+        """Each kind of server tells it in its own place, and some not at all."""
+        context, pictures = 0, False
+        with httpx2.Client(timeout=ASKING_SECONDS, **self._connection) as client:
+
+            def ask(path: str, body: object = None) -> Any:
+                method = "POST" if body else "GET"
+                return client.request(method, self._root + path, json=body).json()
+
+            with suppress(*NOT_TOLD):  # llama.cpp
+                props = ask("/props")
+                context = int(props["default_generation_settings"]["n_ctx"])
+                pictures = props["modalities"]["vision"] is True
+            with suppress(*NOT_TOLD):  # Ollama, which knows the context once the model is loaded
+                loaded = {each["name"]: each for each in ask("/api/ps")["models"]}
+                pictures = "vision" in ask("/api/show", {"model": self._model})["capabilities"]
+                name = self._model if ":" in self._model else f"{self._model}:latest"
+                context = int(loaded[name]["context_length"])
+        spare = (self._context or context or USUAL_CONTEXT) - PROMPT_AND_REPLY
+        return Capacity(evidence=max(spare * BYTES_A_TOKEN, 0), pictures=pictures)
 
     async def answer(
         self, request: Request, shape: type[BaseModel] | None, on_text: OnText
     ) -> Answer:
         try:
             async with (
-                httpx2.AsyncClient(
-                    timeout=None,
-                    verify=trusted(),
-                    # A proxy must not see what is meant for this computer.
-                    trust_env=not is_loopback(self._url),
-                    headers={"Authorization": f"Bearer {self._secret}"} if self._key else {},
-                ) as client,
+                httpx2.AsyncClient(timeout=None, **self._connection) as client,
                 client.stream(
-                    "POST",
-                    f"{self._url.removesuffix('/v1')}/v1/chat/completions",
-                    json=self._body(request, shape),
+                    "POST", f"{self._root}/v1/chat/completions", json=self._body(request, shape)
                 ) as response,
             ):
                 if not response.is_success:
@@ -60,12 +88,27 @@ class Server(Backend):
     def _secret(self) -> str:
         return self._key.get_secret_value() if self._key else ""
 
+    @property
+    def _root(self) -> str:
+        return self._url.removesuffix("/v1")
+
+    @property
+    def _connection(self) -> dict[str, Any]:
+        return {
+            "verify": trusted(),
+            "trust_env": not is_loopback(self._url),  # no proxy sees what is for this computer
+            "headers": {"Authorization": f"Bearer {self._secret}"} if self._key else {},
+        }
+
     def _body(self, request: Request, shape: type[BaseModel] | None) -> dict[str, Any]:
+        first, *rest = request.messages
+        if request.notes:  # many chat templates refuse two user turns in a row
+            first = first.model_copy(update={"content": f"{request.notes}\n\n{first.content}"})
         body: dict[str, Any] = {
             "model": self._model,
             "messages": [
                 {"role": "system", "content": request.system},
-                *(message.to_json() for message in request.messages),
+                *map(_on_the_wire, (first, *rest)),
             ],
             "max_tokens": request.max_tokens + self.thinking_room,
             "temperature": request.temperature,
@@ -126,3 +169,13 @@ class Server(Backend):
         return ModelError(
             f"The stream from {self.title} broke off before the answer ended.", "Try again."
         )
+
+
+def _on_the_wire(message: Message) -> dict[str, Any]:
+    if not message.pictures:
+        return message.to_json()
+    pictures = [
+        {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{data}"}}
+        for data in message.pictures
+    ]
+    return {"role": message.role, "content": [{"type": "text", "text": message.content}, *pictures]}

@@ -40,6 +40,14 @@ def docx_html(data: bytes) -> str:
         raise Unreadable("The Word file is damaged or has a password. Save it again.") from None
 
 
+def table_row(cells: list[str], header: list[str]) -> str:
+    """With each cell named, so that the row can be read, and cut from its table, on its own."""
+    if len(header) != len(cells) or not any(header):
+        return " | ".join(cells)
+    named = zip(header, cells, strict=True)
+    return "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
+
+
 def html_markdown(html: str) -> tuple[str, str]:
     """The page's title, and its text."""
     from bs4 import BeautifulSoup
@@ -53,10 +61,16 @@ def html_markdown(html: str) -> tuple[str, str]:
         for raised in page.select("sup"):
             raised.insert_before("^")  # or 10 and 3 would make 103
         # A line for each row: a Markdown table can't hold ragged or nested ones.
-        for cell in page.select("td ~ td, th ~ td, td ~ th, th ~ th"):
-            cell.insert_before(" | ")
-        for part in page.select("table, thead, tbody, tfoot, caption, tr, td, th"):
-            part.name = "span" if part.name in ("td", "th") else "div"
+        for table in reversed(page.select("table")):
+            rows = [row.find_all(["td", "th"], recursive=False) for row in table.select("tr")]
+            cells = [[" ".join(cell.get_text(" ").split()) for cell in row] for row in rows]
+            # Word seldom marks a header, and two columns are as often names beside their values.
+            headed = len(rows) > 1 and (len(rows[0]) > 2 or all(c.name == "th" for c in rows[0]))
+            lines = [table_row(row, cells[0] if headed else []) for row in cells[headed:]]
+            captions = [caption.get_text(" ") for caption in table.select("caption")]
+            table.clear()
+            table.name = "div"
+            table.extend([page.new_tag("div", string=line) for line in (*captions, *lines)])
         converter = MarkdownConverter(heading_style="atx", escape_misc=True, strip=["a", "img"])
         return title, converter.convert_soup(page)
     except RecursionError:

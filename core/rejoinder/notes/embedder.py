@@ -1,6 +1,5 @@
 """Text to unit vectors, on this computer."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
@@ -9,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.notes.encoders import Encoder, encoder_for
+from rejoinder.notes.encoders import CORES, Encoder, encoder_for
 from rejoinder.progress import Progress, unreported
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-CORES = min(os.cpu_count() or 1, 8)
 
 Vectors = NDArray[np.float32]
 
@@ -42,7 +40,12 @@ class Embedder:
         return all(encoder_for(repository).downloaded for repository in self._models)
 
     def embed(
-        self, texts: Sequence[str], progress: Progress = unreported, *, as_query: bool = False
+        self,
+        texts: Sequence[str],
+        progress: Progress = unreported,
+        *,
+        as_query: bool = False,
+        recall: bool = False,
     ) -> Vectors:
         encoders = [encoder_for(repository) for repository in self._models]
         for encoder in encoders:
@@ -50,7 +53,8 @@ class Embedder:
         total, parts = sum(habits.stretch for habits in self._models.values()), []
         with ThreadPoolExecutor(CORES) as cores:
             for encoder, habits in zip(encoders, self._models.values(), strict=True):
-                pool, prefix = (_recalled, habits.query) if as_query else (_pooled, habits.passage)
+                pool = _recalled if as_query or recall else _pooled
+                prefix = habits.query if as_query else habits.passage
                 vectors = cores.map(partial(pool, encoder), [prefix + text for text in texts])
                 parts.append(((habits.stretch / total) ** 0.5, vectors))
         weighed = [[weight * vector for vector in vectors] for weight, vectors in parts]

@@ -1,46 +1,46 @@
 """Whether one text bears another out, as a small model on this computer judges it."""
 
-from functools import lru_cache
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from rejoinder.errors import DownloadFailed, IndexUnavailable
 from rejoinder.notes.encoders import encoder_for
 from rejoinder.progress import Progress
 
-REPOSITORY = "cross-encoder/nli-MiniLM2-L6-H768"
-NAME_LEAD = 2  # "However" is a little commoner than "however", by opening sentences
-WORD_ENDINGS = ("ing", "ed", "ly", "tion", "ise", "ize", "able", "ness", "ment", "ous")
+logger = logging.getLogger(__name__)
 
 
-class Verdict(NamedTuple):
-    """Probabilities, in the order of the model's labels."""
-
-    contradicts: float
+class Odds(NamedTuple):
     entails: float
-    neutral: float
+    contradicts: float
 
 
-def downloaded() -> bool:
-    return encoder_for(REPOSITORY).downloaded
+@dataclass(frozen=True)
+class EntailmentModel:
+    repository: str
+    labels: tuple[int, int]  # the places of "entails" and "contradicts" in its output
+
+    def load(self, progress: Progress) -> None:
+        encoder_for(self.repository).load(progress)
+
+    def available(self, progress: Progress) -> bool:
+        """Loads it. A draft can do without it, and says so."""
+        try:
+            self.load(progress)
+        except (IndexUnavailable, DownloadFailed) as error:
+            logger.warning("Going without %s. %s", self.repository, error)
+            return False
+        return True
+
+    def read(self, pairs: Sequence[tuple[str, str]]) -> list[Odds]:
+        """Each pair is a premise and a claim."""
+        odds = (np.exp(logits[0]) for logits in encoder_for(self.repository).run_all(pairs))
+        return [Odds(*(each / each.sum())[list(self.labels)].tolist()) for each in odds]
 
 
-def load(progress: Progress) -> None:
-    encoder_for(REPOSITORY).load(progress)
-
-
-@lru_cache(maxsize=256)
-def verdict(premise: str, claim: str) -> Verdict:
-    odds = np.exp(encoder_for(REPOSITORY).run((premise, claim))[0])
-    return Verdict(*(odds / odds.sum()).tolist())
-
-
-def looks_like_a_name(word: str) -> bool:
-    """For a sentence's first word, whose capital says nothing. The model's vocabulary is in order
-    of frequency, so it shows whether English usually gives the word a capital."""
-    as_name, as_word = (
-        encoder_for(REPOSITORY).token_ids(f" {form}") for form in (word, word.lower())
-    )
-    if len(as_word) == 1:
-        return len(as_name) == 1 and NAME_LEAD * as_name[0] < as_word[0]
-    return len(as_name) < len(as_word) or not word.endswith(WORD_ENDINGS)
+CLAIMS = EntailmentModel("MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli", (0, 2))
+POSITIONS = EntailmentModel("cross-encoder/nli-MiniLM2-L6-H768", (1, 0))  # of a roundtable's seats

@@ -10,6 +10,8 @@ from pathlib import Path, PureWindowsPath
 from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.files import lock_when_free, write_atomically
 from rejoinder.notes.embedder import REPOSITORY, Embedder
+from rejoinder.notes.encoders import encoder_for
+from rejoinder.notes.excerpts import by_passage
 from rejoinder.notes.index import Index
 from rejoinder.notes.indexing import Indexing
 from rejoinder.notes.paths import as_patterns, existing, resolved
@@ -25,7 +27,7 @@ from rejoinder.notes.records import (
     Unreadable,
     Usage,
 )
-from rejoinder.notes.search import Search, best_of_each_note, relevant
+from rejoinder.notes.search import CANDIDATES, RERANKER, Search, best_of_each_note, relevant
 from rejoinder.notes.sync import Sync
 from rejoinder.progress import Progress, unreported
 from rejoinder.records.drafts import Citation
@@ -215,27 +217,37 @@ class Notes:
             hits=best_of_each_note(hits)[:NOTES_SHOWN],
         )
 
-    def evidence(
-        self,
-        profile_id: str,
-        queries: Sequence[str],
-        *,
-        condensed: bool,
-        usable: Callable[[str], bool] = bool,
+    def candidates(
+        self, profile_id: str, queries: Sequence[str], progress: Progress = unreported
     ) -> list[Hit]:
-        """Only relevant passages; `condensed` keeps just the best of their usable sentences."""
+        """Best first, with no threshold: only a reader can tell whether one answers."""
+        if self._tables.passages.latest(profile_id=profile_id):
+            self.embedder.embed([], progress)
+        return self._search.passages(profile_id, queries)[:CANDIDATES]
+
+    def reranked(
+        self, hits: Sequence[Hit], queries: Sequence[str], progress: Progress
+    ) -> list[Hit]:
+        encoder_for(RERANKER).load(progress)
+        return self._search.reranked(hits, queries)
+
+    def excerpts(
+        self, hits: Sequence[Hit], queries: Sequence[str], progress: Progress
+    ) -> list[Hit]:
+        """The best paragraphs and rows, as many as a small model can read in good time."""
+        encoder_for(RERANKER).load(progress)
+        return self._search.excerpts(hits, queries, self._configuration.load().evidence_characters)
+
+    def everything(self, profile_id: str, size: int) -> list[Hit]:
+        """Every passage, if together they have no more bytes than that."""
+        return self._search.everything(profile_id, size) if size else []
+
+    def evidence(self, profile_id: str, queries: Sequence[str], *, condensed: bool) -> list[Hit]:
+        """A few passages that score as relevant, for a job that has no reader to rule any out."""
         settings = self._configuration.load()
         hits = relevant(self._search.passages(profile_id, queries), settings)
-        hits = hits[: settings.max_passages]
-        if condensed and hits:  # with none, the model needn't be downloaded
-            return self._search.condense(hits, queries, settings.evidence_characters, usable)
-        return hits
-
-    def best_sentences(
-        self, hit: Hit, queries: Sequence[str], characters: int, usable: Callable[[str], bool]
-    ) -> str:
-        found = self._search.condense([hit], queries, characters, usable)
-        return "".join(each.text for each in found)
+        hits = hits[: min(NOTES_SHOWN, settings.max_passages)]
+        return by_passage(self.excerpts(hits, queries, unreported)) if condensed and hits else hits
 
     def still_indexing(self, profile_id: str) -> bool:
         if any(source.synced_at is None for source in self.sources(profile_id)):

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,11 +16,11 @@ from markdown_it.token import Token
 from semantic_text_splitter import TextSplitter
 
 from rejoinder.files import decode
-from rejoinder.notes.documents import docx_html, html_markdown, pdf_text
+from rejoinder.notes.documents import docx_html, html_markdown, pdf_text, table_row
 from rejoinder.notes.obsidian import as_markdown
 from rejoinder.notes.records import Private, Unreadable
 
-READER = 2  # raise it when the same file would give other passages
+READER = 3  # raise it when the same file would give other passages
 MAX_BYTES = 25 * 1024 * 1024
 MARKDOWN = (".md", ".markdown")
 TEXT = (*MARKDOWN, ".txt", ".text")
@@ -31,6 +33,8 @@ WORDY_NAME = re.compile(r"(?<![^\W_])[^\W\d_]{4,}(?![^\W_]|-\w?\d)")
 # Read from the raw lines, so that a typo elsewhere in the block can't publish the note.
 FRONT_MATTER = re.compile(r"\s*(?:---|\+\+\+).*?(?:\n(?:---|\+\+\+|\.\.\.)|\Z)", re.DOTALL)
 PRIVATE = re.compile(r"""(?im)^[ \t]*["']?private["']? *[:=][\s"'\[-]*(?:true|yes|on)\b""")
+DATE_PROPERTIES = ("updated", "modified", "lastmod", "date", "created")
+ISO_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d-\d\d-\d\d(?!\d)")
 HTML_MARKUP = re.compile(r"<!--.*?(?:-->|\Z)|<[^<>]*>", re.DOTALL)
 GLUING_TAGS = {"br": " ", "sup": "^"}  # with nothing in their place, 10 and 3 would make 103
 LINE_END_SPACE = re.compile(r"(?<![ \t])[ \t]+$", re.MULTILINE)
@@ -50,6 +54,7 @@ class Reading:
     passages: list[Section]
     tags: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # the file's, and the note's aliases
+    dated: date | None = None  # by its front matter or its file's name
 
 
 def check_readable(name: str, size: int) -> None:
@@ -63,6 +68,7 @@ def read_note(path: Path) -> Reading:
     check_readable(path.name, path.stat().st_size)
     data, suffix = path.read_bytes(), path.suffix.lower()
     title, tags, aliases = "", [], []
+    properties: dict[str, Any] = {}
     if suffix in MARKDOWN:
         properties, body = _front_matter(_decoded(data))
         title = _whole(str(properties.get("title") or ""))
@@ -92,7 +98,9 @@ def read_note(path: Path) -> Reading:
         else []
     )
     tags = list(dict.fromkeys(tag.lstrip("#").lower() for tag in tags))[:MAX_LABELS]
-    return Reading(title or heading or path.stem, passages, tags, [*name, *aliases[:MAX_LABELS]])
+    names = [*name, *aliases[:MAX_LABELS]]
+    dated = _first_date(*(properties.get(each) for each in DATE_PROPERTIES), path.stem)
+    return Reading(title or heading or path.stem, passages, tags, names, dated)
 
 
 def fingerprint(path: Path) -> str:
@@ -111,6 +119,13 @@ def is_private(path: Path) -> bool:
     except (Unreadable, OSError) as reason:
         return isinstance(reason, Private)
     return False
+
+
+def _first_date(*values: object) -> date | None:
+    for written in ISO_DATE.findall(str(values)):
+        with suppress(ValueError):
+            return date.fromisoformat(written)
+    return None
 
 
 def _listed(value: object, separator: str) -> list[str]:
@@ -157,6 +172,7 @@ def _front_matter(text: str) -> tuple[dict[str, Any], str]:
 def _markdown_sections(text: str, title: str) -> Iterator[Section]:
     headings = {0: title}
     blocks: list[str] = []
+    rows: list[list[str]] = []  # of the table that is being read
 
     def section() -> Section:
         trail = dict.fromkeys(filter(None, headings.values()))
@@ -172,12 +188,19 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
             headings = {above: name for above, name in headings.items() if above < level}
             headings[level] = _plain(token)
             blocks = []
+        elif token.type == "tr_open":
+            rows.append([])
+        elif token.type == "inline" and rows:
+            rows[-1].append(_plain(token))
+        elif token.type == "table_close":
+            lines = [table_row(row, rows[0]) for row in rows[1:]] or [table_row(rows[0], [])]
+            blocks.append("\n".join(lines) + "\n\n")
+            rows = []
         elif token.type == "inline":
-            in_cell = opener.type in ("th_open", "td_open")
-            blocks.append(_plain(token) + (" | " if in_cell else "\n" if opener.hidden else "\n\n"))
-        elif token.type == "tr_close":
-            blocks[-1] = blocks[-1].removesuffix(" | ") + "\n"
-        elif token.type in ("fence", "code_block"):
+            blocks.append(_plain(token) + ("\n" if opener.hidden else "\n\n"))
+        elif token.type == "fence":
+            blocks.append(f"```\n{token.content}```\n\n")
+        elif token.type == "code_block":
             blocks.append(f"{token.content}\n")
         elif token.type == "html_block":
             blocks.append(f"{HTML_MARKUP.sub('', token.content)}\n")
@@ -194,9 +217,15 @@ def _parser() -> MarkdownIt:
 
 def _plain(inline: Token) -> str:
     pieces = {"softbreak": " ", "hardbreak": "\n", "image": "", "html_inline": ""}
-    return "".join(
-        GLUING_TAGS.get(child.content.strip("</ >").lower(), "")
-        if child.type == "html_inline" and not child.content.startswith("</")
-        else pieces.get(child.type, child.content)
-        for child in inline.children or []
-    )
+    text, address = "", ""
+    for child in inline.children or []:
+        if child.type == "link_open":
+            address = str(child.attrs["href"])
+        elif child.type == "link_close":
+            if address.startswith(("https://", "http://")) and not text.endswith(address):
+                text += f" ({address})"  # a reply may give it
+        elif child.type == "html_inline" and not child.content.startswith("</"):
+            text += GLUING_TAGS.get(child.content.strip("</ >").lower(), "")
+        else:
+            text += pieces.get(child.type, child.content)
+    return text

@@ -1,7 +1,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -11,8 +11,10 @@ from rejoinder.records import Tables
 from rejoinder.shapes import Record, Shape
 from rejoinder.store import Database, Records
 from rejoinder.store.migrations import field_sql
+from rejoinder.text.terms import terms
 
 RARE = 8  # passages
+SAME_MATTER = 0.2  # of the shorter text's terms
 STILL_A_NOTE = f"""EXISTS (SELECT 1 FROM notes
     WHERE {field_sql("profileId")} = +cited.profile AND {field_sql("path")} = +cited.path)"""
 SourceKind = Literal["path", "upload", "example", "written"]
@@ -74,6 +76,8 @@ class Passage(Record):
     heading: str
     text: str
     labels: list[str] = Field(default_factory=list)  # its note's names and tags
+    dated: date | None = None  # by the note itself
+    saved: date | None = None  # when its file was
 
     @property
     def searchable(self) -> str:
@@ -87,6 +91,22 @@ class Hit(Shape):
     text: str
     score: float
     reference: bool = False
+    dated: date | None = None
+    saved: date | None = None
+
+    @property
+    def headed(self) -> str:
+        return f"{self.heading}: {self.text}" if self.heading else self.text
+
+    def may_replace(self, other: "Hit") -> bool:
+        """Whether it is newer, and on the same matter."""
+        # Copying a folder resets its files' times, so they can't outrank a note's own date.
+        stated = self.dated or other.dated
+        ours, theirs = (self.dated, other.dated) if stated else (self.saved, other.saved)
+        if not (ours and theirs and ours > theirs):
+            return False
+        said = sorted((terms(self.text), terms(other.text)), key=len)
+        return len(said[0] & said[1]) >= max(2, SAME_MATTER * len(said[0]))
 
 
 class SearchResult(Shape):

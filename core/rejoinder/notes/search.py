@@ -1,6 +1,7 @@
-"""Finds the passages that bear on a post, and the sentences in them that answer it."""
+"""Finds the passages that bear on a post, and the best excerpts of them."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +11,15 @@ import regex
 
 from rejoinder.errors import IndexUnavailable
 from rejoinder.notes.embedder import Embedder, Vectors
+from rejoinder.notes.encoders import encoder_for
+from rejoinder.notes.excerpts import excerpts
 from rejoinder.notes.index import Index
 from rejoinder.notes.privacy import Exclusions
 from rejoinder.notes.reading import fingerprint, is_private
-from rejoinder.notes.records import Hit, NoteTables, Source
+from rejoinder.notes.records import Hit, NoteTables, Passage, Source
 from rejoinder.settings import Settings
-from rejoinder.text.spans import LINK, sentences, without_addresses
-from rejoinder.text.terms import FIRST_PERSON, content_words, terms, words
+from rejoinder.text.spans import without_addresses
+from rejoinder.text.terms import content_words, terms
 
 CANDIDATES = 30
 EXACT_WORDS = 16
@@ -24,12 +27,14 @@ CODE_LIKE = regex.compile(r"\p{L}\d|\d{4}|\w_\w")  # E42, 1040, max_tokens
 CODE_WEIGHT = 4
 TERM_WEIGHT = 0.2
 TERM_PRIOR = 3  # so that one shared word is not a full match for a one-word post
-NEAR_THE_BEST = 0.08
-PASSAGE_WEIGHT = 1.5  # a sentence in the best passage beats a like one in the third
-OPENING_BONUS = 0.1  # people put the answer first
-FOLLOWING_BONUS = 0.12  # and a sentence often completes the one before it
-MIN_SENTENCE_WORDS = 4
-STANDS_ALONE_WORDS = 7  # a shorter sentence leans on the one before it
+LEAST_PASSAGE = 50  # bytes, on average: so a large collection is never loaded to be measured
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+RERANKER_WEIGHT = 0.01  # of its logit. Alone it ranks chatty posts worse than search does.
+EXCERPTS_SCORED = 60
+CORRECTED = 3  # of the best excerpts
+PASSAGE_WEIGHT = 0.8  # an excerpt of the best passage beats a like one of the tenth
+RARE_TERM_WEIGHT = 0.4
+RARE_TERM_PRIOR = 5
 
 
 class _Wanted(NamedTuple):
@@ -57,8 +62,57 @@ class Search:
         # Among many notes, the one with the right error code may not be near in meaning.
         exact = self._tables.with_rare_words(profile_id, wanted.words)
         vectors |= self._index.vectors(profile_id, [each for each in exact if each not in vectors])
-        # An exclusion or a private mark holds from the moment it is saved, not from the next sync.
         passages = self._tables.passages.find(id=list(vectors))
+        scores = {p.id: self._score(wanted, p.searchable, vectors[p.id]) for p in passages}
+        return sorted(self._hits(profile_id, passages, scores), key=lambda hit: -hit.score)
+
+    def everything(self, profile_id: str, size: int) -> list[Hit]:
+        """All the passages, in an order that stays the same; or none, if they wouldn't fit."""
+        if self._tables.passages.count(profile_id=profile_id) > size // LEAST_PASSAGE:
+            return []
+        passages = sorted(self._tables.passages.find(profile_id=profile_id), key=lambda p: p.path)
+        hits = self._hits(profile_id, passages, {})
+        return hits if sum(len(hit.headed.encode()) for hit in hits) <= size else []
+
+    def reranked(self, hits: Sequence[Hit], queries: Sequence[str]) -> list[Hit]:
+        scores = np.array([hit.score for hit in hits]) + _reranker_bonus(hits, queries)
+        return [hits[place] for place in np.argsort(-scores, kind="stable")]
+
+    def excerpts(self, hits: Sequence[Hit], queries: Sequence[str], characters: int) -> list[Hit]:
+        """The hits' best paragraphs and rows that fit, best first, each as a hit of its own."""
+        pieces = [
+            hit.model_copy(update={"text": span.of(hit.text)})
+            for hit in hits
+            for span in excerpts(hit.text)
+        ][:EXCERPTS_SCORED]
+        wanted, found = self._wanted(tuple(queries)), [terms(each.headed) for each in pieces]
+        vectors = self._embedder.embed([each.headed for each in pieces], recall=True)
+        # The product's name is in every post and every note, and tells none from another.
+        holding = Counter(term for each in found for term in each)
+        asked = set().union(*wanted.terms) & holding.keys()
+        rarity = {term: np.log(1 + len(pieces) / holding[term]) for term in asked}
+        shared = np.array([sum(rarity[term] for term in asked & each) for each in found])
+        scores = (
+            self._embedder.closeness(vectors @ wanted.vectors.T).max(axis=1)
+            + RARE_TERM_WEIGHT * shared / (sum(rarity.values()) + RARE_TERM_PRIOR)
+            + PASSAGE_WEIGHT * np.array([each.score for each in pieces])
+            + _reranker_bonus(pieces, queries) / 2
+        )
+        ranked, chosen = [pieces[place] for place in np.argsort(-scores, kind="stable")], []
+        while ranked and characters > 0:
+            chosen.append(best := ranked.pop(0))
+            characters -= len(best.text)
+            # An outdated answer must not come without its correction.
+            newer = next((each for each in ranked if each.may_replace(best)), None)
+            if newer and len(chosen) <= CORRECTED and not any(c.may_replace(best) for c in chosen):
+                chosen.append(ranked.pop(ranked.index(newer)))
+                characters -= len(newer.text)
+        return chosen
+
+    def _hits(
+        self, profile_id: str, passages: list[Passage], scores: dict[str, float]
+    ) -> list[Hit]:
+        """An exclusion or a private mark holds from the moment it is saved, not the next sync."""
         private = {
             note.id
             for note in self._tables.notes.find(id=list({each.note_id for each in passages}))
@@ -66,68 +120,19 @@ class Search:
         }
         sources = self._tables.sources.find(profile_id=profile_id)
         exclusions = Exclusions(sources)
-        hits = [
+        return [
             Hit(
                 source=passage.path,
                 chunk_id=passage.id,
                 heading=passage.heading,
                 text=passage.text,
-                score=self._score(wanted, passage.searchable, vectors[passage.id]),
+                score=scores.get(passage.id, 0),
                 reference=_is_reference(Path(passage.path), sources),
+                dated=passage.dated,
+                saved=passage.saved,
             )
             for passage in passages
             if passage.note_id not in private and not exclusions.cover(Path(passage.path))
-        ]
-        return sorted(hits, key=lambda hit: -hit.score)
-
-    def condense(
-        self,
-        hits: Sequence[Hit],
-        queries: Sequence[str],
-        characters: int,
-        usable: Callable[[str], bool] = bool,
-    ) -> list[Hit]:
-        """The hits cut down to their most useful sentences, which keep their order."""
-        # A small model works in whatever it is given, so a clearly weaker passage only hurts.
-        hits = [hit for hit in hits if hit.score >= hits[0].score - NEAR_THE_BEST]
-        texts = {
-            (rank, place): span.of(hit.text)
-            for rank, hit in enumerate(hits)
-            for place, span in enumerate(sentences(hit.text))
-            if usable(span.of(hit.text))
-            and not (hit.reference and FIRST_PERSON.search(span.of(hit.text)))
-        }
-        wanted = self._wanted(tuple(queries))
-        worth = {
-            (rank, place): self._score(wanted, text, vector)
-            + PASSAGE_WEIGHT * hits[rank].score
-            + OPENING_BONUS * (place == 0)
-            - _is_no_answer(text)
-            for ((rank, place), text), vector in zip(
-                texts.items(), self._embedder.embed(list(texts.values())), strict=True
-            )
-        }
-        chosen: list[tuple[int, int]] = []
-        while worth:
-            best = max(worth, key=worth.__getitem__)
-            del worth[best]
-            adrift = len(words(texts[best])) < STANDS_ALONE_WORDS and (
-                (best[0], best[1] - 1) not in chosen
-            )
-            if chosen and (len(texts[best]) > characters or _is_no_answer(texts[best]) or adrift):
-                continue
-            chosen.append(best)
-            characters -= len(texts[best])
-            if (following := (best[0], best[1] + 1)) in worth:
-                worth[following] += FOLLOWING_BONUS
-        kept = [
-            " ".join(texts[key] for key in sorted(chosen) if key[0] == rank)
-            for rank in range(len(hits))
-        ]
-        return [
-            hit.model_copy(update={"text": text})
-            for hit, text in zip(hits, kept, strict=True)
-            if text
         ]
 
     def _embed_queries(self, queries: tuple[str, ...]) -> _Wanted:
@@ -172,5 +177,7 @@ def _is_reference(path: Path, sources: list[Source]) -> bool:
     return bool(holding) and max(holding, key=lambda source: len(source.path)).reference
 
 
-def _is_no_answer(sentence: str) -> bool:
-    return sentence.endswith(("?", ":")) or len(words(LINK.sub("", sentence))) < MIN_SENTENCE_WORDS
+def _reranker_bonus(hits: Sequence[Hit], queries: Sequence[str]) -> Vectors:
+    query = without_addresses(queries[0])
+    logits = encoder_for(RERANKER).run_all([(query, hit.headed) for hit in hits])
+    return RERANKER_WEIGHT * np.array([each.item() for each in logits], dtype=np.float32)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterator
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from rejoinder.notes.privacy import Exclusions, purge, withhold_excluded
@@ -149,7 +150,8 @@ class Sync:
             fingerprint=fingerprint,
             tags=reading.tags,
         )
-        self._read.append((note, _passages(note, reading)))
+        saved = datetime.fromtimestamp(path.stat().st_mtime, UTC).date()
+        self._read.append((note, _passages(note, reading, saved)))
         if sum(len(passages) for _, passages in self._read) >= STORED_AT_ONCE:
             self._store(source)
 
@@ -175,7 +177,7 @@ class Sync:
             self._removed += 1
 
 
-def _passages(note: Note, reading: Reading) -> dict[str, Passage]:
+def _passages(note: Note, reading: Reading, saved: date) -> dict[str, Passage]:
     passages, labels = {}, [*reading.names, *reading.tags]
     for section in reading.passages:
         content = "\0".join((note.profile_id, note.path, section.heading, section.text, *labels))
@@ -188,6 +190,8 @@ def _passages(note: Note, reading: Reading) -> dict[str, Passage]:
             heading=section.heading,
             text=section.text,
             labels=labels,
+            dated=reading.dated,
+            saved=saved,
         )
     return passages
 

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import regex
 from filelock import FileLock
@@ -24,6 +25,7 @@ from rejoinder.platforms.connection import MALFORMED, Connection, no_clear_answe
 from rejoinder.records import Tables
 from rejoinder.records.accounts import Account
 from rejoinder.records.deliveries import UNDER_WAY
+from rejoinder.records.opportunities import Opportunity
 from rejoinder.settings import Configuration, is_loopback
 from rejoinder.shapes import now
 from rejoinder.text.limits import accept
@@ -126,6 +128,24 @@ class Accounts:
             raise
         except MALFORMED as error:
             raise no_clear_answer(account.server) from error
+
+    def pictures(self, opportunity: Opportunity) -> list[str]:
+        """As JPEG in base64; without those that can't be had."""
+        if not (post := opportunity.post) or not post.pictures:
+            return []
+        from rejoinder.platforms.pictures import fetch
+
+        try:
+            with self.connected(opportunity.account_id) as connection:
+                sites = connection.media_sites(post)
+        except PlatformError:
+            return []
+        below = tuple(f".{site}" for site in sites)  # such as files.mastodon.social
+        return fetch(
+            post.pictures,
+            lambda url: f".{urlsplit(url).netloc}".endswith(below),
+            self._configuration.load().platform_seconds,
+        )
 
     def _connection(self, account: Account) -> Connection:
         configuration = self._configuration

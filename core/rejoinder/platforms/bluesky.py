@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import regex
 
@@ -100,6 +100,10 @@ class Bluesky(Connection):
 
     def thread(self, post: Post) -> Thread:
         return self._thread_at(post.uri)
+
+    def media_sites(self, post: Post) -> set[str]:
+        """A post holds only its pictures' hashes: Bluesky's own service makes their addresses."""
+        return {urlsplit(url).netloc for url in post.pictures}
 
     def reply(self, parent: Post, outgoing: Outgoing, key: str) -> Post:
         text, facets = rich_text(outgoing.text, self._did_of)
@@ -243,6 +247,7 @@ def _post(view: Json) -> Post:
         parent_id=reply["parent"]["uri"] if reply else "",
         root=reply and {name: reply["root"][name] for name in ("uri", "cid")},
         alt_texts=[each["alt"] for each in pictures if each.get("alt")],
+        pictures=[each["fullsize"] for each in pictures if each.get("fullsize")],
         quoted=quoted.get("record", quoted).get("value", {}).get("text", ""),
         link_title=media.get("external", {}).get("title", ""),
         language=next(iter(record.get("langs") or []), ""),

@@ -60,6 +60,10 @@ class Connection(ABC):
         """As it stands now, each post with its author."""
 
     @abstractmethod
+    def media_sites(self, post: Post) -> set[str]:
+        """Where the platform itself keeps pictures, each as a host with any port."""
+
+    @abstractmethod
     def reply(self, parent: Post, outgoing: Outgoing, key: str) -> Post:
         """One request. The server makes at most one post for a key."""
 

@@ -161,6 +161,12 @@ class Mastodon(Connection):
         replies = [each for each in map(_post, context["descendants"]) if each.parent_id == post.id]
         return Thread(_post(status), [*map(_post, context["ancestors"][-TURNS:])], replies)
 
+    def media_sites(self, post: Post) -> set[str]:
+        """Some servers pass a stranger's own address on. Ours is where the user's avatar is."""
+        me = self._api("account_verify_credentials")
+        ours = (self.account.server, me.get("avatar"), me.get("header"))
+        return {urlsplit(url).netloc for url in ours if url}
+
     def reply(self, parent: Post, outgoing: Outgoing, key: str) -> Post:
         made = self._api(
             "status_post",
@@ -226,6 +232,7 @@ def _optional() -> Iterator[None]:
 
 def _post(status: Any) -> Post:
     quoted = (status.get("quote") or {}).get("quoted_status") or {}
+    media = status.get("media_attachments") or []
     counts = (status.get(f"{kind}_count") for kind in ("favourites", "reblogs", "replies"))
     return Post(
         uri=status["uri"],
@@ -235,9 +242,8 @@ def _post(status: Any) -> Post:
         text=_text(status["content"]),
         posted_at=status["created_at"],
         parent_id=str(status.get("in_reply_to_id") or ""),
-        alt_texts=[
-            m["description"] for m in status.get("media_attachments") or [] if m.get("description")
-        ],
+        alt_texts=[each["description"] for each in media if each.get("description")],
+        pictures=[each.get("url") or "" for each in media if each.get("type") == "image"],
         quoted=_text(quoted.get("content")),
         link_title=(status.get("card") or {}).get("title") or "",
         warning=status.get("spoiler_text") or "",

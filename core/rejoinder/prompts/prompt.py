@@ -17,6 +17,8 @@ Purpose = Literal[
     "argument",
     "suggestions",
     "reasons",
+    "reading",
+    "claims",
     "judge",
     "revision",
     "seat",
@@ -76,20 +78,23 @@ class Prompt(BaseModel):
             usual = not example.template and example.approach == trusted.get("approach")
             fits = example.template if trusted.get("template") else usual
             if fits and (answer := render("examples", example.answer, trusted)):
-                given = trusted | dict.fromkeys(untrusted, "") | example.given
+                given = trusted | dict.fromkeys(untrusted, "") | {"example": True} | example.given
                 own = example.model_dump(include={"point", "instruction", "template"})
                 task = self._layer("task", trusted | own | {"example": True})
                 messages.append(_user_message(task, self._layer("input", given)))
                 messages.append(Message(role="assistant", content=answer))
-        task = self._layer("task", trusted | {"example": False})
-        messages.append(_user_message(task, MARKER, self._layer("input", trusted | untrusted)))
+        real = trusted | {"example": False}
+        task = self._layer("task", real)
+        messages.append(_user_message(task, MARKER, self._layer("input", real | untrusted)))
+        # A stored version may hold the model to its notes' words, by a filter that is gone.
+        grammar = "" if "any_word" in self.grammar else self._layer("grammar", trusted | untrusted)
         return Request(
             system="\n\n".join(
                 filter(None, (self._layer(each, trusted) for each in SYSTEM_LAYERS))
             ),
             messages=messages,
             max_tokens=self.max_tokens,
-            grammar=self._layer("grammar", trusted | untrusted) or None,
+            grammar=grammar or None,
         )
 
     def corrected(self, request: Request, output: str, problems: list[str]) -> Request:

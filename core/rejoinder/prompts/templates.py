@@ -9,9 +9,10 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from rejoinder.errors import InvalidInput
 from rejoinder.prompts.boundary import clipped, defused, enclosed, quoted
-from rejoinder.prompts.grammar import any_word, filling
+from rejoinder.prompts.grammar import filling
 
 MAX_RENDERED = 200_000
+RETIRED = {"plain": False, "personal": False}  # stored versions may still name them
 PLAIN_FILTERS = "capitalize default first int join last length lower max min title trim upper"
 
 environment = ImmutableSandboxedEnvironment(
@@ -19,9 +20,7 @@ environment = ImmutableSandboxedEnvironment(
 )
 environment.globals = {}
 environment.filters = {name: environment.filters[name] for name in PLAIN_FILTERS.split()}
-environment.filters |= {
-    each.__name__: each for each in (any_word, clipped, enclosed, filling, quoted)
-}
+environment.filters |= {each.__name__: each for each in (clipped, enclosed, filling, quoted)}
 
 
 class TemplateFault(InvalidInput):
@@ -33,7 +32,7 @@ class TemplateFault(InvalidInput):
 def render(layer: str, source: str, variables: dict[str, Any]) -> str:
     text = ""
     try:
-        for piece in _compiled(source).generate(variables):
+        for piece in _compiled(source).generate(RETIRED | variables):
             if len(text := text + piece) > MAX_RENDERED:
                 raise ValueError(f"it grows past {MAX_RENDERED:,} characters")
         text.encode()  # half of a surrogate pair can't be sent

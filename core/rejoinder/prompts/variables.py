@@ -66,9 +66,9 @@ TRUSTED: dict[str, dict[str, Variable]] = {
         "banned_terms": Variable("Words never to use", (["word"], [])),
         "custom_rules": Variable("The messages of your own rules", (["Some words."], [])),
         "supports_formatting": _switch("Whether the platform shows Markdown"),
-        "plain": _switch("Whether one sentence from your notes will do: no variant or extra"),
+        "language": Variable("The post's language", ("English", "German")),
+        "partial": _switch("Whether a small model found only part of the answer"),
         "one_line": _switch("Whether the post is small talk"),
-        "personal": _switch("Whether the author speaks of themselves"),
         "continues": _switch("Whether you have written in the thread"),
         "follow_up": _switch("Whether the reply ends in a question"),
     },
@@ -98,7 +98,8 @@ UNTRUSTED: dict[str, dict[str, Variable]] = {
 def variables_in(purpose: str, layer: str) -> dict[str, Variable]:
     if layer == "correction":
         return {"problems": Variable("What was wrong, as a list", (["Too long."],))}
+    example = {"example": _switch("Whether this is a worked example")}
+    known = TRUSTED[purpose] | (example if layer in ("task", "input") else {})
     if layer in ("input", "grammar"):  # after the marker, or not read by the model at all
-        return UNTRUSTED[purpose] | TRUSTED[purpose]
-    in_task = {"example": _switch("Whether this is a worked example's task")}
-    return TRUSTED[purpose] | (in_task if layer == "task" else {})
+        return UNTRUSTED[purpose] | known
+    return known

@@ -33,7 +33,7 @@ def vet(prompt: Prompt) -> None:
     for _ in range(TRIALS):
         trusted, untrusted = (_drawn(each[prompt.purpose], chance) for each in (TRUSTED, UNTRUSTED))
         prompt.corrected(prompt.request(trusted, untrusted), "", ["Too long."])
-        given = trusted | untrusted
+        given = trusted | untrusted | {"example": False}
         _check_quoting(prompt.input, render("input", prompt.input, given), unquoted)
         subject = next(iter(untrusted))
         shown |= "¶" in render("input", prompt.input, given | {subject: "¶"})

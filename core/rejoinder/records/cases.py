@@ -1,10 +1,11 @@
 """What the lab keeps of a post and its evidence. Here, so that an excluded note can be purged."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import Field
 
-from rejoinder.records.drafts import Citation, Tokens, Violation
+from rejoinder.records.drafts import Citation, Coverage, Tokens, Violation
 from rejoinder.records.opportunities import Analysis, Opportunity
 from rejoinder.records.rules import Care
 from rejoinder.shapes import Record, Shape
@@ -15,6 +16,8 @@ Manner = Literal["answers", "copies", "asks", "remarks", "nothing"]
 class FrozenPassage(Citation):
     heading: str = ""
     reference: bool = False
+    dated: date | None = None
+    saved: date | None = None
 
 
 class Grounds(Shape):
@@ -22,12 +25,11 @@ class Grounds(Shape):
 
     analysis: Analysis
     care: Care | None
-    whole: list[FrozenPassage]
-    condensed: list[FrozenPassage]  # for a small model
+    whole: list[FrozenPassage]  # a case's candidates, or what a cell's model was given of them
 
     @property
     def note_paths(self) -> set[str]:
-        return {passage.source for passage in (*self.whole, *self.condensed)}
+        return {passage.source for passage in self.whole}
 
 
 class Case(Record):
@@ -72,9 +74,9 @@ class Cell(Record):
     violations: list[Violation] = Field(default_factory=list)  # in the first output
     text: str = ""  # as it would be offered
     remaining: list[Violation] = Field(default_factory=list)
-    excerpt: bool = False
+    coverage: Coverage | None = None
     manner: Manner = "nothing"
-    support: float | None = None
+    backed: float | None = None  # the share of its claims that the check confirmed
     milliseconds: int = 0
     tokens: Tokens = Tokens()
     cost: float | None = 0

@@ -9,7 +9,9 @@ from rejoinder.records.rules import Action, Care
 from rejoinder.shapes import Record, Shape, now
 
 DraftStatus = Literal["draft", "sending", "posted", "dismissed"]
+Coverage = Literal["full", "partial", "none"]
 Angle = Literal["brief", "explained", "curious"]
+NEEDS_POINT = "Your notes don't answer this. Give your point, and draft again."
 
 
 class Fix(Shape):
@@ -36,7 +38,6 @@ class Steer(Shape):
     variant_set: str | None = None  # shared by the drafts that stand side by side
     template: str = ""
     part: ArgumentPart | None = None  # of the post's argument
-    require_notes: bool = False  # fail, where the notes can't be searched
 
 
 UNSTEERED = Steer()
@@ -99,14 +100,17 @@ class DraftMetadata(Shape):
     point: str = ""
     care: Care | None = None
     steer: Steer = UNSTEERED
+    coverage: Coverage | None = None  # whether the evidence answers the post
+    missing: str = ""  # what a partial answer leaves open
     citations: list[Citation] = Field(default_factory=list)
     support: list[Support] = Field(default_factory=list)
-    excerpt: bool = False  # the text is a note's own, as the model couldn't keep to it
+    excerpt: bool = False  # the text is a note's own; only in drafts stored by earlier releases
     checked_by_words_only: bool = False
+    pictures_unread: int = 0
     style_examples: int = 0
     kb_chunks_used: int = 0
     drawn_from_notes: bool = False
-    notes_error: str | None = None
+    notes_error: str | None = None  # only in drafts stored by earlier releases
     notes_incomplete: bool = False
     boundary_marker_in_post: bool = False
     used_principles: bool = False
@@ -121,19 +125,28 @@ class DraftMetadata(Shape):
     trace_id: str | None = None
 
     @property
+    def needs_point(self) -> bool:
+        """Whether the post deserves an answer that only the user can give."""
+        backed = self.drawn_from_notes or self.point or self.care
+        return bool(self.model) and self.needs_reply and not backed
+
+    @property
     def remarks(self) -> list[str]:
         """What the user should know before relying on the draft."""
-        backed = self.drawn_from_notes or self.point or self.care
-        unsupported = self.model and self.needs_reply and not backed
         remarks = [
             (self.notes_error, f"Drafted without your notes. {self.notes_error}"),
             (self.notes_incomplete, "Some notes weren't indexed yet. Draft again after the sync."),
-            (unsupported, "Not drawn from your notes. Give your point, and draft again."),
+            (self.needs_point, NEEDS_POINT),
+            (
+                self.coverage == "partial",
+                f"Your notes answer only part of this. Missing: {self.missing or 'the rest'}",
+            ),
+            (self.pictures_unread, "The post has a picture, which went unread. Look at it first."),
             (not self.needs_reply, "This post doesn't need a reply. The draft is only a courtesy."),
             (self.excerpt, "An excerpt from your note: the model couldn't keep to its facts."),
             (
                 self.checked_by_words_only,
-                "The model that checks claims couldn't be loaded, so only words were compared.",
+                "No model could check its claims, so only words were compared. Read it closely.",
             ),
             (self.shortened, "The reply was too long, and was cut at a sentence's end."),
             (

@@ -64,6 +64,7 @@ class Opportunity(Record):
     care_waived: bool = False  # the user says that the care flag is wrong
     unanswered: bool = False  # it asks something, and no note answered
     searched_in: str = ""  # the state of the notes when that was last so
+    ruled_out: list[str] = Field(default_factory=list)  # passages that were read, and don't answer
     example: bool = False
     created_at: datetime = Field(default_factory=now)
     origin: Origin = "pasted"
@@ -119,6 +120,9 @@ class Opportunity(Record):
     @property
     def searchable(self) -> str:
         """A few words in a thread mean little without the turns before them."""
-        leans = len(content_words(self.text)) < STANDS_ALONE_WORDS
-        earlier = [turn.text[:TURN_CHARACTERS] for turn in self.thread[-2:] if leans]
-        return "\n".join((self.whole_text if leans else self.text, *earlier))[:MAX_CHARACTERS]
+        return self.with_thread if len(content_words(self.text)) < STANDS_ALONE_WORDS else self.text
+
+    @property
+    def with_thread(self) -> str:
+        earlier = [turn.text[:TURN_CHARACTERS] for turn in self.thread[-2:]]
+        return "\n".join((self.whole_text, *earlier))[:MAX_CHARACTERS]

@@ -36,6 +36,7 @@ class Post(Shape):
     posted_at: datetime
     parent_id: str = ""
     alt_texts: list[Foreign] = Field(default_factory=list)
+    pictures: list[WebLink] = Field(default_factory=list)  # their addresses on the platform
     quoted: Foreign = ""
     link_title: Foreign = ""
     warning: Foreign = ""  # Mastodon's content warning
@@ -50,6 +51,10 @@ class Post(Shape):
     @property
     def private(self) -> bool:
         return self.visibility in ("private", "direct")
+
+    @property
+    def picture_count(self) -> int:
+        return max(len(self.pictures), len(self.alt_texts))
 
     @property
     def attachments(self) -> list[tuple[str, str]]:

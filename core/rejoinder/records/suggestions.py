@@ -4,9 +4,10 @@ from typing import Any, Literal, get_args
 from pydantic import Field
 
 from rejoinder.errors import InvalidInput
-from rejoinder.records.drafts import Tokens
+from rejoinder.records.drafts import Support, Tokens
 from rejoinder.shapes import Record, Shape, now
-from rejoinder.text.diff import Change, Diff
+from rejoinder.text.diff import Change, Diff, followed
+from rejoinder.text.spans import Span
 
 SuggestionType = Literal["improve", "grammar", "simplify", "expand"]
 SUGGESTION_TYPES: tuple[SuggestionType, ...] = get_args(SuggestionType)
@@ -33,7 +34,7 @@ class Wish(Shape):
 
 
 class SuggestedChange(Change):
-    warning: str | None = None  # it brings in a number or link that nothing backs
+    warning: str | None = None  # it brings in a claim, number or link that nothing backs
 
 
 class SuggestionMetadata(Shape):
@@ -59,6 +60,7 @@ class Suggestion(Record):
     changes: list[SuggestedChange]
     accepted: list[str] = Field(default_factory=list)
     rejected: list[str] = Field(default_factory=list)
+    support: list[Support] = Field(default_factory=list)  # in `suggested`, by the draft's citations
     metadata: SuggestionMetadata
 
     @property
@@ -73,7 +75,17 @@ class Suggestion(Record):
     def result(self) -> str:
         return self.diff.apply(self.accepted)
 
+    def places(self, text: str) -> list[Span | None]:
+        """Where each change stands in a text edited since; None if the user has overwritten it."""
+        spans, shift = [], 0
+        for change in self.changes:
+            standing = change.suggested if change.id in self.accepted else change.original
+            start = change.position.start + shift
+            spans.append(Span(start, start + len(standing)))
+            shift += len(standing) - len(change.original)
+        return followed(spans, self.result, text)
+
     def to_response(self) -> dict[str, Any]:
         """The shape in the public interface."""
-        shown = self.model_dump(mode="json", exclude={"profile_id", "opportunity_id"})
+        shown = self.model_dump(mode="json", exclude={"profile_id", "opportunity_id", "support"})
         return shown | {"result": self.result}

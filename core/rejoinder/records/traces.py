@@ -3,7 +3,7 @@ from typing import Any
 
 from pydantic import Field
 
-from rejoinder.records.drafts import Tokens, Violation
+from rejoinder.records.drafts import Coverage, Tokens, Violation
 from rejoinder.shapes import Record, Shape, now
 
 CANCELLED = "Cancelled"  # in place of an error's name
@@ -42,6 +42,7 @@ class Generation(Record):
     tokens: Tokens
     cost: float | None
     remaining: list[Violation] | None = None  # in the draft, as it was offered
+    coverage: Coverage | None = None  # of a draft for a question or a problem
     split: str = ""  # the A/B split that chose its prompt, if it is the post's first run
     created_at: datetime = Field(default_factory=now)
     day: date = Field(default_factory=lambda run: run["created_at"].astimezone().date())

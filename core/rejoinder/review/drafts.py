@@ -1,11 +1,13 @@
 from collections.abc import Collection, Sequence
 
 from rejoinder import discipline
+from rejoinder.drafting.support import UNSUPPORTED
 from rejoinder.errors import InvalidInput, InvalidStatus
 from rejoinder.platforms import Platform, platform_for
 from rejoinder.records import Tables
 from rejoinder.records.drafts import NOT_POSTED, Draft, DraftMetadata, Support, Violation
 from rejoinder.records.rules import Rulebook
+from rejoinder.records.suggestions import Suggestion
 from rejoinder.records.traces import Trace
 from rejoinder.shapes import new_id, now
 from rejoinder.text.diff import followed
@@ -168,20 +170,42 @@ class Drafts:
             holds = text == draft.text or old.rule.startswith(KEPT_THROUGH_EDITS)
             if span and from_drafting and holds and action != "off":
                 found.append(old.model_copy(update={**span._asdict(), "action": action}))
+        taken = [s for s in self._tables.suggestions.find(draft_id=draft.id) if s.accepted]
+        if (action := rules.actions.get(UNSUPPORTED, "reask")) != "off":
+            flagged = {(v.start, v.end) for v in found if v.rule == UNSUPPORTED}
+            found += [
+                Violation(rule=UNSUPPORTED, **span._asdict(), message=warning, action=action)
+                for span, warning in _warned_of(taken, text).items()
+                if span not in flagged
+            ]
         metadata = _sorted(draft.metadata, _in_order(found), ignored)
-        constraints, support = discipline.constraints(platform, rules), _support(draft, text)
+        constraints, support = discipline.constraints(platform, rules), _support(draft, taken, text)
         return metadata.model_copy(update={"constraints": constraints, "support": support})
 
 
-def _support(draft: Draft, text: str) -> list[Support]:
-    """A link holds while its sentence stays as it was."""
-    links, whole = draft.metadata.support, sentences(text)
-    spans = followed([Span(link.start, link.end) for link in links], draft.text, text)
-    return [
-        link.model_copy(update=span._asdict())
-        for link, span in zip(links, spans, strict=True)
-        if span and span in whole
-    ]
+def _support(draft: Draft, taken: list[Suggestion], text: str) -> list[Support]:
+    """A link holds while its sentence stays as it was, in the draft or in a suggestion."""
+    whole, cited = sentences(text), {None, *(each.chunk_id for each in draft.metadata.citations)}
+    sources = [(draft.text, draft.metadata.support), *((s.suggested, s.support) for s in taken)]
+    held: dict[Span, Support] = {}
+    for source, links in sources:
+        spans = followed([Span(link.start, link.end) for link in links], source, text)
+        for link, span in zip(links, spans, strict=True):
+            if span and span in whole and all(each.chunk_id in cited for each in link.bases):
+                held.setdefault(span, link.model_copy(update=span._asdict()))
+    return [held[span] for span in sorted(held)]
+
+
+def _warned_of(taken: list[Suggestion], text: str) -> dict[Span, str]:
+    """The sentences that hold an accepted change which its evidence doesn't bear out."""
+    return {
+        sentence: change.warning
+        for suggestion in taken
+        for change, place in zip(suggestion.changes, suggestion.places(text), strict=True)
+        if place and change.warning and change.id in suggestion.accepted
+        for sentence in sentences(text)
+        if sentence.start <= place.end and place.start < sentence.end
+    }
 
 
 def _place(violation: Violation) -> Place:

@@ -1,9 +1,12 @@
 """Rewrites of a draft or any other text, and what the user took from them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from rejoinder.drafting.briefing import UNANALYSED, Briefing
+from rejoinder.drafting.claims import Checker
 from rejoinder.errors import (
     DownloadFailed,
     IndexUnavailable,
@@ -11,21 +14,22 @@ from rejoinder.errors import (
     InvalidStatus,
     ModelError,
 )
-from rejoinder.models import Models
+from rejoinder.models import Model, Models
 from rejoinder.models.recorder import Recorder
-from rejoinder.notes import Notes
+from rejoinder.notes import Hit, Notes
 from rejoinder.progress import Progress, prefixed, unreported
 from rejoinder.prompts import Prompts, prompt_for
 from rejoinder.records import Tables
-from rejoinder.records.drafts import Citation, Draft
+from rejoinder.records.drafts import Citation, Draft, Support
 from rejoinder.records.suggestions import SuggestedChange, Suggestion, SuggestionMetadata, Wish
 from rejoinder.records.traces import Trace
 from rejoinder.review import reasons, vetting
 from rejoinder.review.drafts import Drafts
 from rejoinder.review.rewriting import Rewriter
-from rejoinder.text.diff import changes, followed
+from rejoinder.settings import Configuration
+from rejoinder.text.diff import changes
 from rejoinder.text.limits import MAX_CHARACTERS, accept
-from rejoinder.text.spans import Span
+from rejoinder.text.spans import sentences
 
 MAX_WISH = 300
 MAX_BATCH = 50
@@ -40,8 +44,11 @@ class Counsel(NamedTuple):
 
 
 class Suggestions:
-    def __init__(self, tables: Tables, models: Models, notes: Notes) -> None:
+    def __init__(
+        self, tables: Tables, models: Models, notes: Notes, configuration: Configuration
+    ) -> None:
         self._tables, self._models, self._notes = tables, models, notes
+        self._configuration = configuration
 
     def suggest(
         self,
@@ -155,16 +162,6 @@ class Suggestions:
                 drafts.edit(before.draft_id, after.result)
             return after
 
-    def places(self, suggestion: Suggestion, text: str) -> list[Span | None]:
-        """Where each change stands in a text edited since; None if the user has overwritten it."""
-        spans, shift = [], 0
-        for change in suggestion.changes:
-            standing = change.suggested if change.id in suggestion.accepted else change.original
-            start = change.position.start + shift
-            spans.append(Span(start, start + len(standing)))
-            shift += len(standing) - len(change.original)
-        return followed(spans, suggestion.result, text)
-
     def _store(self, suggestion: Suggestion, recorder: Recorder) -> Suggestion:
         trace = Trace(
             id=suggestion.id,
@@ -190,7 +187,7 @@ class Suggestions:
         if draft:
             model.cleared_for(self._tables.opportunities.get(draft.opportunity_id))
         model.download(progress)
-        recorder = Recorder()
+        recorder, hits_found = Recorder(), list[Hit]()
 
         @cache
         def notes_on(words: str, *, as_evidence: bool = False) -> str:
@@ -206,6 +203,7 @@ class Suggestions:
                 remarks.append(f"Your notes were not used. {error}")
                 return ""
             recorder.note_paths += [hit.source for hit in hits]
+            hits_found.extend(hits if as_evidence else ())
             return "\n".join(hit.text for hit in hits)
 
         evidence = notes_on(text, as_evidence=True) if wish.type == "expand" else ""
@@ -214,6 +212,7 @@ class Suggestions:
             prompt = prompt_for("mending", small_model=False)
             evidence = "\n".join(passage.text for passage in counsel.passages)
             recorder.note_paths += [passage.source for passage in counsel.passages]
+            hits_found += [Hit(heading="", **dict(each)) for each in counsel.passages]
         limit = draft.metadata.constraints.max_length if draft else None
         rewriter = Rewriter(model, prompt, wish, [evidence] if evidence else [], limit, progress)
         rewriter.recorder, rewriter.advice = recorder, counsel.advice if counsel else ()
@@ -230,6 +229,13 @@ class Suggestions:
                 remarks.append(f"Reasons only name the kind of change. {error.cause}")
         known = "\n".join((text, wish.instruction, evidence))
         warnings = vetting.warnings(suggested, found, known, notes_on)
+        support: list[Support] = []
+        if draft and found:
+            checker = self._checker(draft, hits_found, model, recorder, progress)
+            warnings = vetting.unbacked(suggested, found, checker) | warnings
+            support = checker.support(suggested)
+            if checker.by_words_only:
+                remarks.append("No model could check its claims, so only words were compared.")
         progress("Saving")  # the last moment to cancel
         suggestion = Suggestion(
             profile_id=profile_id,
@@ -246,6 +252,7 @@ class Suggestions:
                 )
                 for change in found
             ],
+            support=support,
             metadata=SuggestionMetadata(
                 model=model.name,
                 confidence=vetting.confidence(text, suggested, len(warnings) + rewriter.left_out),
@@ -258,3 +265,21 @@ class Suggestions:
             ),
         )
         return suggestion, recorder
+
+    def _checker(
+        self, draft: Draft, found: list[Hit], model: Model, recorder: Recorder, progress: Progress
+    ) -> Checker:
+        """A rewrite may rest on the draft's evidence, and on what the user typed into it."""
+        post = self._tables.opportunities.get(draft.opportunity_id)
+        profile, settings = self._tables.profiles.get(draft.profile_id), self._configuration.load()
+        cited = self._notes.still_shown(profile.id, draft.metadata.citations)
+        passages = [*(Hit(heading="", **dict(each)) for each in cited), *found]
+        recorder.note_paths += [hit.source for hit in passages]
+        models_words = [draft.offered or "", *(each.suggested for each in self.of_draft(draft.id))]
+        said = [span.of(draft.text) for span in sentences(draft.text)]
+        typed = [each for each in said if not any(each in text for text in models_words)]
+        briefing = Briefing(post, UNANALYSED, None, self._notes, settings)
+        brief = briefing.brief(profile, passages, self._tables, small_model=model.small)
+        brief = replace(brief, users_sentences=typed)
+        judge = self._models.judge_of(model)
+        return Checker(brief, judge, settings.min_entailment, recorder, progress)

@@ -5,6 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 import regex
 from rapidfuzz import fuzz, process
 
+from rejoinder.discipline.engine import run
+from rejoinder.drafting import support
+from rejoinder.drafting.claims import Checker
+from rejoinder.drafting.output import Output
 from rejoinder.text.diff import Change
 from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import EMAIL, HANDLE, LINK, NUMBER, Span, sentences
@@ -31,6 +35,17 @@ def warnings(
             for change_id in _changes_at(span, changes):
                 found[change_id] = f"{found.get(change_id, '')} {warning}".lstrip()
     return found
+
+
+def unbacked(suggested: str, changes: Sequence[Change], checker: Checker) -> dict[str, str]:
+    """By change id, for those that reach into what the evidence doesn't bear out."""
+    checker.check(suggested)
+    return {
+        change_id: violation.message
+        for violation in run(support.RULES, Output(suggested, checker.brief, checker.verdicts))
+        if violation.rule != support.TAKES_SIDE  # the user may have taken it
+        for change_id in _changes_at(Span(violation.start, violation.end), changes)
+    }
 
 
 def confidence(original: str, suggested: str, doubts: int) -> float:

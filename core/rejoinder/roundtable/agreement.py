@@ -6,7 +6,6 @@ from typing import Literal
 
 import regex
 
-from rejoinder.drafting.grounding import NEGATION
 from rejoinder.notes import entailment
 from rejoinder.notes.embedder import Embedder
 from rejoinder.records.roundtables import Round, SeatResponse
@@ -38,6 +37,9 @@ PROVISO = lazy_pattern(
 # "Send it? Never."
 TAKES_IT_BACK = lazy_pattern(
     r"[?❌👎🚫]|\b(?:no|not|never|\w+n['’]t)(?:\W*\Z| (?:\w+ )?(?:send|sent|post|yet))"
+)
+NEGATION = lazy_pattern(
+    r"(?i)\b(?:no|not|never|none|nor|neither|without|cannot|\w+n['’]t|avoid\w*|instead)\b"
 )
 OTHER_NEGATION = lazy_pattern(r"\b(?:nicht|kein\w*|nie|niet|pas|non|não|nunca|inte|ikke|ei)\b")
 OTHER_SCRIPT = lazy_pattern(r"[\p{L}--\p{Latin}]", regex.V1)
@@ -84,7 +86,7 @@ def _alike(texts: list[str], similarity: float, *, both_answer: bool) -> bool:
         return False
     if len(negated) > 1 and not both_answer:
         return False
-    readings = [entailment.verdict(*pair) for pair in (texts, texts[::-1])]
+    readings = entailment.POSITIONS.read([(texts[0], texts[1]), (texts[1], texts[0])])
     if max(reading.contradicts for reading in readings) >= CONTRADICTS:
         return False
     one, other = Embedder().embed(texts)

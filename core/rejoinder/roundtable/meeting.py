@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from rejoinder.discipline.engine import run
 from rejoinder.drafting import support
 from rejoinder.drafting.briefing import UNANALYSED, Briefing
-from rejoinder.drafting.evidence import Evidence
+from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.output import Output
 from rejoinder.errors import DownloadFailed, IndexUnavailable, ModelError, RejoinderError
 from rejoinder.models import Models
@@ -138,11 +138,16 @@ class Meeting:
         """The support check, on the draft as it stands: the user's own edits have not met it."""
         if not now.passages:
             return []
-        evidence = Evidence(self.notes, [], [Hit(heading="", **dict(p)) for p in now.passages])
         profile, settings = self.tables.profiles.get(post.profile_id), self.configuration.load()
-        briefing = Briefing(post, UNANALYSED, None, small_model=False)
-        brief = briefing.brief(profile, evidence, self.tables, settings, progress)
-        found = run(support.RULES, Output(now.subject, replace(brief, style=())))
+        passages = [Hit(heading="", **dict(each)) for each in now.passages]
+        briefing = Briefing(post, UNANALYSED, None, self.notes, settings)
+        brief = briefing.brief(profile, passages, self.tables, small_model=False)
+        # A large model's seats read the passages themselves.
+        small = any(self.models.named(seat.model).small for seat in self._table.seats)
+        checker = Checker(brief, None, settings.min_entailment, Recorder(), progress)
+        if small:
+            checker.check(now.subject)
+        found = run(support.RULES, Output(now.subject, brief, checker.verdicts))
         return list(dict.fromkeys(violation.message for violation in found))[:MAX_FINDINGS]
 
     def _answers(
@@ -177,7 +182,7 @@ class Meeting:
         if len(positions) == 1 or set(map(verdict_of, positions)) <= DRAFT_POSITIONS.keys():
             return None
         try:
-            entailment.load(progress)
+            entailment.POSITIONS.load(progress)
             Embedder().embed([], progress)
         except (IndexUnavailable, DownloadFailed) as error:
             self._change(remark=f"Positions were compared by their words alone. {error}")
@@ -222,7 +227,7 @@ class Meeting:
             return
         cited = distinct([citation for each in last.present for citation in each.citations])
         try:
-            made = Suggestions(self.tables, self.models, self.notes).for_draft(
+            made = Suggestions(self.tables, self.models, self.notes, self.configuration).for_draft(
                 table.draft_id,
                 Wish(instruction=ADVICE),
                 progress=self.progress,

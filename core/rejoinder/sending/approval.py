@@ -1,10 +1,5 @@
 """Exactly what would be sent, for a person to say yes to."""
 
-from functools import cache
-from typing import Any
-
-import regex
-
 from rejoinder.errors import InvalidInput
 from rejoinder.platforms import framed
 from rejoinder.platforms.facets import as_posted
@@ -15,7 +10,8 @@ from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.posts import VISIBILITIES, Post, Visibility
 from rejoinder.records.profiles import Profile
 from rejoinder.shapes import Shape
-from rejoinder.text.spans import HANDLE, without_addresses
+from rejoinder.text.language import LANGUAGE_CODE, language_code
+from rejoinder.text.spans import HANDLE
 
 AUDIENCES: dict[Visibility, str] = {
     "public": "Everyone",
@@ -23,8 +19,6 @@ AUDIENCES: dict[Visibility, str] = {
     "private": "Your followers, and those you mention",
     "direct": "Only those you mention",
 }
-LANGUAGE_CODE = regex.compile(r"[a-z]{2,3}(?:-[A-Za-z0-9]{2,8})*")
-LIKELY_LEAD = 6  # of log-probability: a few words fit many languages, so the post's is preferred
 
 
 class Choices(Shape):
@@ -78,7 +72,7 @@ def approval_of(
         raise InvalidInput(
             f"A reply to this post can't be {visibility}.", f"Choose {' or '.join(allowed)}."
         )
-    language = (choices.language or "").strip() or _language_of(draft.text, post.language)
+    language = (choices.language or "").strip() or language_code(draft.text, post.language)
     primary, dash, region = language.partition("-")
     language = primary.lower() + (dash + region if on_bluesky else "")
     if not LANGUAGE_CODE.fullmatch(language):
@@ -103,21 +97,3 @@ def approval_of(
         visibilities=list(allowed),
         flags=flags,
     )
-
-
-def _language_of(text: str, of_the_post: str) -> str:
-    likely = of_the_post.partition("-")[0].lower()
-    if not (plain := without_addresses(text)) or not regex.search(r"\p{L}", plain):
-        return likely if LANGUAGE_CODE.fullmatch(likely) else "en"
-    scores = dict(_identifier().rank(plain))
-    lead = {"en": LIKELY_LEAD / 2, likely: LIKELY_LEAD}
-    return str(max(scores, key=lambda code: scores[code] + lead.get(code, 0)))
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
-    identifier.set_languages([code for code in identifier.labels if len(code) == 2])
-    return identifier

@@ -5,13 +5,14 @@ from ipaddress import ip_address
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, model_validator
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 PREFIX = "REJOINDER_"
 DEFAULT_CLAUDE_MODEL = "claude-sonnet-5-6"
 DEFAULT_CLAUDE_ANALYSIS_MODEL = "claude-haiku-5-5"
 DEFAULT_EMBEDDING_MODEL = "intfloat/e5-small-v2+sentence-transformers/all-MiniLM-L12-v2"
+MOST_PASSAGES = 20
 
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
@@ -71,6 +72,8 @@ class Settings(BaseSettings):
     analysis_model: ModelName = ""
     effort: Annotated[Effort, BeforeValidator(lambda value: str(value).lower())] = "low"
     server_url: WebAddress = "http://127.0.0.1:11434"
+    server_small: bool = False
+    server_context: int = Field(0, ge=0, le=10_000_000)
     analysis_seconds: float = Field(30, gt=0, le=3600)
     draft_seconds: float = Field(60, gt=0, le=3600)
     embedded_time_factor: float = Field(5, ge=1, le=100)
@@ -82,10 +85,10 @@ class Settings(BaseSettings):
     style_examples: int = Field(2, ge=0, le=5)
     pattern_repeats: int = Field(3, ge=2, le=100)
     min_entailment: float = Field(0.5, ge=0, le=1)
-    max_passages: int = Field(3, ge=1, le=5)
+    max_passages: int = Field(MOST_PASSAGES, ge=1, le=MOST_PASSAGES)
     min_relevance: float = Field(0.44, ge=0, le=1)
     sure_relevance: float = Field(0.57, ge=0, le=1)
-    evidence_characters: int = Field(420, ge=100, le=3000)
+    evidence_characters: int = Field(600, ge=100, le=3000)
     max_reasks: int = Field(2, ge=0, le=2)
     variant_similarity: float = Field(0.7, gt=0, le=1)
     care_threshold: float = Field(0.4, gt=0, le=2)
@@ -121,11 +124,16 @@ class Settings(BaseSettings):
     exit_on_consensus: bool = False
     debug: bool = False
     debug_tools: bool = False
-    require_notes: bool = False
     trace_days: float = Field(0, ge=0, le=36_500)
     idle_seconds: float = Field(900, ge=0, le=86_400)
     api_rate_limit: int = Field(10, ge=1, le=1_000_000)
     api_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_listed)] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_retired(cls, values: dict[str, object]) -> dict[str, object]:
+        """A stored file or an export may still hold it."""
+        return {name: value for name, value in values.items() if name != "require_notes"}
 
     @classmethod
     def settings_customise_sources(

@@ -13,6 +13,7 @@ from rejoinder.telemetry.report import Report
 from rejoinder.telemetry.scope import Scope
 
 SPLIT_MEASURES = {
+    "answered": "Questions answered",
     "broken": "First output breaks a rule",
     "unedited": "Sent unedited",
     "dismissed": "Dismissed",
@@ -73,7 +74,7 @@ def latest_split(database: Database, scope: Scope, settings: Settings) -> Split 
     for name, title in SPLIT_MEASURES.items():
         active, rival = (getattr(report, name) for report in reports)
         difference = unpaired(active, rival)
-        better = difference.sign * (1 if name == "unedited" else -1)
+        better = difference.sign * (1 if name in ("answered", "unedited") else -1)
         verdict = {1: "better", -1: "worse", 0: "no clear difference"}[better]
         measures[name] = Sides(
             title=title, active=active, rival=rival, difference=difference, verdict=verdict

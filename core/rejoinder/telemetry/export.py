@@ -29,6 +29,7 @@ COLUMNS = {
     "post": "json_extract(post.doc, '$.text')",
     "first_output": of_draft("firstOutput"),
     "draft": of_draft("text"),
+    "coverage": of_draft("metadata.coverage"),
 }
 
 

@@ -54,6 +54,8 @@ class Headline(Stats):
     broken: Rate
     standing: Standing
     unrepaired: Rate
+    answered: Rate  # of the latest questions and problems, fully or in part
+    coverage: dict[str, int]  # of the same
     unedited: Rate
     dismissed: Rate
     words_changed: Spread | None
@@ -86,6 +88,8 @@ class Report:
             broken=self.broken,
             standing=self.standing,
             unrepaired=self._rate("unrepaired", "repair_known"),
+            answered=self.answered,
+            coverage=self._coverage,
             unedited=self.unedited,
             dismissed=self.dismissed,
             words_changed=Spread.of(self._words_changed()),
@@ -103,6 +107,16 @@ class Report:
     @property
     def broken(self) -> Rate:
         return self._rate("broken", "outputs")
+
+    @property
+    def answered(self) -> Rate:
+        total = self._coverage.total()
+        return Rate(count=total - self._coverage["none"], total=total)
+
+    @cached_property
+    def _coverage(self) -> Counter[str]:
+        rows = newest(self._database, self.scope, of_run("coverage"), ("drafts", ""), SAMPLE)
+        return Counter(coverage for (coverage,) in rows if coverage)
 
     @property
     def unedited(self) -> Rate:

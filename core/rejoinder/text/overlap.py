@@ -4,7 +4,7 @@ from difflib import SequenceMatcher
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from rejoinder.text.terms import content_words, terms, words
+from rejoinder.text.terms import words
 
 
 def longest_run(text: str, source: str) -> int:
@@ -16,12 +16,6 @@ def longest_run(text: str, source: str) -> int:
 
 def is_copied(text: str, source: str) -> bool:
     return longest_run(text, source) > len(words(text)) / 2
-
-
-def supported_share(reply: str, post: str, evidence: str) -> float | None:
-    """Of its content words of over three letters that aren't the post's, those in the evidence."""
-    new = terms(" ".join(word for word in content_words(reply) if len(word) > 3)) - terms(post)
-    return len(new & terms(evidence)) / len(new) if new else None
 
 
 def closeness(text: str, other: str) -> float:

@@ -33,6 +33,7 @@ LINK = lazy_pattern(
 )
 HANDLE = lazy_pattern(r"(?<![\w/])@\w+(?:[.-]\w+)*(?P<server>@\w+(?:[.-]\w+)+)?")
 NUMBER = lazy_pattern(r"\d+(?:[.,]\d+)*")
+VERSION = lazy_pattern(r"\d+(?:\.\d+)+")
 EMAIL = lazy_pattern(r"(?<![\w.+-])[\w.+-]++@\w+(?:[.-]\w+)+")
 FENCED_OR_INLINE = r"```(?s:.*?)(?:```|\Z) | ^~~~(?s:.*?)(?:^~~~|\Z) | ``[^\n]+?`` | `[^`\n]+`"
 CODE = lazy_pattern(
@@ -41,6 +42,7 @@ CODE = lazy_pattern(
     | (?<=\n\r?\n)(?:(?:[ ]{4}|\t)(?![ ]*[-*+][ ]).*\n?)+""",
     regex.VERBOSE | regex.MULTILINE,
 )
+INSIDE_A_NAME = lazy_pattern(r"[.!?](?=[\w=])")  # httpx.Client, a != b
 QUOTATION = lazy_pattern(
     r"""(?<!\w)"[^"\n]+" | “[^“”\n]+” | „[^„“\n]+“ | «[^«»\n]+» | ^>.*
     | (?<![\w'’])['‘](?!\s|\d0s|(?:em|til|cause|tis)\b)
@@ -72,6 +74,7 @@ def sentences(text: str) -> list[Span]:
     """Each sentence without the space around it. A line break also ends one."""
     unbreakable = [*links(text), *(Span(*match.span()) for match in CODE.finditer(text))]
     ends = {boundary["end_index"] for boundary in sentencex.get_sentence_boundaries("en", text)}
+    ends -= {match.end() for match in INSIDE_A_NAME.finditer(text)}
     ends |= {match.start() for match in regex.finditer("\n", text)}
     ends -= {inside for span in unbreakable for inside in range(span.start + 1, span.end)}
     found, start = [], 0

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.widgets import session
+from pages.widgets.plain import aside
 from rejoinder.models.embedded.catalogue import DEFAULT, LIGHTER
 from rejoinder.models.prices import PRICES
 from rejoinder.settings import (
@@ -13,10 +14,15 @@ from rejoinder.settings import (
 
 KINDS = {
     "": "Automatic: Claude if there is a key, else the embedded model",
-    "claude": "Claude: the post and the passages found go to Anthropic",
+    "claude": "Claude: the post and your notes go to Anthropic",
     "local": "Embedded: runs on this computer, with no key",
     "server": "A server that I run, such as Ollama or llama.cpp",
 }
+WHAT_LEAVES = (
+    "With a key, each draft sends Anthropic the post with its thread and pictures, your voice and "
+    "principles, and your notes: all of them if they are under about 13,000 words, or else the 20 "
+    "passages that fit best. Excluded and private notes never go."
+)
 EMBEDDED = {
     "local": f"{DEFAULT.title}: {DEFAULT.ready_gb} GB, needs {DEFAULT.memory_gb} GB of memory",
     f"local:{LIGHTER.repository}": f"{LIGHTER.title}: {LIGHTER.ready_gb} GB, for slower machines",
@@ -38,12 +44,17 @@ def choose_model(saved: Settings, secrets: dict[SecretName, str]) -> dict[str, o
     elif kind == "server":
         chosen["server_url"] = st.text_input("The server's address", saved.server_url)
         chosen["model"] = "server:" + st.text_input("The model's name there", name).strip()
+        chosen["server_small"] = st.toggle(
+            "It is a small model, of under about 7 billion parameters", saved.server_small
+        )
+        aside("The server gets each post with its pictures, and as much of your notes as fits.")
         secrets["server_api_key"] = _key("server_api_key", "The server's key, if it has one")
     elif kind == "claude":
         names = list(dict.fromkeys([name or DEFAULT_CLAUDE_MODEL, *PRICES]))
         chosen["model"] = st.selectbox("Claude model", names, accept_new_options=True)
     if kind in ("", "claude"):
         secrets["anthropic_api_key"] = _key("anthropic_api_key", "Claude API key")
+        aside(WHAT_LEAVES)
     return chosen
 
 

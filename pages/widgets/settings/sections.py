@@ -53,11 +53,15 @@ ROUNDTABLES = {
     "summary_characters": ("Characters in the summary", 30, 10_000),
 }
 NUMBERS = {
-    "min_entailment": ("Least confidence that a note backs a sentence (0: words alone)", 0.0, 1.0),
+    "min_entailment": (
+        "With no key: least confidence that a note backs a sentence (0: words alone)",
+        0.0,
+        1.0,
+    ),
     "style_examples": ("Past replies in each prompt", 0, 5),
     "sync_seconds": ("Seconds between looks for changed notes (0: never)", 0.0, 86_400.0),
-    "max_passages": ("Passages for each draft", 1, 5),
-    "min_relevance": ("Least relevance that counts as evidence", 0.0, 1.0),
+    "max_passages": ("Most passages in a prompt (at 20, Claude gets short notes whole)", 1, 20),
+    "min_relevance": ("Least relevance at which a post ranks as answerable", 0.0, 1.0),
     "analysis_seconds": ("Seconds allowed to analyse", 0.0, 3600.0),
     "idle_seconds": (
         "Idle seconds until the embedded model frees its memory (0: never)",
@@ -147,7 +151,6 @@ def _advanced(saved: Settings) -> None:
         named = titles | {chosen: titles.get(chosen, chosen)}
         st.selectbox(label, named, format_func=named.__getitem__, accept_new_options=True, **bound)
     st.selectbox("Claude's effort", get_args(Effort), **_bound(saved, "effort"))
-    st.toggle("Write no draft if the notes can't be searched", **_bound(saved, "require_notes"))
     st.toggle("Debug mode: show prompts, raw outputs and times", **_bound(saved, "debug"))
     st.toggle("Also show each search's input and output", **_bound(saved, "debug_tools"))
     _numbers(saved, NUMBERS)

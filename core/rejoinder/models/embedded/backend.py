@@ -17,6 +17,7 @@ from rejoinder.errors import ModelError
 from rejoinder.files import lock_when_free
 from rejoinder.models.embedded.host import SLOTS
 from rejoinder.models.embedded.weights import weights_for
+from rejoinder.models.interface import Capacity
 from rejoinder.models.server import Server
 from rejoinder.progress import Progress
 from rejoinder.records.requests import Request
@@ -101,11 +102,14 @@ class Embedded(Server):
     thinking_room = 0
 
     def __init__(self, name: str, lock: Path, idle_seconds: float = 0) -> None:
-        super().__init__("embedded", url="", key=None)
+        super().__init__("embedded", url="", key=None, small=True)
         self._weights, self._lock = weights_for(name), lock
         self._idle_seconds = idle_seconds
         self.name = f"local:{self._weights.name}"
         self.title = f"The embedded model ({Path(self._weights.name).name})"
+
+    def capacity(self) -> Capacity:
+        return Capacity()
 
     def missing(self) -> str | None:
         return None if self._weights.find() else self._weights.needs

@@ -1,7 +1,10 @@
 import json
+import os
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,10 +17,11 @@ from rejoinder.files import lock_when_free
 from rejoinder.folders import cache_folder
 from rejoinder.progress import Progress, unreported
 
-ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
+ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "deberta-v2")
 READY_MADE = "onnx/model_quantized.onnx"  # what Xenova's repositories hold, instead of safetensors
 CONVERTED = "converted.onnx"
 MAX_TOKENS = 256
+CORES = min(os.cpu_count() or 1, 8)
 
 
 class Encoder:
@@ -50,6 +54,10 @@ class Encoder:
         }
         wanted = {each.name: inputs[each.name] for each in session.get_inputs()}
         return np.asarray(session.run(None, wanted)[0][0])
+
+    def run_all(self, pairs: Sequence[tuple[str, str]]) -> list[NDArray[np.float32]]:
+        with ThreadPoolExecutor(CORES) as cores:
+            return list(cores.map(self.run, pairs))
 
     def load(self, progress: Progress = unreported) -> tuple[Any, Any]:
         with self._loading:

@@ -1,0 +1,267 @@
+"""Reads each sentence of a reply against its evidence: a large model does, or else a small one
+on this computer."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BeforeValidator
+from rapidfuzz import fuzz
+
+from rejoinder.drafting.brief import Brief, as_notes, briefly
+from rejoinder.drafting.sentence_kinds import REMARKS, assumption_in, is_personal, statement_in
+from rejoinder.errors import CapReached, ModelError
+from rejoinder.models import Model
+from rejoinder.models.recorder import Recorder
+from rejoinder.notes import Hit, entailment
+from rejoinder.notes.excerpts import excerpts
+from rejoinder.progress import Progress
+from rejoinder.prompts import prompt_for
+from rejoinder.records.drafts import Basis, Citation, Support
+from rejoinder.shapes import Shape
+from rejoinder.text.language import ENGLISH
+from rejoinder.text.spans import Span, sentences
+from rejoinder.text.terms import terms
+
+OWN = Basis(chunk_id=None)
+SAME_QUOTE = 90  # out of 100
+CONTRADICTS = 0.5
+PREMISE_CHARACTERS = 700
+NEW_TERMS = 3  # a claim that the evidence doesn't bear out, with fewer, may only be a paraphrase
+
+Outcome = Literal["supported", "no claim", "unsure", "unsupported", "contradicted", "borrowed"]
+
+logger = logging.getLogger(__name__)
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    bases: Sequence[Basis] = ()  # the words that decide it
+    judged: bool = False  # by a large model
+
+
+class _Judged(Shape):
+    number: int
+    quotes: list[str]
+    verdict: Annotated[
+        Literal["supported", "no claim", "unsupported", "contradicted", "borrowed"],
+        BeforeValidator(lambda value: str(value).strip().lower()),
+    ]
+
+
+class Judgement(Shape):
+    sentences: list[_Judged]
+
+
+class _Piece(NamedTuple):
+    """A paragraph or a row of the evidence."""
+
+    span: Span
+    hit: Hit
+
+    @property
+    def text(self) -> str:
+        return self.span.of(self.hit.text)
+
+    @property
+    def headed(self) -> str:
+        return f"{self.hit.heading}: {self.text}" if self.hit.heading else self.text
+
+
+@dataclass
+class Checker:
+    """Remembers its verdicts, so a sentence that comes again costs nothing."""
+
+    brief: Brief
+    judge: Model | None
+    least_entailment: float  # at 0, only words are compared
+    recorder: Recorder
+    progress: Progress
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    by_words_only: bool = False
+
+    def check(self, text: str) -> None:
+        said = [span.of(text) for span in sentences(text)]
+        for sentence in said:
+            if sentence in self.brief.steer.template or sentence in self.brief.users_sentences:
+                self.verdicts[sentence] = Verdict("supported", [OWN])
+        if not (new := [sentence for sentence in said if sentence not in self.verdicts]):
+            return
+        self.progress("Checking the claims")
+        if self.judge and not self.by_words_only:
+            try:
+                self.verdicts = self._judged(self.judge, said) | self.verdicts
+                return
+            except (ModelError, CapReached) as error:  # the reply is paid for, and worth showing
+                logger.warning("Checking claims by words alone. %s", error)
+                self.by_words_only = True
+        if self.brief.has_evidence:
+            self.verdicts |= self._read_here(new)
+
+    def answers(self, text: str) -> bool:
+        """Whether the evidence bears out a small model's reply as an answer to the question that
+        it read. A true sentence on a similar thing fails here, and so does a wrong yes or no."""
+        brief, said = self.brief, [span.of(text) for span in sentences(text)]
+        if (
+            brief.point
+            or brief.steer.template
+            or not (brief.questions and said and self._can_read())
+        ):
+            return True
+        stating = [n for n, sentence in enumerate(said, 1) if statement_in(sentence)] or [1]
+        premise = " ".join(briefly(brief.passages))
+        for openings in dict.fromkeys((stating[0], stating[-1])):
+            answer = " ".join(said[:openings])
+            (odds,) = entailment.CLAIMS.read([(premise, f"{brief.questions[0]} {answer}")])
+            if odds.contradicts >= CONTRADICTS:
+                self.verdicts[said[openings - 1]] = Verdict("contradicted")
+            if max(odds) >= CONTRADICTS:
+                return True
+        return False
+
+    def support(self, text: str) -> list[Support]:
+        found = ((span, self.verdicts.get(span.of(text))) for span in sentences(text))
+        return [
+            Support(**span._asdict(), bases=list(verdict.bases))
+            for span, verdict in found
+            if verdict and verdict.outcome == "supported"
+        ]
+
+    def cited(self, text: str) -> list[Hit]:
+        """A small model's few passages; of a large one's many, those that the reply rests on."""
+        if self.brief.small_model:
+            return self.brief.evidence
+        used: set[str | None] = set()
+        for sentence in (span.of(text) for span in sentences(text)):
+            outcome, bases, _ = self.verdicts.get(sentence, Verdict("no claim"))
+            if outcome != "no claim":
+                used |= {each.chunk_id for each in bases or closest(sentence, self.brief.evidence)}
+        return [hit for hit in self.brief.evidence if hit.chunk_id in used]
+
+    def _judged(self, judge: Model, said: list[str]) -> dict[str, Verdict]:
+        brief = self.brief
+        request = prompt_for("claims", small_model=False).request(
+            {"own": brief.own_words},
+            {"post": brief.post, "sentences": said, **brief.context.for_prompt(small_model=False)},
+        )
+        notes = as_notes(brief.notes or brief.passages)
+        request = request.model_copy(update={"notes": notes}).showing(brief.context.pictures)
+        with self.recorder.step("judging", model=judge.name, request=request.to_json()) as details:
+            judgement, completion = judge.extract(request, Judgement, self.progress)
+            self.recorder.charge(completion, details)
+        verdicts = dict.fromkeys(said, Verdict("unsure", judged=True))
+        for each in judgement.sentences:
+            if 1 <= each.number <= len(said):
+                bases = [basis for quote in each.quotes if (basis := self._located(quote))]
+                # It is backed only by words that can be shown.
+                outcome = "unsure" if each.verdict == "supported" and not bases else each.verdict
+                verdicts[said[each.number - 1]] = Verdict(outcome, list(dict.fromkeys(bases)), True)
+        return verdicts
+
+    def _located(self, quote: str) -> Basis | None:
+        if not (quote := quote.strip()):
+            return None
+        for least in (100, SAME_QUOTE):
+            if fuzz.partial_ratio(quote, self.brief.own_words, score_cutoff=least):
+                return OWN
+            for hit in self.brief.evidence:
+                found = fuzz.partial_ratio_alignment(quote, hit.text, score_cutoff=least)
+                if found and 2 * len(hit.text) >= len(quote):
+                    return Basis(chunk_id=hit.chunk_id, start=found.dest_start, end=found.dest_end)
+        return None
+
+    def _read_here(self, said: list[str]) -> dict[str, Verdict]:
+        brief = self.brief
+        verdicts = dict.fromkeys(said, Verdict("no claim"))
+        if brief.language != ENGLISH:  # neither that model nor our word lists can read it
+            self.by_words_only = True
+            return dict.fromkeys(said, Verdict("unsure"))
+        known = REMARKS | terms(" ".join((brief.post, brief.own_words, brief.steer.template)))
+        known |= terms(" ".join(hit.headed for hit in brief.evidence))
+        claims = {}
+        for sentence in said:
+            assumed = assumption_in(sentence, question_wanted=brief.follow_up)
+            if claim := statement_in(sentence):
+                claims[sentence] = claim
+            elif len(terms(assumed) - known) >= NEW_TERMS:
+                verdicts[sentence] = Verdict("unsupported")
+        if claims and not self._can_read():
+            for sentence, claim in claims.items():
+                mostly_new = len(terms(claim) - known) > len(terms(claim)) / 2
+                verdicts[sentence] = Verdict("unsupported" if mostly_new else "unsure")
+            return verdicts
+        premises = {sentence: self._premise(claim) for sentence, claim in claims.items()}
+        pairs = [(self._as_text(premises[each]), claim) for each, claim in claims.items()]
+        for (sentence, claim), odds in zip(
+            claims.items(), entailment.CLAIMS.read(pairs), strict=True
+        ):
+            bases = self._bases(claim, premises[sentence])
+            if odds.contradicts >= CONTRADICTS:
+                verdicts[sentence] = Verdict("contradicted", bases)
+            elif odds.entails >= self.least_entailment and bases:
+                theirs = {hit.chunk_id for hit in brief.evidence if hit.reference}
+                borrowed = is_personal(claim) and all(each.chunk_id in theirs for each in bases)
+                verdicts[sentence] = Verdict("borrowed" if borrowed else "supported", bases)
+            else:
+                adds = len(terms(claim) - known) >= NEW_TERMS
+                verdicts[sentence] = Verdict("unsupported" if adds else "unsure", bases)
+        return verdicts
+
+    def _can_read(self) -> bool:
+        """The small model never stands in for a judge that failed."""
+        if self.least_entailment and not self.by_words_only:
+            self.by_words_only = not entailment.CLAIMS.available(self.progress)
+        return bool(self.least_entailment) and not self.by_words_only
+
+    def _premise(self, claim: str) -> list[_Piece]:
+        """The evidence nearest to the claim and the post, in its own order."""
+        pieces = _pieces(self.brief.evidence)
+        said, asked = terms(claim), terms(self.brief.post)
+        ranked = sorted(
+            pieces, key=lambda p: -3 * len(said & terms(p.headed)) - len(asked & terms(p.headed))
+        )
+        chosen, room = [], PREMISE_CHARACTERS
+        for piece in ranked:
+            if len(piece.text) <= room:
+                chosen.append(piece)
+                room -= len(piece.text)
+        return [piece for piece in pieces if piece in chosen]
+
+    def _as_text(self, premise: list[_Piece]) -> str:
+        text, heading = "", ""
+        for piece in premise:
+            text += f" {piece.text if piece.hit.heading == heading else piece.headed}"
+            heading = piece.hit.heading
+        return f"{self.brief.own_words} {text}".strip()
+
+    def _bases(self, claim: str, premise: list[_Piece]) -> list[Basis]:
+        found = _covering(claim, premise)
+        own = terms(self.brief.own_words) & terms(claim)
+        noted = terms(" ".join(piece.text for piece in premise))
+        return [OWN, *found] if own - noted or (self.brief.point and not found) else found
+
+
+def closest(sentence: str, passages: Sequence[Hit | Citation]) -> list[Basis]:
+    """The evidence's sentences that have most of its words."""
+    return _covering(sentence, _pieces(Hit(**{"heading": ""} | dict(each)) for each in passages))
+
+
+def _pieces(hits: Iterable[Hit]) -> list[_Piece]:
+    return [_Piece(span, hit) for hit in hits for span in excerpts(hit.text)]
+
+
+def _covering(claim: str, pieces: list[_Piece]) -> list[Basis]:
+    left, found = terms(claim), list[Basis]()
+    lines = {}
+    for span, hit in pieces:
+        for start, end in sentences(span.of(hit.text)):
+            basis = Basis(chunk_id=hit.chunk_id, start=span.start + start, end=span.start + end)
+            lines[basis] = terms(hit.text[basis.start : basis.end])
+    while lines:
+        best = max(lines, key=lambda each: len(left & lines[each]))
+        if len(left & lines[best]) < (2 if found else 1):
+            break
+        found.append(best)
+        left -= lines.pop(best)
+    return found

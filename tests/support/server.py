@@ -1,0 +1,56 @@
+"""A server with OpenAI's chat API, which answers from a script."""
+
+import json
+import re
+
+from tests.support.claude import ANALYSIS, judged_by_words
+from tests.support.loopback import QuietHandler
+
+
+class ScriptedServer(dict):
+    """`text` is the reply, or a function of the message. `best` is a word of the line that it
+    picks as it reads."""
+
+    def __init__(self):
+        super().__init__(finish="stop", analysis=ANALYSIS, best="", told={})
+        self.update(requests=[], readings=[], structured=[])
+
+    def _read(self, message):
+        lines = re.findall(r"^> (\d+)\. (.*)", message, re.MULTILINE)
+        best = next((n for n, line in lines if self["best"] in line), "none")
+        analysis = self["analysis"]
+        question, intent = analysis["question"], analysis["intent"]
+        return f"They ask: {question}\nBest line: {best}\nKind: {intent}, gardening"
+
+    def _choice(self, body):
+        message = body["messages"][-1]["content"]
+        text, finish = self.get("text"), self["finish"]
+        if "response_format" in body:
+            self["structured"].append(body)
+            judging = "sentences" in body["response_format"]["json_schema"]["schema"]["properties"]
+            text = json.dumps(judged_by_words(body) if judging else self["analysis"])
+            finish = "stop"
+        elif "They ask" in body.get("grammar", ""):
+            self["readings"].append(body)
+            text, finish = self._read(message), "stop"
+        else:
+            self["requests"].append(body)
+            text = text(message) if callable(text) else text
+        return {"delta": {"content": text}, "finish_reason": finish}
+
+    def handler(script):  # noqa: N805
+        class Handler(QuietHandler):
+            def do_GET(self):
+                self.begin(200 if self.path in script["told"] else 404, {})
+                self.wfile.write(json.dumps(script["told"].get(self.path, {})).encode())
+
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                if self.path != "/v1/chat/completions":
+                    self.do_GET()
+                    return
+                self.begin(200, {"Content-Type": "text/event-stream"})
+                chunk = {"choices": [script._choice(body)]}
+                self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+        return Handler

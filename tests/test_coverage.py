@@ -1,0 +1,265 @@
+"""Search finds, a reader decides: what each kind of model is given, and what it makes of it."""
+
+import base64
+import io
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from rejoinder.text.language import language_name
+from tests.support.claude import ANALYSIS, text_of
+from tests.support.files import write
+from tests.support.lab import cases_file
+from tests.support.loopback import QuietHandler, serving
+
+POST = "Why are my seedlings so tall and floppy?"
+REPLY = "They are short of light."
+UNKNOWN = "Which compost brand is peat-free?"
+
+
+@pytest.fixture
+def draft(cli, garden):
+    return lambda post=POST, *more: cli("draft", post, *more, "--json").json
+
+
+@pytest.fixture
+def library(cli, garden):
+    """More notes than go whole into any prompt."""
+    for n in range(30):
+        write(garden / f"{n}.md", f"# Bed {n}\n\n" + f"Bed {n} was dug over in the autumn. " * 85)
+    cli("notes", "sync")
+
+
+def cited(result):
+    return [Path(each["source"]).name for each in result["metadata"]["citations"]]
+
+
+def test_claude_gets_short_notes_whole_and_cached_and_cites_what_it_used(draft, claude, desk):
+    claude.will(f"Coverage: full\n{REPLY}", "Coverage: none")
+    result, _ = draft(), draft(UNKNOWN)
+    assert (result["text"], result["metadata"]["coverage"]) == (REPLY, "full")
+    assert cited(result) == ["seedlings.md"]
+    first, second = (request["messages"][0]["content"][0] for request in claude.requests)
+    assert (first, first["cache_control"]) == (second, {"type": "ephemeral"})
+    assert all(words in first["text"] for words in ("> Seedlings: Seedlings", "cardboard", "1220"))
+    writing = next(s for s in desk.drafts.trace(result["responseId"]).steps if s.stage == "writing")
+    assert "cardboard" not in str(writing)
+
+
+def test_beyond_that_it_gets_twenty_passages_with_their_headings(draft, claude, library):
+    claude.will(REPLY)
+    draft()
+    assert claude.last_read.count("Passage:") == 20
+    assert "Seedlings: Seedlings grow tall" in claude.last_message.split("Passage:")[1]
+
+
+def test_the_coverage_line_is_never_shown(desk, profile, garden, claude):
+    claude.will(f"Coverage: partial, missing the best lamp\n{REPLY}")
+    seen = []
+    draft = desk.drafting.draft(desk.inbox.paste(profile, POST).id, on_text=seen.append)
+    assert not any("overage" in text or "lamp" in text for text in seen)
+    assert (seen[-1], draft.metadata.coverage) == (REPLY, "partial")
+    assert draft.metadata.remarks == ["Your notes answer only part of this. Missing: the best lamp"]
+
+
+def test_an_unanswered_question_waits_for_the_point_and_is_worth_writing(draft, claude, cli):
+    claude.will("Coverage: none", "Coverage: full\nAny with the green label.")
+    result = draft(UNKNOWN)
+    assert (result["text"], result["metadata"]["coverage"], cited(result)) == ("", "none", [])
+    assert len(cli("notes", "gaps", "--json").json["gaps"]) == 1  # though search finds a note
+    again = cli(
+        "draft", "--opportunity", result["opportunityId"], "--point", "green label", "--json"
+    )
+    assert again.json["metadata"]["coverage"] == "full"
+
+
+def test_a_social_post_has_no_coverage_and_is_not_scored(draft, claude, cli):
+    claude.will(REPLY, "Coverage: none", "Glad to hear it!")
+    draft(), draft(UNKNOWN)
+    claude.analysis["intent"] = "thanks"
+    assert draft("Thanks!")["metadata"]["coverage"] == "none"
+    stats = cli("stats", "--json").json
+    assert (stats["coverage"], stats["answered"]["total"]) == ({"full": 1, "none": 1}, 2)
+
+
+def test_the_lab_scores_coverage(cli, claude, garden, tmp_path):
+    claude.writes = lambda body: "Coverage: none" if UNKNOWN in text_of(body) else REPLY
+    run = cli("lab", "run", "--cases", cases_file(tmp_path, [POST, UNKNOWN]), "--json").json
+    assert run["results"][0]["scores"]["coverage"]["mean"] == 0.5
+
+
+def test_a_small_model_reads_first_and_writes_from_what_it_picked(draft, scripted_server):
+    scripted_server.update(text=REPLY, best="floppy")
+    result = draft()
+    (reading,), (writing,) = scripted_server["readings"], scripted_server["requests"]
+    assert ("cardboard" in text_of(reading), "cardboard" in text_of(writing)) == (True, False)
+    assert (result["metadata"]["coverage"], cited(result)) == ("full", ["seedlings.md"])
+    assert scripted_server["structured"] == []  # the reading is its analysis
+    analysis = [result["metadata"][key] for key in ("intent", "domain", "question", "mainTopic")]
+    assert analysis == ["question", "gardening", "Why are my seedlings floppy?", "seedlings floppy"]
+
+
+def asks(question):
+    return ANALYSIS | {"question": question}
+
+
+def test_a_small_model_writes_nothing_where_its_pick_does_not_answer(draft, scripted_server):
+    scripted_server.update(text="Mix in cardboard.", best="compost", analysis=asks(UNKNOWN))
+    result = draft(UNKNOWN)
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+    assert scripted_server["requests"] == []
+
+
+def test_a_wrong_pick_gives_way_to_the_excerpt_that_answers(draft, scripted_server):
+    scripted_server.update(text=REPLY, best="kiln")
+    assert cited(draft()) == ["seedlings.md"]
+
+
+def test_a_reply_that_invents_the_answer_shows_that_there_is_none(draft, scripted_server):
+    question = "How many hours should stoneware cool after the kiln is fired?"
+    scripted_server.update(text="It takes 14 hours.", best="kiln", analysis=asks(question))
+    result = draft(question)
+    assert (result["text"], result["metadata"]["coverage"], cited(result)) == ("", "none", [])
+
+
+def test_a_wrong_yes_is_flagged(draft, scripted_server):
+    question = "Is a compost heap that smells too dry?"
+    scripted_server.update(text="Yes.", best="compost", analysis=asks(question))
+    assert "support.claim" in [each["rule"] for each in draft(question)["metadata"]["violations"]]
+
+
+def test_a_small_model_says_what_is_missing(draft, scripted_server):
+    scripted_server.update(text=REPLY, best="floppy", analysis=asks(f"{POST} {UNKNOWN}"))
+    metadata = draft(f"{POST} {UNKNOWN}")["metadata"]
+    assert (metadata["coverage"], metadata["missing"]) == ("partial", UNKNOWN)
+
+
+def test_a_word_that_asks_nothing_is_not_given_a_question(draft, scripted_server):
+    scripted_server["text"] = "Ha, thanks!"
+    metadata = draft("legend")["metadata"]
+    assert (metadata["intent"], metadata["coverage"]) == ("banter", "none")
+
+
+def test_of_two_notes_that_disagree_the_newer_wins(
+    draft, cli, garden, scripted_server, claude, desk
+):
+    write(garden / "2024-01-15-gate.md", "The gate closes at 6pm. Dogs must be on a lead.")
+    write(garden / "2025-10-06-gate.md", "The gate now closes at 9pm.")
+    cli("notes", "sync")
+    scripted_server.update(
+        text="It closes at 9pm.", best="9pm", analysis=asks("When does the gate close?")
+    )
+    draft("When does the gate close?")
+    read = scripted_server["readings"][0]["messages"][-1]["content"]
+    assert ("9pm" in read, "6pm" in read, "Dogs" in read) == (True, False, True)
+    desk.configuration.save(model="")
+    claude.will("The gate closes at 9pm.")
+    draft("When does the gate close?")
+    assert "lead.\n> (dated 2024-01-15)" in claude.last_read
+
+
+@pytest.mark.parametrize(
+    ("told", "setting", "least", "most"),
+    [
+        ({}, 0, 4, 7),
+        ({}, 3000, 1, 3),
+        ({"/props": {"default_generation_settings": {"n_ctx": 32768}}}, 0, 20, 20),
+        (
+            {
+                "/api/ps": {"models": [{"name": "scripted:latest", "context_length": 32768}]},
+                "/api/show": {"capabilities": ["completion"]},
+            },
+            0,
+            20,
+            20,
+        ),
+    ],
+)
+def test_a_server_gets_the_full_prompt_and_what_its_context_holds(
+    draft, desk, scripted_server, library, told, setting, least, most
+):
+    desk.configuration.save(server_small=False, server_context=setting)
+    scripted_server.update(text=f"Coverage: full\n{REPLY}", told=told)
+    result = draft()
+    assert result["metadata"]["promptVersion"].startswith("drafting@")
+    assert least <= text_of(scripted_server["requests"][0]).count("Passage:") <= most
+    assert (scripted_server["readings"], len(result["metadata"]["support"])) == ([], 1)
+
+
+def test_a_follow_up_is_searched_with_its_thread(cli, mastodon, refresh, scripted_server, library):
+    own = mastodon.post("me", "Fire your stoneware in the kiln, slowly.")
+    rambling = "sorry, long week, busy house, noisy kids, forgetful brain, remind me again how hot?"
+    mastodon.post("ann", f"@me {rambling}", in_reply_to_id=own["id"])
+    scripted_server["text"] = "Fire it at 1220 degrees."
+    cli("draft", "--opportunity", refresh()[0]["id"])
+    assert "> 1. Fire stoneware in the kiln at 1220" in text_of(scripted_server["readings"][0])
+
+
+def test_a_reply_in_the_posts_language_is_not_flagged(draft, scripted_server):
+    reply = "Deine Sämlinge haben zu wenig Licht. Häng eine Lampe 5 cm über die Blätter."
+    scripted_server.update(text=reply, best="floppy")
+    result = draft("Warum werden meine Sämlinge so lang und fallen um?")
+    assert "Write the reply in German." in text_of(scripted_server["requests"][0])
+    assert (result["text"], result["metadata"]["violations"]) == (reply, [])
+    assert (result["metadata"]["support"], result["metadata"]["checkedByWordsOnly"]) == ([], True)
+
+
+def test_slang_and_jargon_are_english(shared_rows):
+    posts = [row["text"] for row in shared_rows("everyday/posts")]
+    assert [post for post in posts if language_name(post) != "English"] == []
+
+
+class Pictures(QuietHandler):
+    def do_GET(self):
+        if self.path.startswith("/to/"):
+            self.begin(302, {"Location": f"http://{self.path[4:]}"})
+            return
+        type(self).fetched.append(self.headers["Host"])
+        self.begin(200, {})
+        Image.new("RGB", (3136, 100), "red").save(self.wfile, "PNG")
+
+
+@pytest.fixture
+def with_picture(mastodon, refresh, cli):
+    """Drafts for a mention with a picture. The server's own avatars are at `ours`."""
+    Pictures.fetched = []
+
+    def draft(url, **fields):
+        mastodon.me["avatar"] = f"{ours}/avatar.png"
+        url = url.format(ours=ours, theirs=theirs, theirs_host=theirs.removeprefix("http://"))
+        media = [{"id": "1", "type": "image", "url": url}]
+        mastodon.post("ann", "@me what is this?", media_attachments=media, **fields)
+        return cli("draft", "--opportunity", refresh()[0]["id"])
+
+    with serving(Pictures) as ours, serving(Pictures) as theirs:
+        yield draft
+
+
+def test_a_model_that_can_see_gets_the_picture(with_picture, claude):
+    claude.will("Which window is that?")
+    assert "went unread" not in with_picture("{ours}/a.png").err
+    for request in (*claude.analysis_requests, *claude.requests):
+        data = request["messages"][-1]["content"][-1]["source"]["data"]
+        assert Image.open(io.BytesIO(base64.b64decode(data))).size == (1568, 50)
+
+
+@pytest.mark.parametrize("url", ["{theirs}/a.png", "{ours}/to/{theirs_host}/a.png"])
+def test_a_picture_at_a_strangers_address_is_not_fetched(with_picture, claude, url):
+    claude.will("Which window is that?")
+    assert "went unread" in with_picture(url).err
+    assert (Pictures.fetched, "a picture that you can't see" in claude.last_message) == ([], True)
+
+
+def test_a_private_picture_needs_the_same_consent_as_its_text(with_picture, claude):
+    assert "private" in with_picture("{ours}/a.png", visibility="direct").err
+    assert Pictures.fetched == []
+
+
+@pytest.mark.parametrize("sees", [False, True])
+def test_a_server_gets_it_only_if_it_can_see(with_picture, scripted_server, desk, sees):
+    desk.configuration.save(server_small=False)
+    props = {"default_generation_settings": {"n_ctx": 8192}, "modalities": {"vision": sees}}
+    scripted_server.update(text="Which window is that?", told={"/props": props})
+    assert ("went unread" in with_picture("{ours}/a.png").err) is not sees
+    assert ("data:image/jpeg" in str(scripted_server["requests"])) is sees
