@@ -104,16 +104,42 @@ def asks(question):
     return ANALYSIS | {"question": question}
 
 
-def test_a_small_model_writes_nothing_where_its_pick_does_not_answer(draft, scripted_server):
-    scripted_server.update(text="Mix in cardboard.", best="compost", analysis=asks(UNKNOWN))
+@pytest.mark.parametrize("script", [{"best": "no such line"}, {"chances": {"none": 0.85}}])
+def test_a_small_model_writes_nothing_where_no_line_answers(draft, scripted_server, script):
+    scripted_server.update({"text": "Mix in cardboard.", "analysis": asks(UNKNOWN)} | script)
     result = draft(UNKNOWN)
     assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
     assert scripted_server["requests"] == []
 
 
-def test_a_wrong_pick_gives_way_to_the_excerpt_that_answers(draft, scripted_server):
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.01, "full"), (0.4, "none")])
+def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
+    draft, scripted_server, doubt, coverage
+):
+    reply = "The variety is to blame. Seedlings grow tall when they are short of light."
+    scripted_server.update(text=reply, best="floppy", chances={"none": doubt})
+    assert draft()["metadata"]["coverage"] == coverage
+    asked_again = "They ask:" in scripted_server["requests"][0]["messages"][-1]["content"]
+    assert asked_again is (coverage == "none")
+
+
+def test_a_wrong_pick_is_joined_by_the_excerpt_that_answers(draft, scripted_server):
     scripted_server.update(text=REPLY, best="kiln")
-    assert cited(draft()) == ["seedlings.md"]
+    assert cited(draft())[0] == "seedlings.md"
+
+
+def test_a_thought_of_its_own_after_the_answer_is_left_out(draft, scripted_server):
+    scripted_server.update(text=f"{REPLY} They will recover.", best="floppy")
+    assert (draft()["text"], len(scripted_server["requests"])) == (REPLY, 1)
+
+
+def test_one_error_code_does_not_answer_for_another(draft, cli, garden, scripted_server):
+    write(garden / "pump.md", "# Pump errors\n\nE11 means that the filter is blocked.")
+    cli("notes", "sync")
+    scripted_server.update(text="The filter is blocked.", best="E11")
+    for code, coverage in (("E11", "full"), ("E12", "none")):
+        scripted_server["analysis"] = asks(question := f"What does pump error {code} mean?")
+        assert draft(question)["metadata"]["coverage"] == coverage
 
 
 def test_a_reply_that_invents_the_answer_shows_that_there_is_none(draft, scripted_server):
@@ -136,7 +162,7 @@ def test_a_small_model_says_what_is_missing(draft, scripted_server):
 
 
 def test_a_word_that_asks_nothing_is_not_given_a_question(draft, scripted_server):
-    scripted_server["text"] = "Ha, thanks!"
+    scripted_server.update(text="Ha, thanks!", chances={"nothing": 0.3})
     metadata = draft("legend")["metadata"]
     assert (metadata["intent"], metadata["coverage"]) == ("banter", "none")
 

@@ -224,6 +224,7 @@ def test_a_draft_outlives_its_judge_and_says_so(cli, garden, claude):
 
 LIBRARY = """# Clients
 
+Failures are listed in failed.txt: run ./retry on it.
 Use `httpx.Client()` in place of a session. Redirects need `follow_redirects=True`, and `timeout`
 sets the wait. Pass `--no-verify` to skip checks. It costs $5. Fixed in 0.28.1: see
 [the guide](https://example.org/guide)."""
@@ -233,6 +234,7 @@ sets the wait. Pass `--no-verify` to skip checks. It costs $5. Fixed in 0.28.1: 
     ("reply", "found"),
     [
         ("You want httpx.Client(). Same idea, pretty much a drop-in.", []),
+        ("Failures are listed in failed.txt, so run ./retry on it.", []),
         ("Try httpx.Client(timeout=30.0), as in https://example.org/guide.", []),
         ("It's follow_redirects here, not allow_redirects.", []),
         ("Pass allow_redirects=True.", ["support.identifier"]),

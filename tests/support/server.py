@@ -1,6 +1,7 @@
 """A server with OpenAI's chat API, which answers from a script."""
 
 import json
+import math
 import re
 
 from tests.support.claude import ANALYSIS, judged_by_words
@@ -9,10 +10,10 @@ from tests.support.loopback import QuietHandler
 
 class ScriptedServer(dict):
     """`text` is the reply, or a function of the message. `best` is a word of the line that it
-    picks as it reads."""
+    picks as it reads, and `chances` what else it might have said."""
 
     def __init__(self):
-        super().__init__(finish="stop", analysis=ANALYSIS, best="", told={})
+        super().__init__(finish="stop", analysis=ANALYSIS, best="", told={}, chances={})
         self.update(requests=[], readings=[], structured=[])
 
     def _read(self, message):
@@ -20,7 +21,21 @@ class ScriptedServer(dict):
         best = next((n for n, line in lines if self["best"] in line), "none")
         analysis = self["analysis"]
         question, intent = analysis["question"], analysis["intent"]
-        return f"They ask: {question}\nBest line: {best}\nKind: {intent}, gardening"
+        best += " and none" * (question.count("?") > 1)
+        pieces = [
+            "They ask:",
+            f" {question}",
+            "\nBest line:",
+            f" {best}",
+            f"\nKind: {intent}, gardening",
+        ]
+        others = [{"token": f" {w}", "logprob": math.log(p)} for w, p in self["chances"].items()]
+        written = [{"token": each, "logprob": 0, "top_logprobs": others} for each in pieces]
+        return {
+            "delta": {"content": "".join(pieces)},
+            "logprobs": {"content": written} if others else None,
+            "finish_reason": "stop",
+        }
 
     def _choice(self, body):
         message = body["messages"][-1]["content"]
@@ -32,7 +47,7 @@ class ScriptedServer(dict):
             finish = "stop"
         elif "They ask" in body.get("grammar", ""):
             self["readings"].append(body)
-            text, finish = self._read(message), "stop"
+            return self._read(message)
         else:
             self["requests"].append(body)
             text = text(message) if callable(text) else text

@@ -24,6 +24,7 @@ Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergen
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
+SOME_DOUBT, MUCH_DOUBT = 0.08, 0.25
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
 
@@ -39,7 +40,8 @@ class Brief:
     notes: Sequence[Hit] = ()  # all of them, for a model that has the room
     coverage: Coverage | None = None  # until a reader has said
     missing: str = ""
-    questions: Sequence[str] = ()  # the post's, that a small model read the passages to answer
+    question: str = ""  # the post's, that a small model read the passages to answer
+    doubt: float = 0  # its probability that none of them does
     language: str = ENGLISH
     users_sentences: Sequence[str] = ()  # of a draft that is being reworded
     again: bool = False  # the user has seen a reply to this brief, and wants another
@@ -113,6 +115,13 @@ class Brief:
             int(max(0, self.platform.limit - self.platform.count("")) * TARGET_SHARE), wanted
         )
 
+    @property
+    def _restated(self) -> str:
+        """Left alone, a small model recites its notes, which is safest. Asked again, it answers
+        both halves; and where the notes don't answer it invents, which the check can see."""
+        wanted = self.doubt >= SOME_DOUBT or self.question.count("?") > 1
+        return self.question if wanted and not self.point else ""
+
     def request(self, prompt: Prompt) -> Request:
         trusted = {
             "principles": self.profile.principles.strip(),
@@ -141,6 +150,7 @@ class Brief:
             "passages": briefly(passages) if self.small_model else list(map(_in_full, passages)),
             "reference": [hit.reference for hit in passages],
             "disputed": self.disputed,
+            "restated": self._restated,
             "variants": list(self.variants),
             **self.context.for_prompt(small_model=self.small_model),
         }

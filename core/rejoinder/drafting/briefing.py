@@ -83,6 +83,12 @@ class Briefing:
             passages.append(hit)
         return passages
 
+    def nearest(self, question: str, found: Sequence[Hit] = ()) -> list[Hit]:
+        """The excerpts for the post as a small model restated it: of those passages, or of all."""
+        post = self.disputed or self.post.searchable
+        found = found or self.notes.candidates(self.post.profile_id, [question, post])
+        return self.notes.nearest_excerpts(found, question, post)
+
     def _up_to_date(self, excerpts: list[Hit], progress: Progress) -> list[Hit]:
         """A small model repeats an old line even when it is told that it is old. So a sentence
         goes if a note with a later date of its own contradicts it."""

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BeforeValidator
 from rapidfuzz import fuzz
 
-from rejoinder.drafting.brief import Brief, as_notes, briefly
+from rejoinder.drafting.brief import MUCH_DOUBT, SOME_DOUBT, Brief, as_notes, briefly
 from rejoinder.drafting.sentence_kinds import REMARKS, assumption_in, is_personal, statement_in
 from rejoinder.errors import CapReached, ModelError
 from rejoinder.models import Model
@@ -21,12 +21,15 @@ from rejoinder.prompts import prompt_for
 from rejoinder.records.drafts import Basis, Citation, Support
 from rejoinder.shapes import Shape
 from rejoinder.text.language import ENGLISH
+from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import Span, sentences
 from rejoinder.text.terms import terms
 
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
-CONTRADICTS = 0.5
+CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
+YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:yes|yep|no|nope)[,.!]")
+PARTICULAR = lazy_pattern(r"--?\p{L}[\w-]+|\d+|\w+_\w+")
 PREMISE_CHARACTERS = 700
 NEW_TERMS = 3  # a claim that the evidence doesn't bear out, with fewer, may only be a paraphrase
 
@@ -98,27 +101,59 @@ class Checker:
                 self.by_words_only = True
         if self.brief.has_evidence:
             self.verdicts |= self._read_here(new)
+            if said[0] in new and self.brief.language == ENGLISH:
+                self._check_yes_or_no(said[0])
 
     def answers(self, text: str) -> bool:
-        """Whether the evidence bears out a small model's reply as an answer to the question that
-        it read. A true sentence on a similar thing fails here, and so does a wrong yes or no."""
-        brief, said = self.brief, [span.of(text) for span in sentences(text)]
-        if (
-            brief.point
-            or brief.steer.template
-            or not (brief.questions and said and self._can_read())
-        ):
+        """Whether a small model's reply rests on the excerpts that it picked. Where it doubted
+        them, its first claim must, as that is the answer and the rest is padding."""
+        brief = self.brief
+        if not (self._is_small_answer and (claims := self._claims(text))):
             return True
-        stating = [n for n, sentence in enumerate(said, 1) if statement_in(sentence)] or [1]
-        premise = " ".join(briefly(brief.passages))
-        for openings in dict.fromkeys((stating[0], stating[-1])):
-            answer = " ".join(said[:openings])
-            (odds,) = entailment.CLAIMS.read([(premise, f"{brief.questions[0]} {answer}")])
-            if odds.contradicts >= CONTRADICTS:
-                self.verdicts[said[openings - 1]] = Verdict("contradicted")
-            if max(odds) >= CONTRADICTS:
-                return True
-        return False
+        if self.by_words_only:
+            return brief.doubt <= MUCH_DOUBT
+        if brief.doubt > MUCH_DOUBT:
+            return self._rests(claims[0])
+        denied = brief.doubt < SOME_DOUBT and any(
+            self.verdicts[each].outcome == "contradicted" for each in claims
+        )
+        return denied or any(map(self._rests, claims))
+
+    def without_padding(self, text: str) -> str:
+        """After a sound answer, a small model likes to add a thought of its own."""
+        if not self._is_small_answer or self.by_words_only:
+            return text
+        said = [span.of(text) for span in sentences(text)]
+        while len(said) > 1 and self.verdicts[said[-1]].outcome == "unsure":
+            earlier = [self.verdicts[each].outcome for each in said[:-1]]
+            if self._rests(said[-1]) or "supported" not in earlier:
+                break
+            text = text[: text.rindex(said.pop())].rstrip()
+        return text
+
+    @property
+    def _is_small_answer(self) -> bool:
+        return bool(self.brief.question) and not (self.brief.point or self.brief.steer.template)
+
+    def _claims(self, text: str) -> list[str]:
+        said = (span.of(text) for span in sentences(text))
+        return [each for each in said if self.verdicts[each].outcome != "no claim"]
+
+    def _rests(self, claim: str) -> bool:
+        """The entailment model misses many a paraphrase. A figure or a flag shows its source."""
+        if (outcome := self.verdicts[claim].outcome) != "unsure":
+            return outcome in ("supported", "borrowed")
+        taken = set(PARTICULAR.findall(claim)) - set(PARTICULAR.findall(self.brief.post))
+        noted = PARTICULAR.findall(" ".join(hit.text for hit in self.brief.passages))
+        return bool(taken) and taken <= set(noted)
+
+    def _check_yes_or_no(self, opening: str) -> None:
+        """Alone, "Yes, you can" says nothing that the notes could deny."""
+        if self._is_small_answer and YES_OR_NO.match(opening) and self._can_read():
+            premise = " ".join(briefly(self.brief.passages))
+            (odds,) = entailment.CLAIMS.read([(premise, f"{self.brief.question} {opening}")])
+            if odds.contradicts >= SURELY_CONTRADICTS:
+                self.verdicts[opening] = Verdict("contradicted")
 
     def support(self, text: str) -> list[Support]:
         found = ((span, self.verdicts.get(span.of(text))) for span in sentences(text))

@@ -243,9 +243,8 @@ class Drafting:
             post = self._analysed(post, recorder, progress)
             assert post.analysis
             return post, replace(brief, notes=whole, analysis=post.analysis)
-        brief = read(
-            brief, model, recorder, progress, with_entailment=bool(briefing.settings.min_entailment)
-        )
+        brief = read(brief, model, briefing.nearest, recorder, progress)
+        recorder.note_paths += [hit.source for hit in brief.passages]
         if not post.analysis:
             post = self._remember(
                 post, analysis=brief.analysis, analysis_model=model.name, analysis_prompt=""

@@ -1,28 +1,26 @@
 """Before a small model writes, it restates the post as a question and picks the excerpts that bear
 on it. Told to write, it would answer anything, and from every line that it is shown.
 
-Its own yes or no on whether they answer is little better than chance, so the entailment model
-decides: it finds a question neutral when the text neither grants nor denies it.
+It seldom says that no line answers, so what counts is the probability that it gave to saying so.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import regex
 
 from rejoinder.drafting.analysis import PostLabels, keywords_for
-from rejoinder.drafting.brief import Brief, briefly
+from rejoinder.drafting.brief import MUCH_DOUBT, Brief, briefly
 from rejoinder.errors import ModelError
 from rejoinder.models import Model
 from rejoinder.models.recorder import Recorder
-from rejoinder.notes import Hit, entailment
+from rejoinder.notes import Hit
 from rejoinder.progress import Progress
 from rejoinder.prompts import prompt_for
-from rejoinder.records.drafts import Coverage
-from rejoinder.records.opportunities import NO_QUESTION, Analysis
-from rejoinder.text.language import ENGLISH
+from rejoinder.records.opportunities import ASKING, NO_QUESTION, Analysis
 from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import sentences
-from rejoinder.text.terms import content_words, terms
+from rejoinder.text.terms import content_words
 
 READING = lazy_pattern(
     r"""ask:[ ]*(?P<question>.*)\s+ (?:best[ ]lines?:(?P<lines>.*)\s+)?
@@ -30,23 +28,27 @@ READING = lazy_pattern(
     \W*(?P<domain>.*)""",
     regex.IGNORECASE | regex.VERBOSE,
 )
+ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 TOPIC_WORDS = 5
-MOST_QUESTIONS = 2
-# The probability that the excerpts settle a question. A low one will do, since the reply is then
-# read against the question too; but only a high one can overrule the model's pick.
-WORTH_WRITING, SETTLED = 0.02, 0.5
-FEW_TERMS = 3
+ASKS_NOTHING = 0.12
+NO_ANSWER = 0.8
 
 
 def read(
-    brief: Brief, model: Model, recorder: Recorder, progress: Progress, *, with_entailment: bool
+    brief: Brief,
+    model: Model,
+    nearest: Callable[[str], list[Hit]],
+    recorder: Recorder,
+    progress: Progress,
 ) -> Brief:
-    """With only the excerpts that answer. A brief with no analysis gets one."""
+    """With only the excerpts that answer. A brief with no analysis gets one. `nearest` finds the
+    excerpts for a question, best first."""
     progress("Reading the post and your notes")
-    lines = briefly(brief.passages)
     post = {"post": brief.disputed or brief.post, **brief.context.for_prompt(small_model=True)}
-    request = prompt_for("reading", small_model=False).request({}, {"passages": lines, **post})
+    prompt = prompt_for("reading", small_model=False)
+    request = prompt.request({}, {"passages": briefly(brief.passages), **post})
     with recorder.step("reading", model=model.name, request=request.to_json()) as details:
+        request = request.model_copy(update={"with_chances": True})
         completion = model.write(request, progress=progress)
         recorder.charge(completion, details)
         if not (said := READING.search(completion.text)):
@@ -56,53 +58,47 @@ def read(
             )
             error.in_analysis = True
             raise error
-        question = said["question"].strip() if said["lines"] else ""
-        intent = said["intent"]
-        if question and _is_made_up(question, brief):
-            question, intent = "", "banter"
-        if not brief.analysis.keywords:
-            brief = replace(brief, analysis=_analysis(intent, question, said["domain"], brief.post))
-        numbers = {int(number) for number in regex.findall(r"\d+", said["lines"] or "")}
-        picked = [hit for n, hit in enumerate(brief.passages, 1) if n in numbers and question]
-        asked = [span.of(question) for span in sentences(question)][:MOST_QUESTIONS]
-        settled = dict.fromkeys(asked, float(bool(picked)))
-        if with_entailment and asked and entailment.CLAIMS.available(progress):
-            picked, settled = _weighed(asked, picked, brief.passages)
-        details["settled"] = settled
-    # A reply in another language can't be read against the question afterwards.
-    least = WORTH_WRITING if brief.language == ENGLISH else SETTLED
-    if not (answered := [each for each in asked if settled[each] >= least]) or brief.one_line:
-        return replace(brief, passages=[], coverage="none")
-    missing = " ".join(each for each in asked if each not in answered)
-    coverage: Coverage = "partial" if missing else "full"
-    return replace(brief, passages=picked, coverage=coverage, missing=missing, questions=answered)
+        details["doubt"] = doubt = completion.chance("none", after="line:")
+    question = said["question"].strip() if said["lines"] else ""
+    intent = said["intent"]
+    if "?" not in brief.post and completion.chance("nothing", after="ask:") >= ASKS_NOTHING:
+        question, intent = "", "banter" if intent in ASKING else intent  # made out of the notes
+    if not brief.analysis.keywords:
+        brief = replace(brief, analysis=_analysis(intent, question, said["domain"], brief.post))
+    asked = [span.of(question) for span in sentences(question)]
+    lines = regex.findall(r"\d+|none", said["lines"] or "")
+    picked = [hit for n, hit in enumerate(brief.passages, 1) if str(n) in lines]
+    missing = [each for each, line in zip(asked, lines, strict=False) if line == "none"]
+    if not picked:
+        missing = []
+    elif lines[0] == "none":  # its doubt was of the other question
+        doubt = MUCH_DOUBT
+    answered = [each for each in asked if each not in missing]
+    unanswered = replace(brief, passages=[], coverage="none")
+    if not answered or doubt >= NO_ANSWER or brief.one_line:
+        return unanswered
+    question = " ".join(answered)
+    passages = _evidence(brief.passages, picked if doubt <= MUCH_DOUBT else [], nearest(question))
+    if _only_other_codes(question, passages):
+        return unanswered
+    brief = replace(brief, passages=passages, question=question, doubt=doubt)
+    return replace(brief, coverage="partial" if missing else "full", missing=" ".join(missing))
 
 
-def _weighed(
-    asked: list[str], picked: list[Hit], excerpts: list[Hit]
-) -> tuple[list[Hit], dict[str, float]]:
-    """Where the model's pick leaves a question open, each other excerpt gets its turn."""
-    settled = dict.fromkeys(asked, 0.0)
-    if picked:
-        settled |= zip(asked, _settle([(" ".join(briefly(picked)), q) for q in asked]), strict=True)
-    others = [hit for hit in excerpts if hit not in picked]
-    for question in [each for each in asked if settled[each] < SETTLED and others]:
-        odds = _settle([(briefly([hit])[0], question) for hit in others])
-        if max(odds) >= SETTLED:
-            kept = picked if max(settled.values()) >= WORTH_WRITING else []
-            picked, settled[question] = [others[odds.index(max(odds))], *kept], max(odds)
-    return [hit for hit in excerpts if hit in picked], settled
+def _evidence(shown: list[Hit], picked: list[Hit], nearest: list[Hit]) -> list[Hit]:
+    """The model and the two searches each miss a different quarter of the answers."""
+    current = (hit for hit in nearest if not any(each.may_replace(hit) for each in shown))
+    chosen = [next(current, shown[0]), *picked, shown[0]]
+    chosen += [new for new in shown if any(map(new.may_replace, chosen))][:1]
+    return list({hit.text: hit for hit in chosen}.values())
 
 
-def _settle(pairs: list[tuple[str, str]]) -> list[float]:
-    return [round(each.entails + each.contradicts, 3) for each in entailment.CLAIMS.read(pairs)]
-
-
-def _is_made_up(question: str, brief: Brief) -> bool:
-    """Given a word or two that ask nothing, it makes a question out of the notes."""
-    said = terms(" ".join((brief.post, *brief.context.texts)))
-    short = len(said) < FEW_TERMS and "?" not in brief.post and brief.language == ENGLISH
-    return short and said.isdisjoint(terms(question))
+def _only_other_codes(question: str, passages: list[Hit]) -> bool:
+    """To every small model, E24 is as good as E23."""
+    known = " ".join(hit.headed for hit in passages)
+    series = set(ERROR_CODE.findall(known))
+    codes = [code[0] for code in ERROR_CODE.finditer(question) if code[1] in series]
+    return bool(codes) and not any(code in known for code in codes)
 
 
 def _analysis(intent: str, question: str, domain: str, post: str) -> Analysis:

@@ -41,6 +41,7 @@ COVERAGE_LINE = lazy_pattern(
 )
 IN_QUOTES = lazy_pattern(r'["“]([^"“”]+)["”]')
 SUBSTANCE = lazy_pattern(r"[\w\p{Extended_Pictographic}]")
+FILE_NAME = lazy_pattern(r"[\w-]+\.\w+")
 MAX_MISSING = 160
 
 
@@ -80,7 +81,7 @@ class Writer:
                 completion = self.model.write(request, self._show, self.progress)
                 recorder.charge(completion, details)
             attempts.append(reply := self._checked(completion))
-            if self.brief.questions and reply.brief.coverage == "none":
+            if self.brief.question and reply.brief.coverage == "none":
                 if not asked:  # what it wrote shows that the excerpts don't answer after all
                     return self._left_to_the_user()
                 attempts.pop()
@@ -101,11 +102,9 @@ class Writer:
 
     @property
     def _nothing_to_ask(self) -> bool:
-        """A problem has details to ask for. To a clear question, a question back is an evasion,
-        and a small model can't tell when it isn't."""
+        """A small model can't tell a sensible question back from an evasion."""
         brief, steer = self.brief, self.brief.steer
-        unanswered = (brief.approach, brief.intent) == ("ask", "question")
-        return brief.small_model and unanswered and not (steer.angle or steer.part)
+        return brief.small_model and brief.approach == "ask" and not (steer.angle or steer.part)
 
     def _left_to_the_user(self) -> Reply:
         return Reply("", [], replace(self.brief, coverage="none", passages=[]))
@@ -125,6 +124,7 @@ class Writer:
             self.checker.check(text)
             if not self.checker.answers(text):
                 brief = replace(brief, coverage="none")
+            text = self.checker.without_padding(text)
             found = violations_in(output, brief, self.checker.verdicts, cut_off=completion.cut_off)
             self.checker.recorder.violations.append(found)
             details |= {"output": output, "violations": [v.to_json() for v in found]}
@@ -217,6 +217,7 @@ def violations_in(
     ):
         return []  # it leaves the answer to the user
     found = discipline.violations(text, brief.platform, brief.profile.rules)
+    found = [each for each in found if not _is_the_subject(each, text, brief)]
     found += misfits(text, brief, verdicts)
     if cut_off:
         message = "It ran on until it was stopped."
@@ -224,6 +225,12 @@ def violations_in(
     if not SUBSTANCE.search(text):
         found.append(Violation(rule=EMPTY, start=0, end=len(text), message="It says nothing."))
     return found
+
+
+def _is_the_subject(fault: Violation, text: str, brief: Brief) -> bool:
+    """A file that the notes tell of, such as a program's log, is not one of the notes."""
+    name = fault.rule == "leak.reference" and FILE_NAME.search(text, fault.start, fault.end)
+    return bool(name and any(name[0] in hit.text for hit in brief.evidence))
 
 
 def _as_declared(brief: Brief, output: str) -> Brief:

@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from rejoinder import discipline
 from rejoinder.drafting.analysis import analyse, request_for
@@ -98,7 +99,8 @@ class Trials:
                 brief = self._brief(case, grounds, experiment.profile, model, progress)
                 least = self.configuration.load().min_entailment
                 if model.small and brief.passages:
-                    brief = read(brief, model, recorder, progress, with_entailment=bool(least))
+                    nearest = partial(self._briefing(case, grounds).nearest, found=_hits(grounds))
+                    brief = read(brief, model, nearest, recorder, progress)
                 given = [FrozenPassage.model_validate(dict(hit)) for hit in brief.passages]
                 fields["grounds"] = grounds.model_copy(update={"whole": given})
                 brief, judge = replace(brief, again=cell.repeat > 0), self.models.judge_of(model)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from rejoinder.progress import Progress
 from rejoinder.records.drafts import Tokens
@@ -24,10 +24,14 @@ class Capacity(NamedTuple):
     pictures: bool = False
 
 
+Chances = dict[str, dict[str, float]]  # for the text so far, the probability of each next token
+
+
 class Answer(Shape):
     text: str
     ending: Ending
     tokens: Tokens
+    chances: Chances = Field({})
 
 
 class Completion(Shape):
@@ -35,6 +39,14 @@ class Completion(Shape):
     cut_off: bool
     tokens: Tokens
     cost: float | None
+    chances: Chances = Field({}, exclude=True)
+
+    def chance(self, word: str, after: str) -> float:
+        """That the model would write the word there. A server that doesn't tell gives 0 or 1."""
+        for so_far, tokens in self.chances.items():
+            if so_far.endswith(after):
+                return tokens.get(f" {word}", 0)
+        return float(f"{after} {word}" in self.text)
 
 
 class Backend(ABC):

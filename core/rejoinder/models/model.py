@@ -110,7 +110,9 @@ class Model:
                 "Try again, or choose another model in Settings.",
             )
         cost = self.price(answer.tokens)
-        return Completion(text=text, cut_off=cut_off, tokens=answer.tokens, cost=cost)
+        return Completion(
+            text=text, cut_off=cut_off, tokens=answer.tokens, cost=cost, chances=answer.chances
+        )
 
     async def _answer_in_time(
         self, request: Request, shape: type[BaseModel] | None, on_text: OnText

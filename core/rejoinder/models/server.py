@@ -1,6 +1,7 @@
 """Any server with OpenAI's chat API: Ollama, llama.cpp, and our own embedded one."""
 
 import json
+import math
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +13,7 @@ from rejoinder.models.interface import (
     Answer,
     Backend,
     Capacity,
+    Chances,
     Ending,
     OnText,
     retry_after,
@@ -23,6 +25,7 @@ from rejoinder.settings import is_loopback
 
 ENDINGS: dict[str, Ending] = {"stop": "finished", "length": "cut off", "content_filter": "refused"}
 ASKING_SECONDS = 3
+LIKELIEST = 10  # tokens
 NOT_TOLD = (httpx2.HTTPError, ValueError, LookupError, TypeError)
 USUAL_CONTEXT = 4096  # tokens: Ollama's least
 PROMPT_AND_REPLY = 2400  # tokens, with a thread and one more attempt
@@ -118,6 +121,8 @@ class Server(Backend):
         }
         if request.grammar:
             body["grammar"] = request.grammar
+        if request.with_chances:
+            body |= {"logprobs": True, "top_logprobs": LIKELIEST}
         if shape:
             schema = {"name": shape.__name__, "schema": shape.model_json_schema()}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -126,6 +131,7 @@ class Server(Backend):
     async def _read(self, response: httpx2.Response, on_text: OnText) -> Answer:
         text, finish = "", None
         usage: dict[str, Any] = {}
+        written: list[dict[str, Any]] = []
         async for event in httpx2.EventSource(response):
             if event.data in ("", "[DONE]"):
                 continue
@@ -133,6 +139,7 @@ class Server(Backend):
             usage = chunk.get("usage") or usage
             for choice in chunk["choices"]:
                 finish = choice.get("finish_reason") or finish
+                written += (choice.get("logprobs") or {}).get("content") or []
                 if piece := choice["delta"].get("content"):
                     text += piece
                     on_text(text)
@@ -144,7 +151,8 @@ class Server(Backend):
             output=usage.get("completion_tokens", 0),
             cache_read=cached,
         )
-        return Answer(text=text, ending=ENDINGS.get(finish, "unusable"), tokens=tokens)
+        ending = ENDINGS.get(finish, "unusable")
+        return Answer(text=text, ending=ending, tokens=tokens, chances=_chances(written))
 
     def _translated(self, response: httpx2.Response) -> ModelError:
         status = response.status_code
@@ -169,6 +177,15 @@ class Server(Backend):
         return ModelError(
             f"The stream from {self.title} broke off before the answer ended.", "Try again."
         )
+
+
+def _chances(written: list[dict[str, Any]]) -> Chances:
+    chances, so_far = {}, ""
+    for token in written:
+        likeliest = token.get("top_logprobs") or [token]
+        chances[so_far] = {each["token"]: math.exp(each["logprob"]) for each in likeliest}
+        so_far += token["token"]
+    return chances
 
 
 def _on_the_wire(message: Message) -> dict[str, Any]:

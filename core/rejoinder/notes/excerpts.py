@@ -9,7 +9,8 @@ from rejoinder.notes.records import Hit
 from rejoinder.text.spans import Span
 
 LONGEST = 300  # characters
-SHORTEST = 45  # a shorter line means little without its neighbour
+SHORTEST = 45  # a list of shorter lines, such as opening hours, stays together
+TITLE = 80
 BLOCK = regex.compile(r"```(?s:.*?)(?:```|\Z)|\S.*")
 
 
@@ -19,7 +20,7 @@ def excerpts(text: str) -> list[Span]:
         for offset, chunk in TextSplitter(LONGEST).chunk_indices(block[0]):
             start = block.start() + offset
             span = Span(start, start + len(chunk))
-            if found and span.end - found[-1].start <= LONGEST and _joins(text, found[-1], chunk):
+            if found and span.end - found[-1].start <= LONGEST and _joins(text, found[-1], span):
                 span = Span(found.pop().start, span.end)
             found.append(span)
     return found
@@ -35,6 +36,11 @@ def by_passage(pieces: Sequence[Hit]) -> list[Hit]:
     return list(joined.values())
 
 
-def _joins(text: str, before: Span, chunk: str) -> bool:
-    leads_on = before.of(text).endswith((":", "?")) or len(before.of(text)) < SHORTEST
-    return leads_on or chunk.startswith("```") or (len(chunk) < SHORTEST and chunk[-1] not in ":?")
+def _joins(text: str, before: Span, after: Span) -> bool:
+    """A question, a title or a lead-in needs what follows; so does code, what precedes it."""
+    lead, chunk = before.of(text), after.of(text)
+    if lead.endswith((":", "?")) or chunk.startswith("```"):
+        return True
+    if "\n\n" in text[before.end : after.start]:
+        return len(lead) <= TITLE and lead[-1] not in ".!" and not before.start
+    return max(len(lead.rpartition("\n")[2]), len(chunk)) < SHORTEST

@@ -35,6 +35,7 @@ CORRECTED = 3  # of the best excerpts
 PASSAGE_WEIGHT = 0.8  # an excerpt of the best passage beats a like one of the tenth
 RARE_TERM_WEIGHT = 0.4
 RARE_TERM_PRIOR = 5
+POST_WEIGHT = 0.5  # beside the question that was made of it
 
 
 class _Wanted(NamedTuple):
@@ -80,11 +81,7 @@ class Search:
 
     def excerpts(self, hits: Sequence[Hit], queries: Sequence[str], characters: int) -> list[Hit]:
         """The hits' best paragraphs and rows that fit, best first, each as a hit of its own."""
-        pieces = [
-            hit.model_copy(update={"text": span.of(hit.text)})
-            for hit in hits
-            for span in excerpts(hit.text)
-        ][:EXCERPTS_SCORED]
+        pieces = _pieces(hits)
         wanted, found = self._wanted(tuple(queries)), [terms(each.headed) for each in pieces]
         vectors = self._embedder.embed([each.headed for each in pieces], recall=True)
         # The product's name is in every post and every note, and tells none from another.
@@ -108,6 +105,13 @@ class Search:
                 chosen.append(ranked.pop(ranked.index(newer)))
                 characters -= len(newer.text)
         return chosen
+
+    def nearest_excerpts(self, hits: Sequence[Hit], question: str, post: str) -> list[Hit]:
+        """By meaning alone, which does best once the post is put as a plain question."""
+        pieces = _pieces(hits)
+        vectors = self._embedder.embed([each.headed for each in pieces], recall=True)
+        scores = vectors @ self._wanted((question, post)).vectors.T @ (1, POST_WEIGHT)
+        return [pieces[place] for place in np.argsort(-scores, kind="stable")]
 
     def _hits(
         self, profile_id: str, passages: list[Passage], scores: dict[str, float]
@@ -150,6 +154,14 @@ class Search:
         meaning = self._embedder.closeness(wanted.vectors @ vector)
         blended = (1 - TERM_WEIGHT) * meaning + TERM_WEIGHT * shares
         return round(min(max(0.0, float(blended.max())), 1.0), 4)
+
+
+def _pieces(hits: Sequence[Hit]) -> list[Hit]:
+    return [
+        hit.model_copy(update={"text": span.of(hit.text)})
+        for hit in hits
+        for span in excerpts(hit.text)
+    ][:EXCERPTS_SCORED]
 
 
 def best_of_each_note(hits: Sequence[Hit]) -> list[Hit]:

@@ -42,7 +42,7 @@ CODE = lazy_pattern(
     | (?<=\n\r?\n)(?:(?:[ ]{4}|\t)(?![ ]*[-*+][ ]).*\n?)+""",
     regex.VERBOSE | regex.MULTILINE,
 )
-INSIDE_A_NAME = lazy_pattern(r"[.!?](?=[\w=])")  # httpx.Client, a != b
+INSIDE_A_NAME = lazy_pattern(r"[.!?](?=[\w=/]|\./)")  # httpx.Client, a != b, ./photos
 QUOTATION = lazy_pattern(
     r"""(?<!\w)"[^"\n]+" | “[^“”\n]+” | „[^„“\n]+“ | «[^«»\n]+» | ^>.*
     | (?<![\w'’])['‘](?!\s|\d0s|(?:em|til|cause|tis)\b)
