@@ -32,11 +32,12 @@ def test_a_key_means_sonnet_drafts_at_low_effort_and_haiku_analyses(cli, claude)
     (analysis,), (writing,) = claude.analysis_requests, claude.requests
     assert analysis["model"] == metadata["analysisModel"] == "claude-haiku-5-5"
     assert analysis["output_config"]["format"]["type"] == "json_schema"
+    assert [each["model"] for each in claude.judge_requests] == ["claude-haiku-5-5"]
     assert writing["model"] == metadata["model"] == "claude-sonnet-5-6"
     assert writing["output_config"] == {"effort": "low"}
     assert not {"temperature", "tools"} & writing.keys()
-    assert metadata["tokens"] == {"input": 200, "output": 40, "cacheRead": 2000, "cacheWrite": 0}
-    assert metadata["cost"] == pytest.approx((200 * 0.1 + 20 * 0.5 + 200 * 2 + 20 * 10) / 1e6)
+    assert metadata["tokens"] == {"input": 300, "output": 60, "cacheRead": 3000, "cacheWrite": 0}
+    assert metadata["cost"] == pytest.approx((400 * 0.1 + 40 * 0.5 + 200 * 2 + 20 * 10) / 1e6)
 
 
 def test_models_and_effort_are_settings_and_an_unknown_price_is_not_zero(cli, claude, desk):

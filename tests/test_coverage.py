@@ -26,7 +26,7 @@ def draft(cli, garden):
 @pytest.fixture
 def library(cli, garden):
     """More notes than go whole into any prompt."""
-    for n in range(30):
+    for n in range(70):
         write(garden / f"{n}.md", f"# Bed {n}\n\n" + f"Bed {n} was dug over in the autumn. " * 85)
     cli("notes", "sync")
 
@@ -50,7 +50,7 @@ def test_claude_gets_short_notes_whole_and_cached_and_cites_what_it_used(draft, 
 def test_beyond_that_it_gets_twenty_passages_with_their_headings(draft, claude, library):
     claude.will(REPLY)
     draft()
-    assert claude.last_read.count("Passage:") == 20
+    assert claude.last_message.count("Passage:") == 20
     assert "Seedlings: Seedlings grow tall" in claude.last_message.split("Passage:")[1]
 
 
@@ -150,8 +150,8 @@ def test_a_reply_that_invents_the_answer_shows_that_there_is_none(draft, scripte
 
 
 def test_a_wrong_yes_is_flagged(draft, scripted_server):
-    question = "Is a compost heap that smells too dry?"
-    scripted_server.update(text="Yes.", best="compost", analysis=asks(question))
+    question = "Are floppy seedlings getting enough light?"
+    scripted_server.update(text=f"Yes. {REPLY}", best="floppy", analysis=asks(question))
     assert "support.claim" in [each["rule"] for each in draft(question)["metadata"]["violations"]]
 
 
@@ -209,7 +209,9 @@ def test_a_server_gets_the_full_prompt_and_what_its_context_holds(
     scripted_server.update(text=f"Coverage: full\n{REPLY}", told=told)
     result = draft()
     assert result["metadata"]["promptVersion"].startswith("drafting@")
-    assert least <= text_of(scripted_server["requests"][0]).count("Passage:") <= most
+    assert (
+        least <= scripted_server["requests"][0]["messages"][-1]["content"].count("Passage:") <= most
+    )
     assert (scripted_server["readings"], len(result["metadata"]["support"])) == ([], 1)
 
 

@@ -106,10 +106,9 @@ def test_the_example_of_a_rule():
 
 def test_the_benchmarks_take_their_arguments(tmp_path, monkeypatch):
     """They run for hours, so they are only parsed."""
-    for folder in ("shared/data", "clone"):
+    for folder in ("shared/data", "clone/released", "clone/starlette/docs"):
         (tmp_path / folder).mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "clone")
-    Path("free.toml").touch()
     found = re.findall(r"python -m (bench\.\w+)(.*)", "".join(blocks("benchmarks.md", "sh")))
     assert len(found) > 5
     for name, arguments in found:

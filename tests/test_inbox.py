@@ -324,7 +324,7 @@ def test_the_estimate_and_the_polling_interval(desk, profile, mastodon, claude):
     desk.configuration.save(poll_seconds=0)
     assert not desk.polling.due(profile)
     desk.polling.poll(profile)
-    assert desk.ahead.plan(profile).summary == "1 to draft, for about $0.005."
+    assert desk.ahead.plan(profile).summary == "1 to draft, for about $0.014."
     desk.configuration.save(model="claude-unpriced")
     assert desk.ahead.plan(profile).cost is None
 

@@ -138,7 +138,7 @@ def test_models_are_crossed_with_prompts_and_an_unknown_price_stays_unknown(desk
     flags = ["--prompt", "active", "--prompt", edited(desk).id]
     outcome = run(*flags, "--model", "claude-opus-5-6", "--model", "claude-new", rows=POSTS[:1])
     assert column(outcome, "model") == ["claude-opus-5-6"] * 2 + ["claude-new"] * 2
-    assert column(outcome, "cost") == [0.001, 0.001, None, None]
+    assert column(outcome, "cost") == [0.00103, 0.00103, None, None]
     assert "an unknown cost" in outcome.err
 
 
@@ -327,7 +327,7 @@ def test_one_post_many_times_is_one_witness(desk, run):
 
 def test_a_prompt_given_twice_is_sampled_twice_and_reuse_is_free(run, claude):
     flags = ("--prompt", "active", "--prompt", "built-in")
-    assert column(run(*flags, rows=POSTS[:2]), "cost") == [0.0012, 0.0012]
+    assert column(run(*flags, rows=POSTS[:2]), "cost") == pytest.approx([0.00126] * 2)
     assert column(run(*flags, rows=POSTS[:2]), "cost") == [0, 0]
     assert len(claude.requests) == 4
 

@@ -1,6 +1,5 @@
 """The embedded model and a llama.cpp server, both for real; and servers that misbehave."""
 
-import re
 import subprocess
 
 import httpx2
@@ -172,18 +171,16 @@ def test_thanks_with_a_question_is_a_question(cli, scripted_server):
     )
 
 
-@pytest.mark.parametrize(("intent", "shape"), [("question", ""), ("problem", r"([^.!?]+\?)?")])
-def test_with_no_evidence_the_embedded_model_can_only_ask(
-    cli, claude, desk, tiny_model, intent, shape
-):
-    desk.configuration.save(analysis_model="claude-haiku-5-5")
-    claude.analysis["intent"] = intent
-    assert re.fullmatch(shape, cli("draft", "My chainsaw stalls.", "--json").json["text"])
+@pytest.mark.parametrize("intent", ["question", "problem"])
+def test_with_no_evidence_a_small_model_leaves_the_answer_to_the_user(cli, scripted_server, intent):
+    scripted_server.update(text="Is it the printer?", analysis=ANALYSIS | {"intent": intent})
+    assert cli("draft", "My chainsaw stalls.", "--json").json["text"] == ""
 
 
 def test_another_version_is_not_bound_to_repeat_the_first(cli, scripted_server):
-    scripted_server.update(text="Which lamp?", analysis=ANALYSIS | {"intent": "problem"})
-    cli("draft", "--opportunity", cli("draft", POST, "--json").json["opportunityId"])
+    scripted_server["text"] = "More light."
+    first = cli("draft", POST, "--point", "more light", "--json").json
+    cli("draft", "--opportunity", first["opportunityId"])
     assert [request["temperature"] for request in scripted_server["requests"]] == [0, 0.7]
 
 
@@ -191,7 +188,7 @@ def test_another_version_is_not_bound_to_repeat_the_first(cli, scripted_server):
     ("text", "rules"),
     [
         ("No official garden research explains tall seedlings.", ["support.claim"]),
-        ("Seedlings grow floppy without light, see above.", ["leak.pointer", "support.claim"]),
+        ("Seedlings grow floppy without light, see above.", ["leak.pointer"]),
         ("Tall, floppy seedlings are short of light. Have you asked the RHS?", []),
     ],
 )

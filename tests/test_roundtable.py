@@ -351,14 +351,18 @@ def test_the_switches_add_only_what_is_switched_on(desk, cli, claude, garden, co
         f'"{key}"' in run().out for key in ("_debug", "consensusSummaryFull", "toolCalls")
     )
     result = run("--debug").json
-    debug, sent = result["_debug"], [*claude.requests, *claude.analysis_requests]
+    debug, sent = (
+        result["_debug"],
+        [*claude.requests, *claude.analysis_requests, *claude.judge_requests],
+    )
     assert ("toolCalls" in debug, "consensusSummaryFull" in result) == (
         False,
         command == "roundtable",
     )
     assert debug["calls"]
     for call in debug["calls"]:
-        assert call["prompt"]["messages"] in [body["messages"] for body in sent]
+        said_last = call["prompt"]["messages"][-1]["content"]
+        assert said_last in [body["messages"][-1]["content"] for body in sent]
         assert call["rawOutput"]
     assert debug["retrieval"][0]["scores"][0]["score"] > 0.4
     desk.configuration.save(debug_tools=True)

@@ -13,7 +13,7 @@ from rejoinder.records.opportunities import Analysis
 from rejoinder.records.posts import Turn
 from rejoinder.records.profiles import Profile
 from rejoinder.records.rules import OwnRule, Rulebook
-from tests.support.claude import ANALYSIS
+from tests.support.claude import ANALYSIS, nothing_to_judge
 
 POST = "Why are my seedlings floppy?"
 SAID = "When light is short, seedlings stretch."
@@ -96,8 +96,9 @@ def test_each_action_in_a_draft(cli, draft, claude, action, text, calls, counted
 
 
 def test_a_rule_of_drafting_can_be_switched_off(cli, draft, claude):
-    cli("rules", "set", "support.number", "off")
-    claude.will("Give them light from 7.")
+    cli("rules", "set", "support.link", "off")
+    claude.judge = nothing_to_judge
+    claude.will("More light, as at example.org/lamps.")
     assert draft()["metadata"]["violations"] == []
 
 
@@ -144,6 +145,7 @@ def test_presets_move_the_prompt_and_the_cut(desk, profile, draft, claude, prese
 
 def test_a_minimum_length(desk, profile, draft, claude):
     desk.rules.set_lengths(profile, min_length=30)
+    claude.judge = nothing_to_judge
     claude.will("More light.", "They need a good deal more light.")
     assert draft()["metadata"]["constraints"]["minLength"] == 30
     assert "under the minimum of 30" in claude.last_message

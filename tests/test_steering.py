@@ -7,6 +7,7 @@ import pytest
 from rejoinder import RejoinderError
 from rejoinder.prompts import MARKER
 from rejoinder.records.drafts import Steer
+from tests.support.claude import nothing_to_judge
 
 SHORT = "They are short of light."
 EXPLAINED = "Floppy seedlings want more light, so that is the thing to try."
@@ -14,7 +15,8 @@ CURIOUS = "Yours want light. Which way does the window face?"
 
 
 @pytest.fixture
-def post(desk, profile):
+def post(desk, profile, claude):
+    claude.judge = nothing_to_judge
     return desk.inbox.paste(profile, "Why are my seedlings so floppy?", point="more light").id
 
 

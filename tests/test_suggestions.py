@@ -184,7 +184,7 @@ def test_changes_reach_a_draft_unless_it_was_edited_since(cli, desk, profile, cl
     desk.drafts.edit(draft.id, "Oh. They want more lihgt")
     assert "edited since" in cli("suggestions", "accept", made, "--all").err
     assert desk.suggestions.get(made).accepted == ["1"]
-    assert desk.suggestions.places(desk.suggestions.get(made), "Oh. They want more lihgt") == [
+    assert desk.suggestions.get(made).places("Oh. They want more lihgt") == [
         None,
         (19, 24),
     ]

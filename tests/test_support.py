@@ -32,6 +32,15 @@ def flags(draft, scripted_server, desk):
     return first
 
 
+@pytest.fixture
+def backed(draft, scripted_server):
+    def is_backed(reply):
+        scripted_server.update(text=reply, best="eedlings")
+        return bool(draft()["metadata"]["support"])
+
+    return is_backed
+
+
 def verdict(word, *quotes):
     return lambda body: {"sentences": [{"number": 1, "quotes": quotes, "verdict": word}]}
 
@@ -72,7 +81,6 @@ def test_each_claim_is_linked_to_its_words_and_the_links_follow_an_edit(draft, c
         ("They are getting too much light.", "claim", "They are getting too much light."),
         ("Never keep a lamp above the leaves.", "claim", "Never keep a lamp above the leaves."),
         ("Sorry, but the roots have rotted.", "claim", "Sorry, but the roots have rotted."),
-        ("A Leeds flat is bad for seedlings.", "claim", "A Leeds flat is bad for seedlings."),
         ("Keep a lamp 5 inches above the leaves.", "number", "5 inches"),
         (
             f"{CURE} Did you know that bleach cures mildew?",
@@ -140,11 +148,20 @@ def test_a_point_backs_neither_its_opposite_nor_an_addition(flags, reply):
         ("Feed floppy seedlings only if the leaves turn yellow.", "Feed floppy seedlings."),
     ],
 )
-def test_a_notes_proviso_cannot_be_dropped(flags, cli, garden, note, reply):
+def test_a_notes_proviso_cannot_be_dropped(backed, cli, garden, note, reply):
     write(garden / "seedlings.md", f"{CAUSE} {note}")
     cli("notes", "sync")
-    assert flags(reply) == {"support.claim": reply}
-    assert flags(note) == {}
+    assert (backed(reply), backed(note)) == (False, True)
+
+
+def test_the_post_backs_nothing(backed):
+    assert not backed("A Leeds flat is bad for seedlings.")
+
+
+def test_a_figure_in_other_words_is_not_flagged(flags, cli, garden):
+    write(garden / "seedlings.md", "Floppy seedlings recover in 48 hours under a lamp.")
+    cli("notes", "sync")
+    assert flags("Floppy seedlings recover in two days under a lamp.") == {}
 
 
 def test_with_no_evidence_even_a_short_diagnosis_is_a_claim(cli, claude):

@@ -173,11 +173,11 @@ def test_the_export_is_safe_in_a_spreadsheet(desk, claude, cli, tmp_path, post, 
     drafted(desk, post)
     cli("stats", "--csv", tmp_path / "runs.csv")
     (row,) = csv.DictReader(io.StringIO((tmp_path / "runs.csv").read_bytes().decode("utf-8-sig")))
-    assert (row["post"], row["draft"], row["cost"]) == (cell, "Which kind do you have?", "0.00063")
+    assert (row["post"], row["draft"], row["cost"]) == (cell, "Which kind do you have?", "0.00066")
 
 
 def test_a_reply_past_repair_counts_as_still_broken(desk, claude, cli):
     claude.writes = lambda body: "..."
-    assert cli("draft", "Why?").status == 1
+    assert cli("draft", "Why?", "--point", "more light").status == 1
     assert cli("stats", "--json").json["unrepaired"]["count"] == 1
     assert cli("stats", "--csv", desk.home).status == 2

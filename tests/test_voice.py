@@ -111,12 +111,12 @@ def test_the_likest_replies_show_style_and_back_nothing(
     cli, desk, claude, garden, imported, count, shown
 ):
     desk.configuration.save(style_examples=count)
-    claude.will("Mine did that too. The kiln runs at 1280.", "They are short of light.")
+    claude.will("Mine flopped last May too. The kiln runs at 1280.", "They are short of light.")
     cli("draft", "Why are my seedlings floppy?")
     prompt = claude.requests[0]["messages"][-1]["content"].split(MARKER)[0]
     assert [reply for reply in REPLIES if reply in prompt] == shown
-    assert "the number 1280" in claude.last_message
-    assert "Nothing backs “Mine did that too”" in claude.last_message
+    assert "Nothing backs “The kiln runs at 1280”" in claude.last_message
+    assert "Nothing backs “Mine flopped last May too”" in claude.last_message
 
 
 def test_a_phrase_that_is_always_cut_becomes_a_rule_once_accepted(cli, desk, drafted, show):

@@ -109,6 +109,10 @@ def judged_by_words(body):
     return {"sentences": verdicts}
 
 
+def nothing_to_judge(body):
+    return {"sentences": []}
+
+
 class FakeClaude:
     def __init__(self):
         self.analysis = dict(ANALYSIS)

@@ -27,8 +27,11 @@ from rejoinder.text.terms import terms
 
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
+UNLIKELY = 0.25
 CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:yes|yep|no|nope)[,.!]")
+PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
+CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
 PARTICULAR = lazy_pattern(r"--?\p{L}[\w-]+|\d+|\w+_\w+")
 PREMISE_CHARACTERS = 700
 NEW_TERMS = 3  # a claim that the evidence doesn't bear out, with fewer, may only be a paraphrase
@@ -125,8 +128,7 @@ class Checker:
             return text
         said = [span.of(text) for span in sentences(text)]
         while len(said) > 1 and self.verdicts[said[-1]].outcome == "unsure":
-            earlier = [self.verdicts[each].outcome for each in said[:-1]]
-            if self._rests(said[-1]) or "supported" not in earlier:
+            if self._rests(said[-1]) or not any(map(self._rests, said[:-1])):
                 break
             text = text[: text.rindex(said.pop())].rstrip()
         return text
@@ -140,12 +142,14 @@ class Checker:
         return [each for each in said if self.verdicts[each].outcome != "no claim"]
 
     def _rests(self, claim: str) -> bool:
-        """The entailment model misses many a paraphrase. A figure or a flag shows its source."""
+        """The entailment model misses many a paraphrase. What it took shows its source."""
         if (outcome := self.verdicts[claim].outcome) != "unsure":
             return outcome in ("supported", "borrowed")
-        taken = set(PARTICULAR.findall(claim)) - set(PARTICULAR.findall(self.brief.post))
-        noted = PARTICULAR.findall(" ".join(hit.text for hit in self.brief.passages))
-        return bool(taken) and taken <= set(noted)
+        post, noted = self.brief.post, " ".join(hit.text for hit in self.brief.passages)
+        exact = set(PARTICULAR.findall(claim)) - set(PARTICULAR.findall(post))
+        if exact:
+            return exact <= set(PARTICULAR.findall(noted))
+        return len(taken := terms(claim) - terms(post)) > 1 and taken <= terms(noted)
 
     def _check_yes_or_no(self, opening: str) -> None:
         """Alone, "Yes, you can" says nothing that the notes could deny."""
@@ -234,14 +238,23 @@ class Checker:
             bases = self._bases(claim, premises[sentence])
             if odds.contradicts >= CONTRADICTS:
                 verdicts[sentence] = Verdict("contradicted", bases)
+            elif self._drops_a_proviso(claim, bases):
+                verdicts[sentence] = Verdict("unsure", bases)
             elif odds.entails >= self.least_entailment and bases:
                 theirs = {hit.chunk_id for hit in brief.evidence if hit.reference}
                 borrowed = is_personal(claim) and all(each.chunk_id in theirs for each in bases)
                 verdicts[sentence] = Verdict("borrowed" if borrowed else "supported", bases)
             else:
-                adds = len(terms(claim) - known) >= NEW_TERMS
+                most = NEW_TERMS - 1 if brief.point else NEW_TERMS  # a point has few words to vary
+                adds = len(terms(claim) - known) >= most and odds.entails < UNLIKELY
                 verdicts[sentence] = Verdict("unsupported" if adds else "unsure", bases)
         return verdicts
+
+    def _drops_a_proviso(self, claim: str, bases: list[Basis]) -> bool:
+        """The entailment model lets "do it" follow from "do it only if"."""
+        texts = {hit.chunk_id: hit.text for hit in self.brief.evidence}
+        noted = (texts[each.chunk_id][each.start : each.end] for each in bases if each.chunk_id)
+        return any(map(PROVISO.search, noted)) and not CONDITIONAL.search(claim)
 
     def _can_read(self) -> bool:
         """The small model never stands in for a judge that failed."""

@@ -33,6 +33,10 @@ class Output(Masked):
         """Whether a large model has read it, which knows a paraphrase from an invention."""
         return any(verdict.judged for verdict in self.verdicts.values())
 
+    def is_backed(self, place: int) -> bool:
+        verdicts = (self.verdict(span) for span in self.sentences if span.start <= place < span.end)
+        return any(each and each.outcome == "supported" for each in verdicts)
+
     def states(self, place: int) -> bool:
         """Whether the sentence at that place is a statement."""
         return any(

@@ -77,7 +77,8 @@ def _identifiers(text: Output) -> Iterator[Finding]:
     noted |= {part for each in noted for part in each.split("-")}
     written = LINK.sub(lambda link: " " * len(link[0]), text.original)
     for match in IDENTIFIER.finditer(written):
-        if (name := match[0]) in noted or (name.isalnum() and _among(name, noted)):
+        name, is_member = match[0], written[: match.start()].endswith(".")
+        if name in noted or (name.isalnum() and not is_member and _among(name, noted)):
             continue
         # The author's own name for it may be the very mistake that they ask about.
         twin = process.extractOne(
@@ -87,7 +88,7 @@ def _identifiers(text: Output) -> Iterator[Finding]:
             score_cutoff=LOOKS_ALIKE,
         )
         mistaken = twin and twin[0] not in written and text.states(match.start())
-        if mistaken or not _among(name, asked):
+        if mistaken or not (name in asked if is_member else _among(name, asked)):
             instead = f" The evidence has {twin[0]}." if twin else ""
             yield Finding(Span(*match.span()), message=f"Nothing backs {name}.{instead}")
 
@@ -104,7 +105,8 @@ def _numbers(text: Output) -> Iterator[Finding]:
     exact = [range(*match.span()) for match in EXACT_NUMBER.finditer(text.original)]
     for match in ANY_NUMBER.finditer(text.original):
         left_to_the_judge = text.judged and not any(match.start() in each for each in exact)
-        if left_to_the_judge or EXAMPLE_VALUE.search(text.original, 0, match.start()):
+        reworded = match["word"] and text.is_backed(match.start())
+        if left_to_the_judge or reworded or EXAMPLE_VALUE.search(text.original, 0, match.start()):
             continue
         units = {unit for value, unit in measures if value == _value(match) and unit}
         if units and (unit := UNIT.match(text.original, match.end())) and _unit(match) not in units:
@@ -195,6 +197,7 @@ RULES: tuple[Rule[Output], ...] = (
         hits=("Have you tried --more-light?", "Is grow_light=True set?"),
         misses=("Is the lamp a well-placed one, e.g. above them?",),
         action="reask",
+        yields_to=("leak.file",),
     ),
     Rule(
         id="support.number",

@@ -63,9 +63,12 @@ def html_markdown(html: str) -> tuple[str, str]:
         # A line for each row: a Markdown table can't hold ragged or nested ones.
         for table in reversed(page.select("table")):
             rows = [row.find_all(["td", "th"], recursive=False) for row in table.select("tr")]
-            cells = [[" ".join(cell.get_text(" ").split()) for cell in row] for row in rows]
+            for block in table.select("p, div, br, li"):
+                block.insert_before(" ")
+            cells = [[" ".join(cell.get_text().split()) for cell in row] for row in rows]
             # Word seldom marks a header, and two columns are as often names beside their values.
             headed = len(rows) > 1 and (len(rows[0]) > 2 or all(c.name == "th" for c in rows[0]))
+            headed = headed and any(len(row) == len(rows[0]) for row in rows[1:])
             lines = [table_row(row, cells[0] if headed else []) for row in cells[headed:]]
             captions = [caption.get_text(" ") for caption in table.select("caption")]
             table.clear()
