@@ -66,6 +66,13 @@ def test_no_draft_is_better_than_one_that_urges_no_help(cli, claude):
     assert "call their local emergency number" in outcome.err
 
 
+def test_that_holds_in_other_languages(cli, claude):
+    post = f"{DIVE}\n" + "Bitte schreibt schnell, wir sind hier ganz allein. " * 8
+    claude.will("Gib ihm einen Tee und warte bis morgen.", urgent := "Ruf sofort den Notruf an.")
+    assert cli("draft", post, "--json").json["text"] == urgent
+    assert "German" in claude.requests[0]["messages"][-1]["content"]
+
+
 def test_grief_gets_sympathy_and_no_question(cli, claude):
     claude.will("I'm so sorry about your dad.")
     outcome = cli("draft", "My dad died on Tuesday.")

@@ -161,6 +161,26 @@ def test_a_small_model_says_what_is_missing(draft, scripted_server):
     assert (metadata["coverage"], metadata["missing"]) == ("partial", UNKNOWN)
 
 
+def test_a_point_supplies_what_was_missing(draft, scripted_server):
+    reply = f"{REPLY} Buy the green bag."
+    scripted_server.update(text=reply, best="floppy", analysis=asks(f"{POST} {UNKNOWN}"))
+    metadata = draft(f"{POST} {UNKNOWN}", "--point", "buy the green bag")["metadata"]
+    assert (metadata["coverage"], metadata["missing"]) == ("full", "")
+
+
+def test_with_no_entailment_model_the_pick_decides(draft, desk, scripted_server):
+    desk.configuration.save(min_entailment=0)
+    scripted_server.update(text="Your seedlings want light.", best="floppy")
+    assert draft()["text"] == "Your seedlings want light."
+
+
+def test_a_short_point_does_not_hold_a_long_quotation(draft, claude):
+    judged = {"number": 1, "quotes": ["Lamps are not free"], "verdict": "supported"}
+    claude.judge = lambda body: {"sentences": [judged]}
+    claude.will("Lamps are not free.")
+    assert draft(POST, "--point", "no")["metadata"]["support"] == []
+
+
 def test_a_word_that_asks_nothing_is_not_given_a_question(draft, scripted_server):
     scripted_server.update(text="Ha, thanks!", chances={"nothing": 0.3})
     metadata = draft("legend")["metadata"]
@@ -235,6 +255,7 @@ def test_a_reply_in_the_posts_language_is_not_flagged(draft, scripted_server):
 
 def test_slang_and_jargon_are_english(shared_rows):
     posts = [row["text"] for row in shared_rows("everyday/posts")]
+    posts += ["Do u do vegan pizza?", "Do u ship 2 Canada?"]
     assert [post for post in posts if language_name(post) != "English"] == []
 
 

@@ -258,6 +258,7 @@ sets the wait. Pass `--no-verify` to skip checks. It costs $5. Fixed in 0.28.1: 
         ("Pass --skip-verify.", ["support.identifier"]),
         ("You want httpx.Session().", ["support.identifier"]),
         ("It's fixed in 0.28.2.", ["support.number"]),
+        ("Pass timeout=9.9.9.", ["support.number"]),
         ("It costs $6.", ["support.number"]),
     ],
 )

@@ -102,9 +102,12 @@ class Checker:
             except (ModelError, CapReached) as error:  # the reply is paid for, and worth showing
                 logger.warning("Checking claims by words alone. %s", error)
                 self.by_words_only = True
-        if self.brief.has_evidence:
+        if self.brief.language != ENGLISH:  # neither that model nor our word lists can read it
+            self.by_words_only = True
+            self.verdicts |= dict.fromkeys(new, Verdict("unsure"))
+        elif self.brief.has_evidence:
             self.verdicts |= self._read_here(new)
-            if said[0] in new and self.brief.language == ENGLISH:
+            if said[0] in new:
                 self._check_yes_or_no(said[0])
 
     def answers(self, text: str) -> bool:
@@ -113,7 +116,7 @@ class Checker:
         brief = self.brief
         if not (self._is_small_answer and (claims := self._claims(text))):
             return True
-        if self.by_words_only:
+        if self.by_words_only or not self.least_entailment:
             return brief.doubt <= MUCH_DOUBT
         if brief.doubt > MUCH_DOUBT:
             return self._rests(claims[0])
@@ -124,7 +127,7 @@ class Checker:
 
     def without_padding(self, text: str) -> str:
         """After a sound answer, a small model likes to add a thought of its own."""
-        if not self._is_small_answer or self.by_words_only:
+        if not self._is_small_answer or self.by_words_only or not self.least_entailment:
             return text
         said = [span.of(text) for span in sentences(text)]
         while len(said) > 1 and self.verdicts[said[-1]].outcome == "unsure":
@@ -202,20 +205,16 @@ class Checker:
         if not (quote := quote.strip()):
             return None
         for least in (100, SAME_QUOTE):
-            if fuzz.partial_ratio(quote, self.brief.own_words, score_cutoff=least):
+            if _found(quote, self.brief.own_words, least):
                 return OWN
             for hit in self.brief.evidence:
-                found = fuzz.partial_ratio_alignment(quote, hit.text, score_cutoff=least)
-                if found and 2 * len(hit.text) >= len(quote):
-                    return Basis(chunk_id=hit.chunk_id, start=found.dest_start, end=found.dest_end)
+                if found := _found(quote, hit.text, least):
+                    return Basis(chunk_id=hit.chunk_id, **found._asdict())
         return None
 
     def _read_here(self, said: list[str]) -> dict[str, Verdict]:
         brief = self.brief
         verdicts = dict.fromkeys(said, Verdict("no claim"))
-        if brief.language != ENGLISH:  # neither that model nor our word lists can read it
-            self.by_words_only = True
-            return dict.fromkeys(said, Verdict("unsure"))
         known = REMARKS | terms(" ".join((brief.post, brief.own_words, brief.steer.template)))
         known |= terms(" ".join(hit.headed for hit in brief.evidence))
         claims = {}
@@ -288,6 +287,12 @@ class Checker:
         own = terms(self.brief.own_words) & terms(claim)
         noted = terms(" ".join(piece.text for piece in premise))
         return [OWN, *found] if own - noted or (self.brief.point and not found) else found
+
+
+def _found(quote: str, text: str, least: int) -> Span | None:
+    found = fuzz.partial_ratio_alignment(quote, text, score_cutoff=least)
+    # It also finds a short text inside a long quotation.
+    return Span(found.dest_start, found.dest_end) if found and 2 * len(text) >= len(quote) else None
 
 
 def closest(sentence: str, passages: Sequence[Hit | Citation]) -> list[Basis]:

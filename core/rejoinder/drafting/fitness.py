@@ -41,6 +41,11 @@ UNFINISHED = lazy_pattern(
 CLAUSE_BREAK = lazy_pattern(
     r", (?:and|but|so|while|whereas|which|as|though|although) | because |[;:] | ?[—–] ?| - "
 )
+NAMES_HELP = lazy_pattern(  # in other languages. Where it fails, the user writes the reply.
+    r"""emerg[eê]n|urg[eê]n|ambul[aâá]n|not(?:ruf|arzt|fall)|rettungs|nood|soccorso|скор|救急|急救
+    |(?<!\d)(?:11[0289]|911|988|999|000)(?!\d)""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
 ONE_LINE_CHARACTERS = 140
 POINTER = lazy_pattern(
     r"""\b(?:like[ ]this[ ]one|this[ ](?:link|page|chart|table|post|answer|thread)
@@ -154,7 +159,7 @@ def _follow_up(text: Output) -> Iterator[Finding]:
 def _emergency(text: Output) -> Iterator[Finding]:
     if text.brief.approach != "emergency":
         return
-    if text.brief.language == ENGLISH and not URGES_HELP.search(text):
+    if not (URGES_HELP if text.brief.language == ENGLISH else NAMES_HELP).search(text):
         yield Finding(text.whole)
     for question in _questions(text):
         yield Finding(question, message="Ask no question: they must get help now.")

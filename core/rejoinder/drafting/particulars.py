@@ -104,9 +104,9 @@ def _numbers(text: Output) -> Iterator[Finding]:
     values |= {"1"} if "one" in words(known) else set()
     exact = [range(*match.span()) for match in EXACT_NUMBER.finditer(text.original)]
     for match in ANY_NUMBER.finditer(text.original):
-        left_to_the_judge = text.judged and not any(match.start() in each for each in exact)
-        reworded = match["word"] and text.is_backed(match.start())
-        if left_to_the_judge or reworded or EXAMPLE_VALUE.search(text.original, 0, match.start()):
+        reworded = text.judged or (match["word"] and text.is_backed(match.start()))
+        example = EXAMPLE_VALUE.search(text.original, 0, match.start())
+        if (reworded or example) and not any(match.start() in each for each in exact):
             continue
         units = {unit for value, unit in measures if value == _value(match) and unit}
         if units and (unit := UNIT.match(text.original, match.end())) and _unit(match) not in units:

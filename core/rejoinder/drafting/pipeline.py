@@ -237,7 +237,7 @@ class Drafting:
                 passages = briefing.fitted(briefing.search(progress), model, progress)
                 whole = briefing.whole_notes(model)
                 details |= {"hits": [hit.to_json() for hit in passages], "whole": len(whole)}
-                recorder.note_paths += [hit.source for hit in passages]
+                recorder.note_paths += [hit.source for hit in (*passages, *whole)]
         brief = briefing.brief(profile, passages, self._tables, small_model=model.small)
         if not (model.small and passages):
             post = self._analysed(post, recorder, progress)

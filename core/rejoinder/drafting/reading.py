@@ -69,7 +69,7 @@ def read(
     lines = regex.findall(r"\d+|none", said["lines"] or "")
     picked = [hit for n, hit in enumerate(brief.passages, 1) if str(n) in lines]
     missing = [each for each, line in zip(asked, lines, strict=False) if line == "none"]
-    if not picked:
+    if not picked or brief.point:  # which is meant to supply the rest
         missing = []
     elif lines[0] == "none":  # its doubt was of the other question
         doubt = MUCH_DOUBT

@@ -83,7 +83,11 @@ class Writer:
             attempts.append(reply := self._checked(completion))
             if self.brief.question and reply.brief.coverage == "none":
                 if not asked:  # what it wrote shows that the excerpts don't answer after all
-                    return self._left_to_the_user()
+                    unanswered = replace(self.brief, coverage="none", passages=[], question="")
+                    if not unanswered.care:
+                        return self._left_to_the_user()
+                    self.brief = self.checker.brief = unanswered  # comfort needs no notes
+                    return self.write(max_reasks)
                 attempts.pop()
                 break
             if not reply.faults:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from rejoinder.drafting.briefing import UNANALYSED, Briefing
@@ -275,10 +276,14 @@ class Suggestions:
         cited = self._notes.still_shown(profile.id, draft.metadata.citations)
         passages = [*(Hit(heading="", **dict(each)) for each in cited), *found]
         recorder.note_paths += [hit.source for hit in passages]
-        models_words = [draft.offered or "", *(each.suggested for each in self.of_draft(draft.id))]
+        suggested = [
+            (each.suggested, each.result) for each in self.of_draft(draft.id) if each.accepted
+        ]
+        models_words = [draft.offered or "", *chain(*suggested)]
         said = [span.of(draft.text) for span in sentences(draft.text)]
         typed = [each for each in said if not any(each in text for text in models_words)]
-        briefing = Briefing(post, UNANALYSED, None, self._notes, settings)
+        analysis, care = post.analysis or UNANALYSED, draft.metadata.care
+        briefing = Briefing(post, analysis, care, self._notes, settings)
         brief = briefing.brief(profile, passages, self._tables, small_model=model.small)
         brief = replace(brief, users_sentences=typed)
         judge = self._models.judge_of(model)

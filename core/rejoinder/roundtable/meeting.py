@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 
 from rejoinder.discipline.engine import run
-from rejoinder.drafting import support
+from rejoinder.drafting import particulars, support
 from rejoinder.drafting.briefing import UNANALYSED, Briefing
 from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.output import Output
@@ -142,12 +142,13 @@ class Meeting:
         passages = [Hit(heading="", **dict(each)) for each in now.passages]
         briefing = Briefing(post, UNANALYSED, None, self.notes, settings)
         brief = briefing.brief(profile, passages, self.tables, small_model=False)
-        # A large model's seats read the passages themselves.
+        # A large model's seats read the passages themselves, and need only the exact checks.
         small = any(self.models.named(seat.model).small for seat in self._table.seats)
         checker = Checker(brief, None, settings.min_entailment, Recorder(), progress)
         if small:
             checker.check(now.subject)
-        found = run(support.RULES, Output(now.subject, brief, checker.verdicts))
+        rules = support.RULES if small else particulars.RULES
+        found = run(rules, Output(now.subject, brief, checker.verdicts))
         return list(dict.fromkeys(violation.message for violation in found))[:MAX_FINDINGS]
 
     def _answers(

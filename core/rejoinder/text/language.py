@@ -10,20 +10,20 @@ from rejoinder.text.terms import FUNCTION_WORDS, words
 
 ENGLISH = "English"
 LANGUAGE_CODE = regex.compile(r"[a-z]{2,3}(?:-[A-Za-z0-9]{2,8})*")
-LIKELY_LEAD = (
-    6  # of log-probability: a few words fit many languages, so the likely one is preferred
-)
+LIKELY_LEAD = 6  # of log-probability: a few words fit many languages
 # Those that other languages have too are left out.
 ONLY_ENGLISH = {word for word in FUNCTION_WORDS if len(word) > 2} - {"also", "was", "will", "her"}
 TELLING_WORDS = 4
+ENGLISH_LEAD = 18
+COMMON = ("en", "de", "es", "fr", "it", "nl", "pt")  # or Dutch would pass for Afrikaans
 
 
-def language_code(text: str, likely: str = "") -> str:
+def language_code(text: str, likely: str = "", by: float = LIKELY_LEAD) -> str:
     likely = likely.partition("-")[0].lower()
     if not (plain := without_addresses(text)) or not regex.search(r"\p{L}", plain):
         return likely if LANGUAGE_CODE.fullmatch(likely) else "en"
     scores = dict(_identifier().rank(plain))
-    lead = {"en": LIKELY_LEAD / 2, likely: LIKELY_LEAD}
+    lead = dict.fromkeys(COMMON, LIKELY_LEAD / 2) | {likely: by}
     return str(max(scores, key=lambda code: scores[code] + lead.get(code, 0)))
 
 
@@ -35,7 +35,8 @@ def language_name(text: str, declared: str = "") -> str:
         return ENGLISH
     from babel import Locale
 
-    return str(Locale("en").languages.get(language_code(text, declared or "en"), ENGLISH))
+    code = language_code(text, declared) if declared else language_code(text, "en", ENGLISH_LEAD)
+    return str(Locale("en").languages.get(code, ENGLISH))
 
 
 @cache
