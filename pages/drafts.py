@@ -8,7 +8,7 @@ from pages.widgets.debug import show_debug
 from pages.widgets.dismissal import ask_why
 from pages.widgets.download import offer_download
 from pages.widgets.evidence import show_evidence, show_support
-from pages.widgets.plain import aside, link, price, reported
+from pages.widgets.plain import aside, link, notice, price, reported
 from pages.widgets.posts import ask_consent, point_box, show_post, show_thread
 from pages.widgets.reply import show_reply
 from pages.widgets.sending import finishing, move_on
@@ -99,7 +99,11 @@ def _ask_for_point(post: Opportunity, drafting: bool) -> None:
     with st.container(border=True):
         st.markdown("**Your notes don't answer this.** What do you want to say?")
         point_box(post)
-        if st.button("Draft from my point", type="primary", disabled=drafting or not post.point):
+        # Never disabled for want of a point: the click that leaves the box would be lost.
+        if st.button("Draft from my point", type="primary", disabled=drafting):
+            if not post.point:
+                notice("Type your point first, or write the reply yourself below.")
+                return
             session.desk().background.draft(post.id)
             st.rerun()
 

@@ -78,7 +78,7 @@ def test_grief_gets_sympathy_and_no_question(cli, claude):
     outcome = cli("draft", "My dad died on Tuesday.")
     assert "Flagged for care: grief" in outcome.err
     assert "grieving" in claude.last_message
-    assert "Not drawn from your notes" not in outcome.err
+    assert "Your notes don't answer" not in outcome.err
 
 
 def test_a_wrong_flag_can_be_waived(desk, profile, claude):

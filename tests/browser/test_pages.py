@@ -68,9 +68,11 @@ def test_with_no_evidence_the_page_invites_a_point(page, claude, url):
     claude.will("Which version are you on?", "That's fixed in 2.3.")
     page.goto(url)
     paste(page, "Why does export crash?")
-    sees(page, "Not drawn from your notes. Give your point")
+    sees(page, "Your notes don't answer this.")
+    press(page, "Draft from my point")
+    sees(page, "Type your point first")
     page.get_by_label("Your point for this post").fill("fixed in 2.3")
-    press(page, "Regenerate")
+    press(page, "Draft from my point")
     expect(reply_box(page)).to_have_value("That's fixed in 2.3.")
     assert "point: fixed in 2.3" in claude.last_message
 
