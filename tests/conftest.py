@@ -102,6 +102,7 @@ def tiny_weights(tmp_path_factory):
 @pytest.fixture(scope="session")
 def checker(tmp_path_factory):
     code = "from rejoinder.notes.entailment import CLAIMS; CLAIMS.load(lambda *said: None)"
+    code += "; from rejoinder.drafting.reading import WORDS; WORDS.embed([])"
     _download(code, tmp_path_factory)
 
 

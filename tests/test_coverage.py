@@ -133,6 +133,22 @@ def test_a_thought_of_its_own_after_the_answer_is_left_out(draft, scripted_serve
     assert (draft()["text"], len(scripted_server["requests"])) == (REPLY, 1)
 
 
+@pytest.mark.parametrize(
+    ("question", "doubt", "coverage"),
+    [
+        ("Why are my zamioculcas seedlings floppy?", 0.01, "none"),
+        ("Why are my seedlings floppy in Spain?", 0.01, "full"),
+        ("Are floppy seedlings covered by my insurance?", 0.1, "none"),
+    ],
+)
+def test_a_word_that_no_note_has_shows_another_subject(
+    draft, scripted_server, question, doubt, coverage
+):
+    scripted_server.update(text=REPLY, best="floppy", analysis=asks(question))
+    scripted_server["chances"] = {"none": doubt}
+    assert draft(question)["metadata"]["coverage"] == coverage
+
+
 def test_one_error_code_does_not_answer_for_another(draft, cli, garden, scripted_server):
     write(garden / "pump.md", "# Pump errors\n\nE11 means that the filter is blocked.")
     cli("notes", "sync")

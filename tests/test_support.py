@@ -81,6 +81,7 @@ def test_each_claim_is_linked_to_its_words_and_the_links_follow_an_edit(draft, c
         ("They are getting too much light.", "claim", "They are getting too much light."),
         ("Never keep a lamp above the leaves.", "claim", "Never keep a lamp above the leaves."),
         ("Sorry, but the roots have rotted.", "claim", "Sorry, but the roots have rotted."),
+        ("Keep one lamp of 5 per mile.", "number", "5 per mile"),
         ("Keep a lamp 5 inches above the leaves.", "number", "5 inches"),
         (
             f"{CURE} Did you know that bleach cures mildew?",

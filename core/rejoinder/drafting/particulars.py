@@ -40,6 +40,7 @@ UNIT = lazy_pattern(
     ),
     regex.IGNORECASE,
 )
+PER = lazy_pattern(r" per(?= )|/")
 NAME = lazy_pattern(r"(?<![\w'’@#/.])\p{Ll}{0,2}\p{Lu}\w+(?:['’]\w+)?")
 EVERYDAY_CAPITALS = frozenset(("ok", "tv", "pc", "diy", "imo", "btw", "fyi", "lol", "tbh", "fwiw"))
 IDENTIFIER = lazy_pattern(
@@ -111,6 +112,11 @@ def _numbers(text: Output) -> Iterator[Finding]:
         units = {unit for value, unit in measures if value == _value(match) and unit}
         if units and (unit := UNIT.match(text.original, match.end())) and _unit(match) not in units:
             span = Span(match.start(), unit.end())
+            yield Finding(span, message=f"Nothing backs {span.of(text.original)}; keep the unit.")
+        rate = PER.match(text.original, match.end())
+        per = rate and UNIT.match(text.original, rate.end())
+        if per and per.lastindex not in {each.lastindex for each in UNIT.finditer(known)}:
+            span = Span(match.start(), per.end())
             yield Finding(span, message=f"Nothing backs {span.of(text.original)}; keep the unit.")
         # "You two" and "a thousand thanks" state nothing.
         figurative = match["word"] and not text.states(match.start())

@@ -12,7 +12,7 @@ from rejoinder.drafting.brief import Brief
 from rejoinder.drafting.briefing import UNANALYSED, Briefing
 from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.context import Context
-from rejoinder.drafting.reading import read
+from rejoinder.drafting.reading import WORDS, read
 from rejoinder.drafting.results import generation_of, metadata_of, trace_of
 from rejoinder.drafting.writer import Writer
 from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError
@@ -127,8 +127,10 @@ class Drafting:
     def download_checker(self, progress: Progress = unreported) -> None:
         """Ahead of the first draft from notes, which would otherwise do it."""
         self._notes.reranked([], [""], progress)
-        if self._configuration.load().min_entailment and self._models.drafting().small:
-            entailment.CLAIMS.load(progress)
+        if self._models.drafting().small:
+            WORDS.embed([], progress)
+            if self._configuration.load().min_entailment:
+                entailment.CLAIMS.load(progress)
 
     def warm_up(self) -> None:
         """Load what the first draft would wait for, but download nothing. The embedded model

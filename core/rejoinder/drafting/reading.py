@@ -10,17 +10,20 @@ from dataclasses import replace
 import regex
 
 from rejoinder.drafting.analysis import PostLabels, keywords_for
-from rejoinder.drafting.brief import MUCH_DOUBT, Brief, briefly
+from rejoinder.drafting.brief import MUCH_DOUBT, SOME_DOUBT, Brief, briefly
 from rejoinder.errors import ModelError
 from rejoinder.models import Model
 from rejoinder.models.recorder import Recorder
 from rejoinder.notes import Hit
+from rejoinder.notes.embedder import Embedder
+from rejoinder.notes.encoders import encoder_for
 from rejoinder.progress import Progress
 from rejoinder.prompts import prompt_for
 from rejoinder.records.opportunities import ASKING, NO_QUESTION, Analysis
+from rejoinder.text.language import ENGLISH
 from rejoinder.text.patterns import lazy_pattern
-from rejoinder.text.spans import sentences
-from rejoinder.text.terms import content_words
+from rejoinder.text.spans import sentences, without_addresses
+from rejoinder.text.terms import content_words, terms
 
 READING = lazy_pattern(
     r"""ask:[ ]*(?P<question>.*)\s+ (?:best[ ]lines?:(?P<lines>.*)\s+)?
@@ -32,6 +35,8 @@ ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 TOPIC_WORDS = 5
 ASKS_NOTHING = 0.12
 NO_ANSWER = 0.8
+WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
+ALIKE = 0.42  # "mail" is that like "post", and "branch" is not that like "wood"
 
 
 def read(
@@ -78,10 +83,11 @@ def read(
     if not answered or doubt >= NO_ANSWER or brief.one_line:
         return unanswered
     question = " ".join(answered)
-    passages = _evidence(brief.passages, picked if doubt <= MUCH_DOUBT else [], nearest(question))
-    if _only_other_codes(question, passages):
-        return unanswered
+    near = nearest(question)
+    passages = _evidence(brief.passages, picked if doubt <= MUCH_DOUBT else [], near)
     brief = replace(brief, passages=passages, question=question, doubt=doubt)
+    if _only_other_codes(question, passages) or _about_something_else(brief, near, progress):
+        return unanswered
     return replace(brief, coverage="partial" if missing else "full", missing=" ".join(missing))
 
 
@@ -91,6 +97,25 @@ def _evidence(shown: list[Hit], picked: list[Hit], nearest: list[Hit]) -> list[H
     chosen = [next(current, shown[0]), *picked, shown[0]]
     chosen += [new for new in shown if any(map(new.may_replace, chosen))][:1]
     return list({hit.text: hit for hit in chosen}.values())
+
+
+def _about_something_else(brief: Brief, near: list[Hit], progress: Progress) -> bool:
+    """Notes on one fish seem to answer for another. What gives it away is a word of the question
+    that no note has, and that is like no word of the evidence. A common word may be incidental,
+    so it counts only if the model had its doubts."""
+    if brief.point or brief.language != ENGLISH:
+        return False
+    noted = terms(" ".join(hit.headed for hit in (*near, *brief.passages)))
+    absent = terms(without_addresses(brief.post)) - noted
+    unknown = [w for w in content_words(brief.question) if w.isalpha() and terms(w) <= absent]
+    if unknown and brief.doubt < SOME_DOUBT:
+        (encoder := encoder_for(WORDS.name)).load(progress)
+        unknown = [w for w in unknown if len(encoder.token_ids(w)) > 1]  # a common word is one
+    evidence = list(set(content_words(" ".join(briefly(brief.passages)))))
+    if not (unknown and evidence):
+        return False
+    likeness = WORDS.embed(unknown, progress, recall=True) @ WORDS.embed(evidence, recall=True).T
+    return bool(likeness.max(axis=1).min() < ALIKE)
 
 
 def _only_other_codes(question: str, passages: list[Hit]) -> bool:
