@@ -10,7 +10,14 @@ from pydantic import BeforeValidator
 from rapidfuzz import fuzz
 
 from rejoinder.drafting.brief import MUCH_DOUBT, SOME_DOUBT, Brief, as_notes, briefly
-from rejoinder.drafting.sentence_kinds import REMARKS, assumption_in, is_personal, statement_in
+from rejoinder.drafting.sentence_kinds import (
+    NAMES_HELP,
+    REMARKS,
+    URGES_HELP,
+    assumption_in,
+    is_personal,
+    statement_in,
+)
 from rejoinder.errors import CapReached, ModelError
 from rejoinder.models import Model
 from rejoinder.models.recorder import Recorder
@@ -92,6 +99,8 @@ class Checker:
         for sentence in said:
             if sentence in self.brief.steer.template or sentence in self.brief.users_sentences:
                 self.verdicts[sentence] = Verdict("supported", [OWN])
+            elif self.brief.approach == "emergency" and self._only_urges_help(sentence):
+                self.verdicts[sentence] = Verdict("no claim")  # whatever a judge might say
         if not (new := [sentence for sentence in said if sentence not in self.verdicts]):
             return
         self.progress("Checking the claims")
@@ -140,6 +149,11 @@ class Checker:
     def _is_small_answer(self) -> bool:
         return bool(self.brief.question) and not (self.brief.point or self.brief.steer.template)
 
+    def _only_urges_help(self, sentence: str) -> bool:
+        if self.brief.language == ENGLISH:
+            return bool(URGES_HELP.search(sentence)) and not statement_in(sentence)
+        return bool(NAMES_HELP.search(sentence))
+
     def _claims(self, text: str) -> list[str]:
         said = (span.of(text) for span in sentences(text))
         return [each for each in said if self.verdicts[each].outcome != "no claim"]
@@ -151,7 +165,7 @@ class Checker:
         post, noted = self.brief.post, " ".join(hit.text for hit in self.brief.passages)
         exact = set(PARTICULAR.findall(claim)) - set(PARTICULAR.findall(post))
         if exact:
-            return exact <= set(PARTICULAR.findall(noted))
+            return not exact.isdisjoint(PARTICULAR.findall(noted))
         return len(taken := terms(claim) - terms(post)) > 1 and taken <= terms(noted)
 
     def _check_yes_or_no(self, opening: str) -> None:

@@ -15,7 +15,7 @@ from rejoinder.drafting import support
 from rejoinder.drafting.brief import Brief
 from rejoinder.drafting.claims import Verdict
 from rejoinder.drafting.output import Output
-from rejoinder.drafting.sentence_kinds import URGES_HELP, is_question, statement_in
+from rejoinder.drafting.sentence_kinds import NAMES_HELP, URGES_HELP, is_question, statement_in
 from rejoinder.records.drafts import Violation
 from rejoinder.text.language import ENGLISH
 from rejoinder.text.patterns import lazy_pattern
@@ -40,11 +40,6 @@ UNFINISHED = lazy_pattern(
 )
 CLAUSE_BREAK = lazy_pattern(
     r", (?:and|but|so|while|whereas|which|as|though|although) | because |[;:] | ?[—–] ?| - "
-)
-NAMES_HELP = lazy_pattern(  # in other languages. Where it fails, the user writes the reply.
-    r"""emerg[eê]n|urg[eê]n|ambul[aâá]n|not(?:ruf|arzt|fall)|rettungs|nood|soccorso|скор|救急|急救
-    |(?<!\d)(?:11[0289]|911|988|999|000)(?!\d)""",
-    regex.VERBOSE | regex.IGNORECASE,
 )
 ONE_LINE_CHARACTERS = 140
 POINTER = lazy_pattern(

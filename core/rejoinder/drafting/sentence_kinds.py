@@ -33,6 +33,11 @@ URGES_HELP = lazy_pattern(
     | \b(?:help|doctor|medical)\b[^.!?\n]{0,30}?\b(?:now|immediately|urgently|away|once)\b)""",
     regex.VERBOSE | regex.IGNORECASE,
 )
+NAMES_HELP = lazy_pattern(  # in other languages. Where it fails, the user writes the reply.
+    r"""emerg[eê]n|urg[eê]n|ambul[aâá]n|not(?:ruf|arzt|fall)|rettungs|nood|soccorso|скор|救急|急救
+    |(?<!\d)(?:11[0289]|911|988|999|000)(?!\d)""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
 # "Sorry, but that kills them": the courtesy ends where a statement begins.
 AFTER_COURTESY = lazy_pattern(
     r"(?:,? but\b|,(?: (?:and|though|because))? |[;:] | ?[—–]| -) ?(?=\w)"
