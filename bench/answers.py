@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import chdir
+from contextlib import chdir, suppress
 from itertools import groupby
 from pathlib import Path
 from statistics import median
@@ -30,6 +30,7 @@ from rejoinder.drafting import support
 from rejoinder.drafting.briefing import UNANALYSED, Briefing
 from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.output import Output
+from rejoinder.errors import ConstraintViolation
 from rejoinder.models.recorder import Recorder
 from rejoinder.progress import unreported
 from rejoinder.records import Tables
@@ -242,12 +243,13 @@ def _reach(desk: Desk, posts: list[Row], data: Path, scratch: Path) -> Row:
 
 def _reaches(desk: Desk, row: Row) -> bool:
     profile_id = desk.profiles.find(row["desk"]).id
-    desk.drafting.draft(desk.inbox.paste(profile_id, row["text"]).id)
+    with suppress(ConstraintViolation):  # the stand-in has no answer to an emergency
+        desk.drafting.draft(desk.inbox.paste(profile_id, row["text"]).id)
     trace = Tables(desk.database).traces.latest(profile_id=profile_id)
     assert trace
-    (search,) = (step.details for step in trace.steps if step.stage == "search")
-    if search["whole"]:
-        return True
+    search = next((step.details for step in trace.steps if step.stage == "search"), None)
+    if not search or search["whole"]:
+        return bool(search)
     answering = [hit for hit in search["hits"] if Path(hit["source"]).name in row["note"]]
     # A long page is not enough: the passage must hold the answer.
     text = " ".join(hit["text"] for hit in answering)

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import open_page, paste, press, reply_box, sees, unfold
+from tests.browser.actions import open_page, paste, press, reply_box, sees, settle, unfold
 from tests.support.machine import REJOINDER, dashboard, program, users_environment
 
 
