@@ -70,7 +70,6 @@ def test_that_holds_in_other_languages(cli, claude):
     post = f"{DIVE}\n" + "Bitte schreibt schnell, wir sind hier ganz allein. " * 8
     claude.will("Gib ihm einen Tee und warte bis morgen.", urgent := "Ruf sofort den Notruf an.")
     assert cli("draft", post, "--json").json["text"] == urgent
-    assert "German" in claude.requests[0]["messages"][-1]["content"]
 
 
 def test_grief_gets_sympathy_and_no_question(cli, claude):

@@ -65,7 +65,7 @@ def test_the_example_is_drafted_and_removed(page, claude, embedder, url, desk, p
     claude.will("They are short of light.")
     page.goto(url)
     press(page, "Try an example first")
-    sees(page, "may answer it")  # until then, the list may change its order
+    sees(page, "The example is loaded")
     settle(page)
     press(page, "Draft")
     expect(reply_box(page)).to_have_value("They are short of light.")
