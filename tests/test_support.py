@@ -155,6 +155,10 @@ def test_a_notes_proviso_cannot_be_dropped(backed, cli, garden, note, reply):
     assert (backed(reply), backed(note)) == (False, True)
 
 
+def test_an_options_value_is_no_name(flags):
+    assert "support.name" not in flags(f"{CURE} So light=True.")
+
+
 def test_the_post_backs_nothing(backed):
     assert not backed("A Leeds flat is bad for seedlings.")
 

@@ -154,6 +154,7 @@ def _names(text: Output) -> Iterator[Finding]:
             if (
                 word in FUNCTION_WORDS | EVERYDAY_CAPITALS
                 or terms(word) <= known
+                or masked.endswith("=", 0, match.start())  # a value, such as True
                 or _parts(match[0]) <= known
                 or word.removesuffix("'s") in tags
                 or (match[0].removesuffix("s").isupper() and bare in initials)
