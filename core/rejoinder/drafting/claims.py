@@ -125,7 +125,7 @@ class Checker:
         brief = self.brief
         if not (self._is_small_answer and (claims := self._claims(text))):
             return True
-        if self.by_words_only or not self.least_entailment:
+        if self._compares_words:
             return brief.doubt <= MUCH_DOUBT
         if brief.doubt > MUCH_DOUBT:
             return self._rests(claims[0])
@@ -136,7 +136,7 @@ class Checker:
 
     def without_padding(self, text: str) -> str:
         """After a sound answer, a small model likes to add a thought of its own."""
-        if not self._is_small_answer or self.by_words_only or not self.least_entailment:
+        if not self._is_small_answer or self._compares_words:
             return text
         said = [span.of(text) for span in sentences(text)]
         while len(said) > 1 and self.verdicts[said[-1]].outcome == "unsure":
@@ -144,6 +144,10 @@ class Checker:
                 break
             text = text[: text.rindex(said.pop())].rstrip()
         return text
+
+    @property
+    def _compares_words(self) -> bool:
+        return self.by_words_only or not self.least_entailment
 
     @property
     def _is_small_answer(self) -> bool:
@@ -175,6 +179,11 @@ class Checker:
             (odds,) = entailment.CLAIMS.read([(premise, f"{self.brief.question} {opening}")])
             if odds.contradicts >= SURELY_CONTRADICTS:
                 self.verdicts[opening] = Verdict("contradicted")
+
+    def outcomes(self, text: str) -> list[Outcome]:
+        """Of its sentences that were checked."""
+        verdicts = (self.verdicts.get(span.of(text)) for span in sentences(text))
+        return [each.outcome for each in verdicts if each]
 
     def support(self, text: str) -> list[Support]:
         found = ((span, self.verdicts.get(span.of(text))) for span in sentences(text))
@@ -271,9 +280,9 @@ class Checker:
 
     def _can_read(self) -> bool:
         """The small model never stands in for a judge that failed."""
-        if self.least_entailment and not self.by_words_only:
+        if not self._compares_words:
             self.by_words_only = not entailment.CLAIMS.available(self.progress)
-        return bool(self.least_entailment) and not self.by_words_only
+        return not self._compares_words
 
     def _premise(self, claim: str) -> list[_Piece]:
         """The evidence nearest to the claim and the post, in its own order."""

@@ -73,10 +73,14 @@ def _address(link: str) -> str:
     return regex.sub(r"\A(?:https?://)?(?:www\.)?|/\Z", "", link.lower())
 
 
+def _links_blanked(text: Output) -> str:
+    return LINK.sub(lambda link: " " * len(link[0]), text.original)
+
+
 def _identifiers(text: Output) -> Iterator[Finding]:
     noted, asked = (set(regex.findall(r"-*\w[\w-]*", each)) for each in (text.evidence, text.known))
     noted |= {part for each in noted for part in each.split("-")}
-    written = LINK.sub(lambda link: " " * len(link[0]), text.original)
+    written = _links_blanked(text)
     for match in IDENTIFIER.finditer(written):
         name, is_member = match[0], written[: match.start()].endswith(".")
         if name in noted or (name.isalnum() and not is_member and _among(name, noted)):
@@ -145,7 +149,7 @@ def _names(text: Output) -> Iterator[Finding]:
     known = terms(text.known) | {term for word in NAME.findall(text.known) for term in _parts(word)}
     initials = "".join(word[0] for word in words(text.known) if word not in ("of", "and", "the"))
     tags = "".join(regex.findall(r"[#@/]\S+", text.known)).lower()
-    masked = LINK.sub(lambda link: " " * len(link[0]), text.original)
+    masked = _links_blanked(text)
     found: list[Span] = []
     for start, end in text.sentences:
         for match in NAME.finditer(masked, start, end):

@@ -152,8 +152,7 @@ class Writer:
         elif brief.point and coverage != "partial":
             coverage = "full"
         elif coverage is None:
-            verdicts = (self.checker.verdicts.get(s.of(reply.text)) for s in sentences(reply.text))
-            answers = any(each and each.outcome in ("supported", "unsure") for each in verdicts)
+            answers = {"supported", "unsure"}.intersection(self.checker.outcomes(reply.text))
             coverage = "full" if answers else "none"
         return replace(reply, brief=replace(brief, coverage=coverage))
 

@@ -32,7 +32,6 @@ from rejoinder.records.requests import Request
 from rejoinder.records.suggestions import Wish
 from rejoinder.review.rewriting import Rewriter
 from rejoinder.settings import Configuration
-from rejoinder.text.spans import sentences
 
 SMALL_TALK = ("courtesy", "comfort")
 
@@ -179,8 +178,7 @@ class Trials:
         try:
             with suppress(ConstraintViolation):  # it wrote, but nothing that could be offered
                 reply = writer.write(self.configuration.load().max_reasks)
-                said = (checker.verdicts.get(s.of(reply.text)) for s in sentences(reply.text))
-                claims = [each.outcome for each in said if each and each.outcome != "no claim"]
+                claims = [each for each in checker.outcomes(reply.text) if each != "no claim"]
                 fields |= {
                     "text": reply.text,
                     "remaining": reply.violations,
