@@ -7,7 +7,7 @@ from rejoinder.shapes import Record, now
 from rejoinder.store import Database, Records
 
 # Lanes run side by side, so a draft never waits for indexing, nor indexing for a download.
-Lane = Literal["drafts", "notes", "downloads", "accounts", "lab", "tries", "roundtables"]
+Lane = Literal["drafts", "notes", "downloads", "accounts", "imports", "lab", "tries", "roundtables"]
 ACTIVE = ["queued", "running"]
 
 
