@@ -5,6 +5,8 @@ import zipfile
 
 import pytest
 
+from rejoinder.notes.reading import read_note
+from rejoinder.notes.records import Unreadable
 from tests.support.files import write
 
 DOCUMENT = """<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">
@@ -143,3 +145,67 @@ def test_an_emoji_that_front_matter_escapes_in_halves(garden, best):
     head = r'title: "Bees \ud83d\udc1d \ud83d"' + "\n" + r'tags: ["\udc1d"]'
     (garden / "a.md").write_text(f"---\n{head}\n---\nWrap the hive in winter.")
     assert best("Wrap the hive").heading == "Bees 🐝 \ufffd"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def text_of(data, name="a.md"):
+        (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        return "\n".join(passage.text for passage in read_note(tmp_path / name).passages)
+
+    return text_of
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Pomidory potrzebują więcej światła, więc postaw je przy oknie.", "cp1250"),
+        ("Pomidory potrzebują więcej światła, więc postaw je przy oknie.", "iso8859-2"),
+        ("Οι ντομάτες χρειάζονται περισσότερο φως.", "cp1253"),
+        ("Domatesler daha fazla ışığa ihtiyaç duyar.", "cp1254"),
+        ("עגבניות צריכות יותר אור שמש.", "cp1255"),
+        ("الطماطم تحتاج إلى مزيد من الضوء.", "cp1256"),
+        ("Помидорам нужно больше света.", "koi8-r"),
+        ("Помидорам нужно больше света.", "cp1251"),
+        ("番茄需要更多的陽光，所以把它們放在窗邊。", "big5"),
+        ("Les tomates préfèrent être près de la fenêtre, même en été.", "mac-roman"),
+        ("It costs £5.", "cp1252"),
+        ("Don’t water.", "cp1252"),
+    ],
+)
+def test_a_note_in_any_code_page(read, text, encoding):
+    assert read(text.encode(encoding), "a.txt") == text
+
+
+@pytest.mark.parametrize("text", ["Café.", "Crème brûlée — naïve 🌱", "Помидорам нужен свет."])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_stray_byte_spoils_nothing(read, text, encoding):
+    assert read(text.encode(encoding) + b" Don\x92t water.") == f"{text} Don’t water."
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("Start a cell with %%time.\n\nThen run it.", "Start a cell with %%time.\n\nThen run it."),
+        ("Use %%time or %%bash.", "Use %%time or %%bash."),
+        ("Type %% for a sign.\n\nRun it.%%Sam won't%%", "Type %% for a sign.\n\nRun it."),
+        ("Run it.\n\n%%\nSam won't.\n\nEver.\n%%\n\nTwice.", "Run it.\n\nTwice."),
+        ("Run it. %%Sam\nwon't%%", "Run it."),
+        ("".join(f"{'  ' * n}- a\n" for n in range(40)) + "- End.", "a\n" * 40 + "End."),
+        (f"---\na: {'[' * 600}{']' * 600}\n---\nRun it.", "Run it."),
+        ("---\ntitle: &a [*a]\n---\nRun it.", "Run it."),
+    ],
+    ids=range(8),
+)
+def test_a_note_is_read_to_its_end(read, written, shown):
+    assert read(written) == shown
+
+
+@pytest.mark.parametrize(
+    ("middle", "cause"),
+    [(">" * 300, "nested too deeply"), ("%% Sam", "End it with %%"), ("<!-- Sam", "with -->")],
+    ids=range(3),
+)
+def test_a_note_that_would_be_cut_off_says_why(read, middle, cause):
+    with pytest.raises(Unreadable, match=cause):
+        read(f"Start.\n\n{middle} a\n\nEnd.")

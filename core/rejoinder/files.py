@@ -1,5 +1,6 @@
 """Reading text as people save it, and writing files that a crash can't tear."""
 
+import codecs
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,10 +10,12 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-# One Windows code page for each script: a short text can't tell two Latin ones apart.
-ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+WESTERN = "Windows-1252"
+CLOSE_CALL = 0.04  # of chardet's confidence: a few words fit several code pages
+
+codecs.register_error(
+    "western",
+    lambda at: (at.object[at.start : at.end].decode(WESTERN, "replace"), at.end),  # type: ignore[attr-defined]
 )
 
 
@@ -20,10 +23,23 @@ def decode(data: bytes) -> str:
     """The text with plain line feeds. Raises ValueError for bytes that aren't text."""
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
-    if found is None:
+    ranked = chardet.detect_all(
+        data, ignore_threshold=True, max_bytes=len(data) + 1, exclude_encodings=["maclatin2"]
+    )
+    best = ranked[0]["confidence"]
+    close = [each["encoding"] for each in ranked if each["confidence"] >= best - CLOSE_CALL]
+    if not (encoding := WESTERN if WESTERN in close else close[0]):
         raise ValueError("it is not text in any known encoding")
-    return data.decode(found).replace("\r\n", "\n").replace("\r", "\n")
+    if not encoding.lower().startswith("utf") and _nearly_utf8(data):
+        encoding = "utf-8-sig"
+    return data.decode(encoding, "western").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _nearly_utf8(data: bytes) -> bool:
+    """For chardet, one byte that was pasted from a Windows program rules UTF-8 out."""
+    sound = data.decode(errors="ignore")
+    beyond_ascii = len(sound) - len(sound.encode("ascii", "ignore"))
+    return 0 < len(data) - len(sound.encode()) <= beyond_ascii
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -9,7 +9,7 @@ from rejoinder.records.opportunities import Opportunity
 from rejoinder.records.posts import Author, Post
 from rejoinder.shapes import now
 from rejoinder.text.limits import accept
-from rejoinder.text.rows import Row, read_rows
+from rejoinder.text.rows import UNCLOSED, Row, read_rows
 
 MAX_BYTES = 10 * 2**20
 MAX_ROWS = 5000
@@ -26,7 +26,7 @@ def rows_in(name: str, data: bytes) -> list[Row]:
         raise InvalidInput(f"{name} is not readable text.", "Save it as CSV, in UTF-8.") from None
     if len(rows) > MAX_ROWS:
         raise InvalidInput(f"{name} has over {MAX_ROWS:,} rows.", "Split it up.")
-    if not any(first_of(row, *TEXT, *LINK) for row in rows):
+    if not any(first_of(row, *TEXT, *LINK) or row.fault == UNCLOSED for row in rows):
         raise InvalidInput(
             f"{name} has no posts under a column or field called text or url.",
             "Give them one of those names.",

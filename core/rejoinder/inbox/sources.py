@@ -1,8 +1,10 @@
 """What the user adds by hand: a post's link, a file, searches and muted words."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import regex
+from filelock import FileLock
 
 from rejoinder.errors import InvalidInput, RejoinderError
 from rejoinder.inbox import files
@@ -62,14 +64,19 @@ class Sources:
     ) -> Added:
         """A row that can't be used is named, and stops no other."""
         rows, skipped = files.rows_in(name, data), []
-        before = self._tables.opportunities.count(profile_id=profile_id)
-        for row in rows:
-            try:
-                self._add_row(profile_id, row, platform)
-            except RejoinderError as error:
-                named = error.cause.startswith("Line ")
-                skipped.append(str(error) if named else f"Line {row.number}: {error}")
-        added = self._tables.opportunities.count(profile_id=profile_id) - before
+        count = partial(
+            self._tables.opportunities.count, profile_id=profile_id, origin=["file", "link"]
+        )
+        # One import at a time, or each would count the other's rows.
+        with FileLock(self._tables.database.lock_for(f"import-{profile_id}")):
+            before = count()
+            for row in rows:
+                try:
+                    self._add_row(profile_id, row, platform)
+                except RejoinderError as error:
+                    named = error.cause.startswith("Line ")
+                    skipped.append(str(error) if named else f"Line {row.number}: {error}")
+            added = count() - before
         return Added(added=added, known=max(0, len(rows) - added - len(skipped)), skipped=skipped)
 
     def set_searches(self, profile_id: str, searches: Iterable[str]) -> list[str]:

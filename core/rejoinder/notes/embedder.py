@@ -56,7 +56,8 @@ class Embedder:
                 pool = _recalled if as_query or recall else _pooled
                 prefix = habits.query if as_query else habits.passage
                 vectors = cores.map(partial(pool, encoder), [prefix + text for text in texts])
-                parts.append(((habits.stretch / total) ** 0.5, vectors))
+                # Waited for here: Ctrl-C in the pool's own wait abandons threads, which aborts.
+                parts.append(((habits.stretch / total) ** 0.5, list(vectors)))
         weighed = [[weight * vector for vector in vectors] for weight, vectors in parts]
         return np.hstack(weighed, dtype=np.float32)
 

@@ -7,19 +7,24 @@ from pathlib import Path
 import regex
 
 from rejoinder.files import decode
+from rejoinder.notes.records import Unreadable
 from rejoinder.text.spans import FENCED_OR_INLINE
 
+# Jupyter's, which notes name in prose. Two of them are no comment's ends.
+MAGICS = r"(?:time|timeit|bash|sh|sql|capture|writefile|html|javascript|latex|prun|script)\b"
 SYNTAX = regex.compile(
     f"(?P<code>{FENCED_OR_INLINE})"  # not indented code, which may be a list's paragraph
-    r"""
-    | (?<!\d)%%(?s:.*?)(?:%%|\Z) | %%[^\n]*?%%  # a comment, but not a lone 100%%
+    rf"""
+    | (?!%%{MAGICS}[^\n%]*%%{MAGICS})%%[^\n]*?%%  # a comment
+    | (?<!\d)%%(?!{MAGICS})(?>%%[^\n]*?%%|[^%]+|%(?!%))*+%%  # a longer one; not from 100%%
+    | ^(?P<unclosed>%%)(?!{MAGICS})
     | !\[\[[^\[\]\n]*\]\]  # an embed: its note is read by itself, unless it is private
     | \[\[(?:[^\[\]|\n]*\|(?P<shown>[^\[\]\n]*)
         | (?:[^\[\]\n]*/)?\#?(?P<shown>[^\[\]\#\n]*)[^\[\]\n]*)\]\]
     | (?<=^[ >]*>[ ]?)\[![\w-]+\][+-]?[ ]*(?P<title>.*)  # a callout's first line
     | (?<!\w)==(?P<shown>[^=\s](?:[^=\n]*[^=\s])?)==(?!\w) | [ ]\^[\w-]+$
-    | (?P<apart>(?<=(?:^|[.!?:)][ ])(?:\#\S+[ ]+)*)(?=(?:\#\p{L}[\w/-]*+[ ]*+)++$))?
-      (?<!\S)\#(?P<tag>\p{L}[\w/-]*)""",
+    | (?P<apart>(?<=(?:^|[.!?:)][ ])(?:\#\S+[ ]+)*)(?=(?:\#\p{{L}}[\w/-]*+[ ]*+)++$))?
+      (?<!\S)\#(?P<tag>\p{{L}}[\w/-]*)""",
     regex.VERBOSE | regex.MULTILINE,
 )
 FILTER_SECONDS = 0.1
@@ -27,11 +32,21 @@ FILTER_SECONDS = 0.1
 logger = logging.getLogger(__name__)
 
 
+def never_closed(opening: str, closing: str) -> Unreadable:
+    """What follows may be meant as text, or as hidden."""
+    return Unreadable(
+        f"A line starts a comment with {opening}, and nothing ends it. "
+        f"End it with {closing}, or put the mark in backticks."
+    )
+
+
 def as_markdown(text: str) -> tuple[str, list[str]]:
     """The text as a reader sees it, and its tags."""
     tags: list[str] = []
 
     def shown(match: regex.Match[str]) -> str:
+        if match["unclosed"]:
+            raise never_closed("%%", "%%")
         if tag := match["tag"]:
             tags.append(tag)
             return tag if match["apart"] is None else ""  # in a sentence, it is also a word

@@ -17,10 +17,11 @@ from semantic_text_splitter import TextSplitter
 
 from rejoinder.files import decode
 from rejoinder.notes.documents import docx_html, html_markdown, pdf_text, table_row
-from rejoinder.notes.obsidian import as_markdown
+from rejoinder.notes.obsidian import as_markdown, never_closed
 from rejoinder.notes.records import Private, Unreadable
+from rejoinder.text.markdown import MAX_NESTING
 
-READER = 3  # raise it when the same file would give other passages
+READER = 4  # raise it when the same file would give other passages
 MAX_BYTES = 25 * 1024 * 1024
 MARKDOWN = (".md", ".markdown")
 TEXT = (*MARKDOWN, ".txt", ".text")
@@ -64,14 +65,14 @@ def check_readable(name: str, size: int) -> None:
         raise Unreadable(f"It is over the limit of {MAX_BYTES // 2**20} MB. Split it up.")
 
 
-def read_note(path: Path) -> Reading:
+def read_note(path: Path, *, even_private: bool = False) -> Reading:
     check_readable(path.name, path.stat().st_size)
     data, suffix = path.read_bytes(), path.suffix.lower()
     title, tags, aliases = "", [], []
     properties: dict[str, Any] = {}
     if suffix in MARKDOWN:
-        properties, body = _front_matter(_decoded(data))
-        title = _whole(str(properties.get("title") or ""))
+        properties, body = _front_matter(_decoded(data, even_private))
+        title = _whole(_scalars(properties.get("title")))
         body, inline_tags = as_markdown(body)
         tags = [*_listed(properties.get("tags") or properties.get("tag"), r"[,\s]+"), *inline_tags]
         aliases = _listed(properties.get("aliases"), ",")
@@ -80,7 +81,7 @@ def read_note(path: Path) -> Reading:
         title, body = html_markdown(docx_html(data) if suffix == ".docx" else _decoded(data))
         sections = list(_markdown_sections(body.replace("\xa0", " "), title))
     else:
-        text = pdf_text(data) if suffix == ".pdf" else _decoded(data)
+        text = pdf_text(data) if suffix == ".pdf" else _decoded(data, even_private)
         sections = [Section("", WRAPPED_LINE.sub(" ", text))]
     splitter = TextSplitter(PASSAGE_CHARACTERS)
     passages = [
@@ -122,15 +123,21 @@ def is_private(path: Path) -> bool:
 
 
 def _first_date(*values: object) -> date | None:
-    for written in ISO_DATE.findall(str(values)):
+    for written in ISO_DATE.findall(" ".join(map(_scalars, values))):
         with suppress(ValueError):
             return date.fromisoformat(written)
     return None
 
 
+def _scalars(value: object) -> str:
+    """Nothing nested: YAML's aliases can make that endless."""
+    items = value if isinstance(value, list) else [value]
+    return " ".join(item for item in items if isinstance(item, str))
+
+
 def _listed(value: object, separator: str) -> list[str]:
     """A property as a YAML list, or as one line."""
-    items = value if isinstance(value, list) else re.split(separator, str(value or ""))
+    items = value if isinstance(value, list) else re.split(separator, _scalars(value))
     return [
         _whole(item).strip()[:HEADING_CHARACTERS]
         for item in items
@@ -143,12 +150,12 @@ def _whole(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _decoded(data: bytes) -> str:
+def _decoded(data: bytes, even_private: bool = False) -> str:
     try:
         text = LINE_END_SPACE.sub("", decode(data).replace("\xa0", " "))
     except ValueError:
         raise Unreadable("It is not readable text. Save it again as UTF-8.") from None
-    if (head := FRONT_MATTER.match(text)) and PRIVATE.search(head[0]):
+    if not even_private and (head := FRONT_MATTER.match(text)) and PRIVATE.search(head[0]):
         raise Private("It is marked private.")
     return text
 
@@ -162,7 +169,7 @@ def _front_matter(text: str) -> tuple[dict[str, Any], str]:
         return {}, text
     try:
         properties = yaml.load(head, yaml.BaseLoader)  # every value stays a string
-    except yaml.YAMLError:
+    except (yaml.YAMLError, RecursionError):
         return {}, body
     if not isinstance(properties, dict):
         return {}, text
@@ -179,7 +186,10 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
         return Section(" > ".join(trail), "".join(blocks).strip())
 
     opener = Token("", "", 0)
-    for token in _parser().parse(text):
+    tokens = _parser().parse(text)
+    if any(token.level >= MAX_NESTING - 1 for token in tokens):
+        raise Unreadable("Its lists or quotations are nested too deeply. Flatten them.")
+    for token in tokens:
         if token.type == "inline" and opener.type == "heading_open":
             level = int(opener.tag[1])
             if not blocks and level <= max(headings):
@@ -203,6 +213,8 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
         elif token.type == "code_block":
             blocks.append(f"{token.content}\n")
         elif token.type == "html_block":
+            if token.content.lstrip().startswith("<!--") and "-->" not in token.content:
+                raise never_closed("<!--", "-->")
             blocks.append(f"{HTML_MARKUP.sub('', token.content)}\n")
         opener = token
     if not blocks and max(headings):
@@ -212,7 +224,7 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
 
 @cache
 def _parser() -> MarkdownIt:
-    return MarkdownIt("commonmark").enable("table")
+    return MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table")
 
 
 def _plain(inline: Token) -> str:

@@ -11,7 +11,9 @@ from markdown_it import MarkdownIt
 from rejoinder.text.patterns import lazy_pattern
 from rejoinder.text.spans import EMAIL, HANDLE, LINK, Span
 
-_parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+MAX_NESTING = 200  # two for each level of a list; the parser drops all that follows a deeper one
+_parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING})
+_parser.enable(["table", "strikethrough"])
 VERBATIM = ("fence", "code_block", "code_inline", "html_block", "html_inline")
 # Plain text to the parser: wiki links, footnotes, task boxes, hashtags and front matter.
 EXTENSIONS = lazy_pattern(

@@ -3,7 +3,8 @@
 import csv
 import io
 import json
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 SEPARATORS = "\t;,|"
 TITLE_ROWS = 10  # that may stand above the header
 NO_HEADER = "is not whole, valid JSON, and no header above it names a column to read."
+UNCLOSED = "opens a quotation mark that is not closed; close it, or remove it."
+
+Records = Iterator[tuple[int, list[str] | None]]  # each with its first line's number
 
 csv.field_size_limit(2**30)  # each caller has a limit of its own, with a better message
 
@@ -67,21 +71,26 @@ def json_rows(text: str) -> list[Row]:
 def table_rows(text: str, columns: Collection[str]) -> list[Row]:
     if _opens_as_json(text):
         return []
+    lines = io.StringIO(text).readlines()
 
     def fit(separator: str) -> tuple[int, int]:
         """With one column, the separator is whichever cuts no cell apart."""
-        reader = _reader(text, separator)
-        width = len(_header(reader, columns))
-        return width, -sum(_overflows(cells, width) for cells in reader) if width else 0
+        records = _records(lines, separator)
+        width = len(_header(records, columns))
+        if not width:
+            return 0, 0
+        return width, -sum(cells is None or _overflows(cells, width) for _, cells in records)
 
-    reader = _reader(text, max(SEPARATORS, key=fit))
-    header, rows = _header(reader, columns), []
-    for cells in reader if header else ():
-        if _overflows(cells, len(header)):
+    records = _records(lines, max(SEPARATORS, key=fit))
+    header, rows = _header(records, columns), []
+    for number, cells in records if header else ():
+        if cells is None:
+            rows.append(Row(number, {}, UNCLOSED))
+        elif _overflows(cells, len(header)):
             fault = "has more cells than the header; put its text in quotation marks."
-            rows.append(Row(reader.line_num, {}, fault))
+            rows.append(Row(number, {}, fault))
         elif "".join(cells).strip("` \t\n"):  # nor a pasted table's code fence
-            rows.append(Row(reader.line_num, dict(zip(header, cells, strict=False))))
+            rows.append(Row(number, dict(zip(header, cells, strict=False))))
     return rows
 
 
@@ -89,16 +98,36 @@ def _opens_as_json(text: str) -> bool:
     return text.lstrip().startswith(("{", "["))
 
 
-def _reader(text: str, separator: str) -> "Reader":
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+def _records(lines: list[str], separator: str) -> Records:
+    """A quotation mark that is left open spoils its own line, and takes no later one with it."""
+
+    def read(source: Iterable[str], *, strict: bool = False) -> "Reader":
+        return csv.reader(source, delimiter=separator, skipinitialspace=True, strict=strict)
+
+    padding = re.compile(rf'(?<!")" +(?=[{separator}]|$)')  # which a strict reader refuses
+    start = 0
+    while start < len(lines):
+        # Only a quoted cell that is still open makes the reader ask for another line.
+        alone = read([lines[start], "\n"])
+        cells: list[str] | None = next(alone)
+        length = 1
+        if alone.line_num > 1:
+            rest = (padding.sub('"', lines[n]) for n in range(start, len(lines)))
+            whole = read(rest, strict=True)
+            try:
+                cells, length = next(whole), whole.line_num
+            except csv.Error:
+                cells = None
+        yield start + 1, cells
+        start += length
 
 
-def _header(reader: "Reader", columns: Collection[str]) -> list[str]:
-    for cells in reader:
-        names = [cell.strip().lower() for cell in cells]
+def _header(records: Records, columns: Collection[str]) -> list[str]:
+    for number, cells in records:
+        names = [cell.strip().lower() for cell in cells or ()]
         if any(name in columns for name in names):
             return names
-        if reader.line_num > TITLE_ROWS:
+        if number > TITLE_ROWS:
             break
     return []
 
