@@ -1,8 +1,10 @@
 """The post beside its reply."""
 
+from functools import partial
+
 import streamlit as st
 
-from pages.widgets import jobs, session
+from pages.widgets import dialogs, jobs, session
 from pages.widgets.care import care_flag
 from pages.widgets.debug import show_debug
 from pages.widgets.dismissal import ask_why
@@ -27,7 +29,7 @@ def show() -> None:
     st.title("Drafts")
     post = choose_post()
     desk, profile_id = session.desk(), session.profile().id
-    with st.sidebar:  # only what concerns this post, as a redraw closes any dialog
+    with st.sidebar:
         redraw_on_change(
             lambda: (
                 _standing(desk.drafts.versions(post.id)) if post else desk.inbox.count(profile_id)
@@ -57,6 +59,7 @@ def show() -> None:
             point_box(post)
         if draft and draft.metadata.model:
             show_evidence(draft)
+    dialogs.draw(post.id)
 
 
 def _standing(versions: list[Draft]) -> list[tuple[str, str]]:
@@ -123,7 +126,7 @@ def _actions(post: Opportunity, draft: Draft | None) -> None:
             desk.background.forget("draft", post.id)
             st.rerun()
         if draft and draft.status == "draft" and st.button("Dismiss", shortcut="D"):
-            ask_why(draft)
+            dialogs.keep_open(post.id, partial(ask_why, draft))
         if not draft and post.status == "pending" and st.button("Dismiss", shortcut="D"):
             desk.inbox.dismiss(post.id)
             move_on(post.id)

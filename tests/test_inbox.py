@@ -1,5 +1,7 @@
 """Gathering posts, ranking them, and drafting with their threads."""
 
+import json
+import threading
 import time
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
@@ -9,12 +11,15 @@ import pytest
 from rejoinder import RejoinderError
 from rejoinder.inbox.standing import Standing
 from rejoinder.prompts import MARKER
+from rejoinder.sending import Choices
 from tests.support.bluesky import Person, stamp
 from tests.support.files import write
-from tests.support.loopback import wait_until
+from tests.support.loopback import serving, wait_until
+from tests.support.mastodon import TOKEN, FakeMastodon, account
 from tests.support.proxy import Fault
 
 FLOPPY = "Why are my seedlings so tall and floppy? #plants"
+HIDE = {"filter_action": "hide", "context": ["notifications"], "expires_at": None}
 
 
 def texts(posts):
@@ -132,13 +137,128 @@ def test_mastodon_html_is_read_and_what_is_muted_is_not(cli, desk, mastodon, ref
     html = f"<p>One &amp; two<br>three</p><p>{link}</p>"
     mastodon.post("ann", "lamps", content=html, media_attachments=[{"description": "A tray"}])
     mastodon.post("pest", "lamps")
-    mastodon.post("ann", "lamps", filtered=[{"keyword_matches": ["lamps"]}])
+    mastodon.post("ann", "lamps", filtered=[{"filter": HIDE | {"context": ["public"]}}])
     mastodon.post("me", "lamps")
     mastodon.muted.append("pest")
     cli("inbox", "searches", "--add", "lamps")
     (post,) = refresh()
     assert post["text"] == "One & two\nthree\n\nhttps://example.org/a"
     assert desk.inbox.get(post["id"]).attachments == [("Image", "A tray")]
+
+
+def test_mastodon_gives_held_back_mentions_and_quotes_past_an_emptied_page(mastodon, refresh):
+    mastodon.post("stranger", "@me between us?", visibility="direct", held_back=True)
+    mastodon.post("ann", "So true", quote={"quoted_status": mastodon.post("me", "Lamps help.")})
+    for _ in range(40):
+        mastodon.post("pest", "@me buy this", dropped=True)
+    assert {(each["list"], each["text"]) for each in refresh()} == {
+        ("toYou", "@me between us?"),
+        ("toYou", "So true"),
+    }
+
+
+def test_a_server_that_refuses_to_list_quotes_still_gives_mentions(mastodon, refresh):
+    mastodon.post("ann", "@me hello")
+    mastodon.proxy.will("quote", Fault(False, 400))
+    assert texts(refresh()) == ["@me hello"]
+
+
+def test_only_a_filter_that_hides_here_and_now_drops_a_mention(mastodon, refresh):
+    day = timedelta(days=1)
+    for name, differences in {
+        "hidden": {},
+        "hidden for now": {"expires_at": stamp(datetime.now(UTC) + day)},
+        "expired": {"expires_at": stamp(datetime.now(UTC) - day)},
+        "warned of": {"filter_action": "warn"},
+        "elsewhere": {"context": ["home", "public"]},
+    }.items():
+        mastodon.post("ann", f"@me {name}", filtered=[{"filter": HIDE | differences}])
+    assert sorted(texts(refresh())) == ["@me elsewhere", "@me expired", "@me warned of"]
+
+
+def test_bluesky_finds_a_strangers_mention_past_an_empty_page(me, stranger, refresh):
+    me.call("app.bsky.notification.putPreferences", priority=True)
+    stranger.post("buried", mention=me)
+    # A page whose notifications were all of other kinds, as the server then answers.
+    empty = json.dumps({"notifications": [], "cursor": stamp()}).encode()
+    me.proxy.will("listNotifications", Fault(False, 200, empty))
+    assert texts(refresh()) == [f"@{me.handle} buried"]
+    old = json.dumps({"notifications": [], "cursor": "2020-01-01T00:00:00.000Z"}).encode()
+    me.proxy.will("listNotifications", Fault(False, 200, old))
+    me.proxy.requests.clear()
+    refresh()
+    assert me.proxy.count("listNotifications") == 1
+
+
+def test_a_bluesky_muted_word_may_spare_those_you_follow(network, me, stranger, refresh):
+    friend = Person(network)
+    me.create("app.bsky.graph.follow", {"subject": friend.did})
+    items = [
+        {"value": "crypto", "targets": ["content"], "actorTarget": "exclude-following"},
+        {"value": "casino", "targets": ["content"], "actorTarget": "all"},
+    ]
+    words = {"$type": "app.bsky.actor.defs#mutedWordsPref", "items": items}
+    me.call("app.bsky.actor.putPreferences", preferences=[words])
+    for person, text in ((friend, "crypto"), (friend, "casino"), (stranger, "crypto")):
+        person.post(text, mention=me)
+    for _ in range(2):
+        assert [(each["author"], each["text"][-6:]) for each in refresh()] == [
+            (friend.handle, "crypto")
+        ]
+
+
+@pytest.fixture
+def second(desk, profile, mastodon):
+    """Another server, whose account is connected after `mastodon`'s."""
+    fake = FakeMastodon()
+    fake.me = account("other")
+    with serving(fake.handler()) as fake.url:
+        fake.account = desk.accounts.add_mastodon(profile, fake.url, TOKEN)
+        yield fake
+
+
+def test_a_server_that_hangs_holds_up_no_other_accounts_posts_or_replies(
+    desk, profile, mastodon, second, embedder
+):
+    def post_that(says):
+        return wait_until(lambda: desk.ranking.listed(profile, containing=says))[0].opportunity
+
+    def approve(post, text):
+        draft = desk.drafts.write(post.id, text).id
+        return desk.outbox.approve(desk.outbox.prepare(draft, Choices(language="en")))
+
+    desk.configuration.save(platform_seconds=300)
+    mastodon.post("ann", "@me why?")
+    desk.polling.poll(profile)
+    answers, worker = threading.Event(), desk.background.worker(desk.errands)
+    mastodon.proxy.choose = lambda request: answers.wait() and None
+    approve(post_that("why"), "Light.")
+    desk.errands.import_replies(desk.accounts.all(profile)[0].id)
+    worker.start()
+    try:
+        for word in ("first", "next"):
+            second.post("bo", f"@me {word} question")
+            desk.errands.poll(profile)
+            wait_until(lambda word=word: post_that(word).fit)
+        approve(post_that("next"), "Water.")
+        wait_until(lambda: second.sent)
+        assert mastodon.sent == []
+    finally:
+        answers.set()
+        wait_until(lambda: mastodon.sent)
+        wait_until(lambda: not desk.background.current("poll", profile).active)
+        worker.stop()
+
+
+def test_a_post_that_two_accounts_find_goes_to_the_first_though_it_is_slower(
+    cli, desk, profile, mastodon, second, refresh
+):
+    for server in (mastodon, second):
+        server.post("ann", FLOPPY)
+    cli("inbox", "searches", "--add", "#plants")
+    mastodon.proxy.choose = lambda request: wait_until(lambda: desk.inbox.count(profile)) and None
+    (post,) = refresh()
+    assert desk.inbox.get(post["id"]).account_id == desk.accounts.all(profile)[0].id
 
 
 def test_problems_and_follow_ups_come_first_then_what_notes_answer(

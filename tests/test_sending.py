@@ -1,5 +1,6 @@
 """One approval, one reply, in the right place."""
 
+import re
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -7,6 +8,7 @@ import pytest
 
 from rejoinder import RejoinderError
 from rejoinder.sending import guards
+from tests.support.mastodon import GOTOSOCIAL
 from tests.support.proxy import Fault
 
 CREATE, STATUSES = "createRecord", "POST /api/v1/statuses"
@@ -320,3 +322,121 @@ def test_thanks_does_not_excuse_an_advert(toot, send, text):
 def test_the_approval_names_who_else_a_direct_reply_reaches(cli, toot):
     shown = cli("send", toot("Yes, @Bob@far.example was rude.", visibility="direct"), stdin="n").err
     assert "also reaches @bob@far.example." in shown
+    narrowed = cli("send", toot("Ask @cy."), "--visibility", "direct", stdin="n").err
+    assert "also reaches @cy." in narrowed
+
+
+@pytest.mark.parametrize(
+    ("author", "text", "sent", "others"),
+    [
+        ("bob", "Yes, @Bob@Home.example.", "Yes, @Bob@Home.example.", None),
+        ("bob", "Yes, says @me.", "@bob Yes, says @me.", None),
+        ("bob", "@cy and @cy@home.example", "@bob @cy and @cy@home.example", "@cy."),
+        ("bob", "Not @bob@far.example", "@bob Not @bob@far.example", "@bob@far.example."),
+        ("bob@far.example", "Not @bob", "@bob@far.example Not @bob", "@bob."),
+    ],
+)
+def test_a_handle_on_the_users_own_server_is_one_person_however_it_is_typed(
+    mastodon, toot, send, author, text, sent, others
+):
+    warning = re.search(r"also reaches (.*)", send(toot(text, author, visibility="direct")).err)
+    assert (mastodon.sent[0]["text"], warning and warning[1]) == (sent, others)
+
+
+def test_a_reply_to_a_local_only_post_stays_on_the_server(cli, desk, mastodon, toot, send, claude):
+    draft = toot(author="bob", local_only=True)
+    assert "is private" in cli("draft", "--opportunity", desk.drafts.get(draft).opportunity_id).err
+    assert "Audience: Everyone (on your server only)" in send(draft).err
+    send(toot("Open a window."))
+    assert [each["local_only"] for each in mastodon.sent] == [True, False]
+
+
+def test_a_post_that_turns_out_to_be_local_only_is_approved_again(mastodon, toot, send):
+    draft = toot()
+    next(iter(mastodon.statuses.values()))["local_only"] = True
+    assert ("narrower audience" in send(draft).err, mastodon.sent) == (True, [])
+    send(draft)
+    assert mastodon.sent[0]["local_only"]
+
+
+def test_the_audience_and_language_outlast_a_no_an_undo_and_a_deletion(
+    cli, desk, mastodon, toot, send
+):
+    def terms():
+        return [(each["visibility"], each["language"]) for each in mastodon.sent]
+
+    draft, outbox = toot(), desk.outbox
+    wide = outbox.prepare(draft)
+    cli("send", draft, "--visibility", "direct", "--language", "nl", stdin="n")
+    with pytest.raises(RejoinderError, match="has changed"):
+        outbox.approve(wide)
+    outbox.undo(outbox.approve(outbox.prepare(draft)).id)
+    desk.drafts.edit(draft, "Try two lamps.")
+    send(draft)
+    assert terms() == [("direct", "nl")]
+    cli("retract", draft)
+    other = desk.drafts.write(desk.drafts.get(draft).opportunity_id, "Die Tomaten brauchen Licht.")
+    send(other.id)
+    assert terms() == [("direct", "de")]
+
+
+@pytest.mark.parametrize(
+    ("policy", "said", "goes"),
+    [
+        ({"always": ["author", "followers"], "with_approval": []}, "limited who can reply", False),
+        ({"automatic_approval": ["author"], "manual_approval": []}, "limited who can reply", False),
+        ({"automatic_approval": ["author"], "manual_approval": ["me"]}, "must accept", True),
+        ({"always": ["followers", "me"], "with_approval": []}, "Try a lamp.", True),
+    ],
+)
+def test_a_gotosocial_posts_reply_policy(mastodon, toot, send, policy, said, goes):
+    outcome = send(toot(interaction_policy={"can_reply": policy}))
+    assert (said in outcome.err, mastodon.proxy.count(STATUSES)) == (True, goes)
+
+
+@pytest.mark.parametrize("arrives_late", [True, False])
+def test_a_server_that_ignores_keys_gets_no_second_request_while_one_may_arrive(
+    desk, mastodon, toot, send, monkeypatch, arrives_late
+):
+    draft, mastodon.instance = toot(), GOTOSOCIAL
+    post = desk.inbox.get(desk.drafts.get(draft).opportunity_id)
+    mastodon.proxy.will(STATUSES, Fault(False, 504))
+    assert ["may still post it" in send(draft).err for _ in range(2)] == [True, True]
+    desk.outbox.stop_asking(desk.outbox.latest(post.id).id)
+    assert "may still post it" in send(draft).err
+    assert (mastodon.proxy.count(STATUSES), desk.outbox.latest(post.id).in_doubt) == (1, True)
+    if arrives_late:
+        mastodon.post("me", "@ann@far.example Try a lamp.", in_reply_to_id=post.post.id)
+    else:
+        later = datetime.now(UTC) + timedelta(minutes=3)
+        monkeypatch.setattr("rejoinder.sending.courier.now", lambda: later)
+    assert (send(draft).json["status"], len(mastodon.sent)) == ("posted", 1)
+    assert [each.status for each in desk.outbox.unacknowledged(post.profile_id)] == ["sent"]
+
+
+def test_there_only_a_new_approval_repeats_a_request(desk, mastodon, toot, send, monkeypatch):
+    draft, mastodon.instance = toot(), GOTOSOCIAL
+    mastodon.proxy.will(STATUSES, Fault(False, 422), Fault(False, 504))
+    assert "refused" in send(draft).err  # a clear answer, so the next needn't wait
+    send(draft)
+    later = datetime.now(UTC) + timedelta(minutes=3)
+    monkeypatch.setattr("rejoinder.sending.courier.now", lambda: later)
+    assert ("didn't arrive" in send(draft).err, mastodon.proxy.count(STATUSES)) == (True, 2)
+    assert (send(draft).status, len(mastodon.sent)) == (0, 1)
+
+
+@pytest.mark.parametrize("way", ["posted", "like", "dismiss", "another app"])
+def test_a_failure_stops_showing_once_its_post_is_dealt_with(
+    cli, desk, profile, mastodon, toot, send, refresh, way
+):
+    draft = toot()
+    post = desk.inbox.get(desk.drafts.get(draft).opportunity_id)
+    mastodon.proxy.will(STATUSES, *[Fault(False, 502)] * 3)
+    send(draft)
+    assert [each.status for each in desk.outbox.unacknowledged(profile)] == ["failed"]
+    if way == "another app":
+        mastodon.post("me", "On my way.", in_reply_to_id=post.post.id)
+        refresh()
+    else:
+        cli(*(("posted", draft) if way == "posted" else ("inbox", way, post.id)))
+    assert desk.outbox.unacknowledged(profile) == []

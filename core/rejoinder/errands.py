@@ -18,6 +18,7 @@ from rejoinder.voice import PastReplies, Profiles
 LOOK_SECONDS = 10
 PRUNE_SECONDS = 60
 DELIVER_SECONDS = 0.25
+PATIENCE_SECONDS = 3  # for a silent server, before the other accounts' posts are ranked without it
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Errands:
         return self.jobs.submit(job_for("rank", "notes", profile_id), even_if_running=True)
 
     def import_replies(self, account_id: str) -> Job:
-        return self.jobs.submit(job_for("replies", "accounts", account_id))
+        return self.jobs.submit(job_for("replies", "imports", account_id))
 
     def draft_top(self, profile_id: str, shelf: Shelf | None = None) -> Job:
         job = job_for("top", "accounts", profile_id, shelf=shelf or "")
@@ -92,7 +93,7 @@ class Errands:
 
     def _run_poll(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
         profile_id = arguments["target"]
-        polled = self.polling.poll(profile_id, reporter.progress)
+        polled = self.polling.poll(profile_id, reporter.progress, PATIENCE_SECONDS)
         self.ranking.rank(profile_id, reporter.progress)
         if self.configuration.load().draft_after_poll:
             self._queue_top(profile_id, None, reporter.progress, again=False)

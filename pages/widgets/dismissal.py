@@ -1,6 +1,6 @@
 import streamlit as st
 
-from pages.widgets import session
+from pages.widgets import dialogs, session
 from pages.widgets.plain import reported
 from rejoinder.records.drafts import Draft
 from rejoinder.review.drafts import MAX_REASON
@@ -8,7 +8,7 @@ from rejoinder.review.drafts import MAX_REASON
 REASONS = ("Wrong facts", "Misses the point", "Not my voice", "Too long", "No reply needed")
 
 
-@st.dialog("Dismiss this draft")
+@st.dialog("Dismiss this draft", on_dismiss=dialogs.close)
 def ask_why(draft: Draft) -> None:
     desk = session.desk()
     with st.form("dismissal", border=False), reported():
@@ -22,4 +22,5 @@ def ask_why(draft: Draft) -> None:
             if post and desk.inbox.get(draft.opportunity_id).status == "pending":
                 desk.inbox.dismiss(draft.opportunity_id)
                 st.session_state["dismissed_post"] = draft.opportunity_id
+            dialogs.close()
             st.rerun()

@@ -22,7 +22,7 @@ def outbox() -> None:
     failed, sent = ([each for each in deliveries if each.status == s] for s in ("failed", "sent"))
     if hidden := len(failed[:-FAILURES_SHOWN]):
         with st.bottom:
-            aside(f"Earlier replies that were not sent: {hidden}. Close these to see them.")
+            aside(f"Earlier replies that need a look: {hidden}. Close these to see them.")
     for delivery in failed[-FAILURES_SHOWN:] + sent:
         place = st.bottom if delivery.status == "failed" else st.sidebar
         with place, st.container(border=True, gap="xsmall"), reported():
@@ -56,7 +56,9 @@ def _live(ids: list[str]) -> None:
 def _ended(delivery: Delivery) -> None:
     desk = session.desk()
     aside(excerpt(delivery.reply, OPENING))
-    if delivery.status == "failed":
+    if delivery.in_doubt:
+        notice(delivery.error, "warning")
+    elif delivery.status == "failed":
         notice(f"Not sent. {delivery.error}", "error")
     else:
         link("Sent. See the reply", desk.drafts.get(delivery.draft_id).platform_post_url)

@@ -44,6 +44,7 @@ def _save(edit: Edit, decisions: Decisions | None) -> None:
     saved = desk.drafts.edit_or_branch(edit.document, edit.text, seen=edit.seen)
     if saved.text.splitlines() != edit.text.splitlines():
         return  # decisions about a text that another tab has replaced
+    desk.drafts.choose(saved.id)
     if saved.id != edit.document:
         st.session_state["branched_draft"] = saved.id
     elif decisions and decisions.suggestion:

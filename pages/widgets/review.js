@@ -135,7 +135,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     redo: () => travel(view.future, view.past),
     edit: () => box.focus(),
     async copy() {
-      saving.save();
+      saving.save({ always: !data.locked }); // so that a reload opens the version that was copied
       if (blocked()) return showState("Blocked by a rule, so not copied.");
       try {
         await navigator.clipboard.writeText(box.value + data.suffix);

@@ -1,16 +1,16 @@
 """Approving a reply, and the other ways to be done with a post."""
 
+from functools import partial
 from typing import NoReturn
 
 import streamlit as st
 
-from pages.widgets import session
+from pages.widgets import dialogs, session
 from pages.widgets.plain import aside, link, notice, reported
 from rejoinder.platforms import disclosure
 from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
 from rejoinder.sending import Approval, Choices
-from rejoinder.sending.approval import AUDIENCES
 
 SHOWN = "approval-shown"
 
@@ -28,10 +28,11 @@ def finishing(post: Opportunity, draft: Draft | None) -> None:
             if connected and st.button("Send and next", type="primary", shortcut="S"):
                 desk.outbox.prepare(draft.id)  # a refusal needs no dialog
                 st.session_state.pop(SHOWN, None)
-                _approve(draft.id)
+                dialogs.keep_open(post.id, partial(_approve, draft.id))
             last = desk.outbox.latest(post.id)
             by_hand = not connected or connected.signed_out or (last and last.status == "failed")
-            if by_hand and st.button("I posted this"):
+            # With a key, so that a press never counts for a version that has arrived since.
+            if by_hand and st.button("I posted this", key=f"posted-{draft.id}"):
                 desk.outbox.mark_posted(draft.id)
                 move_on(post.id)
         if connected and post.status == "pending" and st.button("Like and next", shortcut="L"):
@@ -53,7 +54,7 @@ def _disclosure(post: Opportunity) -> None:
         st.rerun()
 
 
-@st.dialog("Send this reply?")
+@st.dialog("Send this reply?", on_dismiss=dialogs.close)
 def _approve(draft_id: str) -> None:
     """What is approved is what the last run showed, never what this one works out."""
     outbox = session.desk().outbox
@@ -64,11 +65,19 @@ def _approve(draft_id: str) -> None:
         visibility = left.selectbox(
             "Audience",
             usual.visibilities,
-            format_func=AUDIENCES.__getitem__,
+            usual.visibilities.index(usual.outgoing.visibility),
+            format_func=usual.audience,
             disabled=len(usual.visibilities) == 1,
+            key=f"audience-{draft_id}",
         )
-        language = right.text_input("Language", usual.outgoing.language, max_chars=12, live=True)
-        approval = outbox.prepare(draft_id, Choices(language=language, visibility=visibility))
+        language = right.text_input(
+            "Language", usual.outgoing.language, max_chars=12, live=True, key=f"language-{draft_id}"
+        )
+        changed = Choices(
+            language=None if language == usual.outgoing.language else language,
+            visibility=None if visibility == usual.outgoing.visibility else visibility,
+        )
+        approval = outbox.prepare(draft_id, changed)
         st.session_state[SHOWN] = approval
         with above:
             aside(f"From {approval.account}, in reply to {approval.replying_to}")
@@ -79,7 +88,9 @@ def _approve(draft_id: str) -> None:
             for flag in approval.flags:
                 notice(flag, "warning")
         if st.button("Send", type="primary", shortcut="Enter") and seen:
-            move_on(outbox.approve(seen).opportunity_id)
+            delivery = outbox.approve(seen)
+            dialogs.close()
+            move_on(delivery.opportunity_id)
 
 
 def _posted(draft: Draft) -> None:

@@ -1,14 +1,13 @@
 """Choosing among a post's drafts, and comparing them."""
 
-from datetime import datetime, timedelta
-
 import streamlit as st
 
 from pages.widgets import session
-from pages.widgets.plain import aside, show_diff
+from pages.widgets.plain import aside, reported, show_diff
 from rejoinder import diff
 from rejoinder.drafting import ANGLES
 from rejoinder.records.drafts import Draft
+from rejoinder.review.drafts import wanted_version
 from rejoinder.text.limits import MAX_CHARACTERS
 
 
@@ -18,21 +17,24 @@ def choose_version(versions: list[Draft]) -> Draft | None:
         if len(versions) < 2:
             return next(iter(versions), None)
         key = f"version-{versions[0].opportunity_id}-{len(versions)}"  # a new one gets a new choice
-        gone = [draft for draft in versions if draft.status in ("sending", "posted")]
-        st.session_state.setdefault(key, max(gone or versions, key=_last_wanted).version)
-        numbers = [draft.version for draft in versions]
+        st.session_state.setdefault(key, wanted_version(versions).version)
         number = st.segmented_control(
-            "Version", numbers, required=True, key=key, persist_state="session"
+            "Version",
+            [draft.version for draft in versions],
+            required=True,
+            key=key,
+            persist_state="session",
+            on_change=lambda: _choose(versions[st.session_state[key] - 1]),
         )
         chosen = versions[(number or len(versions)) - 1]
         _variants(chosen, versions, key)
     return chosen
 
 
-def _last_wanted(draft: Draft) -> datetime:
-    """By when a model began it, so that it doesn't push aside what the user has typed since."""
-    writing = timedelta(milliseconds=draft.metadata.generation_time_ms)
-    return draft.updated_at or draft.generated_at - writing
+def _choose(draft: Draft, state: dict[str, object] | None = None) -> None:
+    st.session_state.update(state or {})
+    with reported():
+        session.desk().drafts.choose(draft.id)
 
 
 def _variants(chosen: Draft, versions: list[Draft], key: str) -> None:
@@ -54,8 +56,8 @@ def _variants(chosen: Draft, versions: list[Draft], key: str) -> None:
                     "Use this",
                     key=f"use-{draft.id}",
                     type="primary" if draft.id == chosen.id else "secondary",
-                    on_click=st.session_state.update,
-                    args=({key: draft.version, unfolded: False},),
+                    on_click=_choose,
+                    args=(draft, {key: draft.version, unfolded: False}),
                 )
         if len(by_angle) < len(ANGLES):
             aside(f"Only {len(by_angle)} of {len(ANGLES)} came out different and fit to show.")

@@ -50,7 +50,14 @@ def faulty(upstream):
                 headers = {k: v for k, v in self.headers.items() if k.lower() != "host"}
                 answer = client.request(self.command, self.path, content=body, headers=headers)
             if not fault:
-                kept = ("content-type", "link", "x-ratelimit", "ratelimit", "retry-after")
+                kept = (
+                    "content-type",
+                    "link",
+                    "location",
+                    "x-ratelimit",
+                    "ratelimit",
+                    "retry-after",
+                )
                 headers = {k: v for k, v in answer.headers.items() if k.startswith(kept)}
                 self.answer(answer.status_code, headers, answer.content)
                 return

@@ -1,11 +1,14 @@
 """Turns a platform's posts into opportunities, each once."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from rejoinder.platforms.connection import Connection, Thread
 from rejoinder.records import Tables
 from rejoinder.records.opportunities import ADDRESSED, Opportunity, Origin
 from rejoinder.records.posts import Post, Turn
+
+GATHERED = ["search", "thread", *ADDRESSED]
 
 
 class Intake:
@@ -13,6 +16,8 @@ class Intake:
         self._tables, self._connection, self._account = tables, connection, connection.account
         accounts = tables.accounts.find(profile_id=self._account.profile_id)
         self._own_uris = {account.user_uri for account in accounts}
+        ids = [account.id for account in accounts]
+        self._later_accounts = list(dropwhile(self._account.id.__ne__, ids))[1:]
 
     def is_own(self, post: Post) -> bool:
         return post.author.uri in self._own_uris
@@ -20,8 +25,11 @@ class Intake:
     def stored(self, uri: str) -> Opportunity | None:
         return self._tables.opportunities.latest(profile_id=self._account.profile_id, uri=uri)
 
+    def wants(self, uri: str, origin: Origin) -> bool:
+        known = self.stored(uri)
+        return not known or self._takes_over(known, origin)
+
     def add(self, post: Post, origin: Origin, search: str = "") -> Opportunity:
-        """One that was only found before, and turns out to be addressed to the user, moves over."""
         alone = origin == "search" and not post.parent_id
         thread = Thread(post, [], []) if alone else self._connection.thread(post)
         turns = self._turns(thread.earlier)
@@ -42,13 +50,25 @@ class Intake:
                     fields |= {"status": "responded", "outcome": "elsewhere", "own_replies": own}
                 where = {"profile_id": self._account.profile_id, "uri": post.uri, "search": search}
                 return self._tables.opportunities.add(Opportunity.model_validate(fields | where))
-            if origin in ADDRESSED and known.origin not in ADDRESSED:
+            if self._takes_over(known, origin):
                 if known.status == "expired":
                     fields["status"] = "pending"
                 if self._tables.deliveries.count(opportunity_id=known.id):  # it keeps its account
                     fields = {"origin": origin}
                 return self._tables.opportunities.change(known.id, **fields)
             return known
+
+    def _takes_over(self, known: Opportunity, origin: Origin) -> bool:
+        """A post belongs to an account that it addresses; among equals, to the one connected first,
+        whichever server was quicker."""
+        if (origin in ADDRESSED) != (known.origin in ADDRESSED):
+            return origin in ADDRESSED
+        return (
+            known.account_id in self._later_accounts
+            and known.status == "pending"
+            and {origin, known.origin} <= {*GATHERED}
+            and not self._tables.drafts.count(opportunity_id=known.id)
+        )
 
     def _turns(self, earlier: Sequence[Post]) -> list[Turn]:
         return [

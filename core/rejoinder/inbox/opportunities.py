@@ -55,6 +55,7 @@ class Inbox:
             if (status := self.get(opportunity_id).status) != "pending":
                 raise InvalidStatus(f"This post is already {status}.", "Reload the list.")
             self._tables.void_approvals(opportunity_id=opportunity_id)
+            self._tables.close_failures(opportunity_id=opportunity_id)
             return self._opportunities.change(opportunity_id, status="dismissed")
 
     def dismiss_all(self, opportunity_ids: Iterable[str]) -> int:

@@ -1,20 +1,27 @@
 """Gathers what is new on each account."""
 
+import logging
+import math
+import threading
+import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, Future, wait
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
 
+from filelock import FileLock, Timeout
+
 from rejoinder.discipline.phrases import any_of
 from rejoinder.discipline.rule import PLAIN
 from rejoinder.errors import PlatformError, PostGone, RateLimited, SignedOut
-from rejoinder.inbox.intake import Intake
+from rejoinder.inbox.intake import GATHERED, Intake
 from rejoinder.platforms.accounts import Accounts
 from rejoinder.platforms.connection import MOST_FOUND, Connection, Mutes
 from rejoinder.progress import Progress, unreported
 from rejoinder.records import Tables
 from rejoinder.records.accounts import Account
-from rejoinder.records.opportunities import ADDRESSED, Origin
+from rejoinder.records.opportunities import Origin
 from rejoinder.records.posts import Post
 from rejoinder.settings import Configuration
 from rejoinder.shapes import Shape, now
@@ -24,11 +31,13 @@ FIRST_POLL = timedelta(days=14)
 MENTIONS_OVERLAP = timedelta(days=1)
 OVERLAP = timedelta(hours=1)
 LEAST_SECONDS = 60  # between polls in the background
-GATHERED = ["search", "thread", *ADDRESSED]
 MOST_FAILURES = 5  # in one feed; more mean that the server is down
+GLANCE_SECONDS = 0.2
 
 Recognise = Callable[[str, list[Post]], bool]  # whether Rejoinder sent one of a post's replies
 _Feed = tuple[timedelta, timedelta, Callable[[datetime], None]]
+
+logger = logging.getLogger(__name__)
 
 
 class Failure(Shape):
@@ -57,25 +66,51 @@ class Polling:
             for account in self._accounts.all(profile_id)
         )
 
-    def poll(self, profile_id: str, progress: Progress = unreported) -> Polled:
-        """An account that fails keeps its cause, and stops no other."""
-        before, failures = self._tables.opportunities.count(profile_id=profile_id), []
-        for account in self._accounts.all(profile_id):
-            self._accounts.record(account.id, polled_at=now())
-            progress(f"Checking {account.title}")
-            try:
-                if account.poll_after and account.poll_after > now():
-                    raise RateLimited(
-                        f"The rate limit of {account.server} is near.", account.poll_after
-                    )
-                with self._accounts.connected(account.id) as connection:
-                    error = self._read(connection, progress)
-            except PlatformError as failure:
-                error = account.error if account.signed_out else str(failure)
-            self._accounts.record(account.id, error=error)
-            failures += [Failure(account=account.title, error=error)] if error else []
+    def poll(
+        self, profile_id: str, progress: Progress = unreported, patience: float = math.inf
+    ) -> Polled:
+        """The accounts are read side by side, and one that fails keeps its cause. One that is
+        silent for `patience` seconds is not waited for, and finishes by itself."""
+        before = self._tables.opportunities.count(profile_id=profile_id)
+        readers = [
+            _Reader(account.title, partial(self._poll, account, patience))
+            for account in self._accounts.all(profile_id)
+        ]
+        try:
+            while awaited := [each for each in readers if each.is_lively(patience)]:
+                progress(f"Checking {', '.join(each.account for each in awaited)}")
+                wait([each.error for each in awaited], GLANCE_SECONDS)
+        except BaseException:
+            for reader in readers:
+                reader.cancelled = True
+            raise
+        failures = [
+            Failure(account=each.account, error=error)
+            for each in readers
+            if each.error.done() and (error := each.error.result())
+        ]
         added = self._tables.opportunities.count(profile_id=profile_id) - before
         return Polled(added=max(0, added), failures=failures)
+
+    def _poll(self, account: Account, patience: float, progress: Progress) -> str:
+        self._accounts.record(account.id, polled_at=now())
+        lock = FileLock(self._tables.database.lock_for(f"polling-{account.id}"))
+        try:
+            if account.poll_after and account.poll_after > now():
+                raise RateLimited(
+                    f"The rate limit of {account.server} is near.", account.poll_after
+                )
+            with (
+                lock.acquire(patience if math.isfinite(patience) else -1),
+                self._accounts.connected(account.id) as connection,
+            ):
+                error = self._read(connection, progress)
+        except Timeout:  # an earlier poll is still reading it
+            return account.error
+        except PlatformError as failure:
+            error = account.error if account.signed_out else str(failure)
+        self._accounts.record(account.id, error=error)
+        return error
 
     def _read(self, connection: Connection, progress: Progress) -> str:
         """A feed that fails is reported, and the others are still read."""
@@ -93,6 +128,7 @@ class Polling:
         # As far back as a found post can be old, for a search that is new.
         feeds["your own replies"] = young, FIRST_POLL, partial(poll.answered, self._recognise)
         for name, feed in feeds.items():
+            progress("")
             try:
                 self._feed(account, name, *feed)
             except (RateLimited, SignedOut):
@@ -119,6 +155,32 @@ class Polling:
                 self._accounts.record(account.id, read_until=current.read_until | {name: started})
 
 
+class _Reader:
+    """One account's poll, in a thread that doesn't keep the program from ending."""
+
+    def __init__(self, account: str, read: Callable[[Progress], str]) -> None:
+        self.account = account
+        self.error: Future[str] = Future()
+        self.cancelled, self._heard_at = False, time.monotonic()
+        threading.Thread(target=self._run, args=[read], daemon=True).start()
+
+    def is_lively(self, patience: float) -> bool:
+        return not self.error.done() and time.monotonic() - self._heard_at < patience
+
+    def _run(self, read: Callable[[Progress], str]) -> None:
+        try:
+            self.error.set_result(read(self._heard))
+        except Exception as error:
+            if not self.cancelled:  # nobody may be waiting for it any more
+                logger.error("An account's check failed (%s).", type(error).__name__)
+            self.error.set_exception(error)
+
+    def _heard(self, message: str, fraction: float | None = None, /) -> None:
+        if self.cancelled:
+            raise CancelledError
+        self._heard_at = time.monotonic()
+
+
 class _Poll:
     """One account's, with what it leaves out."""
 
@@ -133,13 +195,14 @@ class _Poll:
         self._tables, self._connection, self._progress = tables, connection, progress
         self._intake, self._account = Intake(tables, connection), connection.account
         self._muted_authors, self._muted_words = mutes.author_uris, any_of(*mutes.words, *own_words)
+        self._muted_from_strangers = any_of(*mutes.words_of_strangers)
 
     def mentions(self, since: datetime) -> None:
         def settled(uri: str) -> bool:
             if not (known := self._intake.stored(uri)):
                 return False
             seen_here = (known.origin, known.account_id) == ("thread", self._account.id)
-            return seen_here or known.origin in ADDRESSED
+            return seen_here or not self._intake.wants(uri, "mention")
 
         self._add_all(
             (post, "mention" if names_us else "thread")
@@ -150,7 +213,7 @@ class _Poll:
     def search(self, query: str, oldest: datetime, since: datetime) -> None:
         posts = islice(self._connection.search(query, max(since, oldest)), MOST_FOUND)
         fit = (post for post in posts if post.posted_at >= oldest and post.takes_replies)
-        self._add_all(((p, "search") for p in fit if not self._intake.stored(p.uri)), query)
+        self._add_all(((p, "search") for p in fit if self._intake.wants(p.uri, "search")), query)
 
     def answered(self, recognise: Recognise, since: datetime) -> None:
         """From another app, or by a request of ours that arrived after we had given up."""
@@ -200,4 +263,5 @@ class _Poll:
     def _is_muted(self, post: Post) -> bool:
         said = "\n".join((post.text, *(text for _, text in post.attachments))).translate(PLAIN)
         by_author = post.muted or post.author.uri in self._muted_authors
-        return by_author or bool(self._muted_words.search(said))
+        as_stranger = not post.followed and self._muted_from_strangers.search(said)
+        return bool(by_author or as_stranger or self._muted_words.search(said))

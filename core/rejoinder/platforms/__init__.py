@@ -7,6 +7,7 @@ from rejoinder.errors import InvalidInput
 from rejoinder.platforms import counting
 from rejoinder.records.drafts import Constraints
 from rejoinder.records.opportunities import Opportunity
+from rejoinder.records.posts import Post
 from rejoinder.records.profiles import Profile
 from rejoinder.records.rules import DEFAULT_RULES, Rulebook
 from rejoinder.text.spans import HANDLE, graphemes
@@ -91,11 +92,16 @@ def platform_for(opportunity: Opportunity, profile: Profile) -> Platform:
 
 def framed(reply: str, opportunity: Opportunity, profile: Profile) -> str:
     """On Mastodon, only a mention tells the author, or lets them read a private reply."""
-    if opportunity.platform == "mastodon" and opportunity.account_id and opportunity.post:
-        mention = f"@{opportunity.post.author.handle}"
-        if mention.lower() not in (match[0].lower() for match in HANDLE.finditer(reply)):
-            reply = f"{mention} {reply}"
+    post = opportunity.post if opportunity.account_id else None
+    if post and opportunity.platform == "mastodon":
+        author = post.author.handle
+        if post.short_handle(author) not in mentioned_in(reply, post):
+            reply = f"@{author} {reply}"
     return reply + disclosure(opportunity, profile)
+
+
+def mentioned_in(reply: str, post: Post) -> set[str]:
+    return {post.short_handle(match[0]) for match in HANDLE.finditer(reply)}
 
 
 def disclosure(opportunity: Opportunity, profile: Profile) -> str:

@@ -160,7 +160,10 @@ class Accounts:
         from rejoinder.platforms.bluesky import Bluesky
         from rejoinder.platforms.bluesky_session import SignedIn, Xrpc
 
-        xrpc, lock = Xrpc(account.server, seconds), FileLock(self._home / "login.lock")
+        xrpc, lock = (
+            Xrpc(account.server, seconds),
+            FileLock(self._home / f"login-{account.id}.lock"),
+        )
         save = partial(configuration.save_account_secrets, account.id)
         return Bluesky(account, xrpc, SignedIn(xrpc, account.user_uri, secrets, save, lock))
 

@@ -48,6 +48,7 @@ class Bluesky(Connection):
                 limit=PAGE,
                 cursor=cursor,
                 reasons=reasons,
+                priority=False,  # or a setting of the account's would hide strangers
             )
             notices = page["notifications"]
             fresh = {each["uri"]: each["reason"] for each in notices if each["uri"] not in seen}
@@ -57,12 +58,8 @@ class Bluesky(Connection):
                 uris = wanted[start : start + POSTS_AT_ONCE]
                 for post in _posts(self._api.get("app.bsky.feed.getPosts", uris=uris)["posts"]):
                     yield Notice(post, names_us=fresh[post.uri] != "reply")
-            if not notices or not page.get("cursor"):
+            if not (cursor := _next_cursor(page, cursor, since)):
                 return
-            if (oldest := _time(notices[-1]["indexedAt"])) < since or cursor == page["cursor"]:
-                return
-            # The cursor is only a time, and would skip those that share the last one's.
-            cursor = _stamp(oldest + timedelta(milliseconds=1)) if fresh else page["cursor"]
 
     def search(self, query: str, since: datetime) -> Iterator[Post]:
         for page in self._pages("app.bsky.feed.searchPosts", "posts", q=query, sort="latest"):
@@ -82,13 +79,19 @@ class Bluesky(Connection):
         lists = (("app.bsky.graph.getMutes", "mutes"), ("app.bsky.graph.getBlocks", "blocks"))
         authors = {each["did"] for ask in lists for page in self._pages(*ask) for each in page}
         words = [
-            word["value"] if "content" in word["targets"] else f"#{word['value'].lstrip('#')}"
+            word
             for preference in self._api.get("app.bsky.actor.getPreferences")["preferences"]
             if preference["$type"].endswith("#mutedWordsPref")
             for word in preference["items"]
             if not word.get("expiresAt") or _time(word["expiresAt"]) > now()
         ]
-        return Mutes(authors, words)
+        mutes = Mutes(authors, [], [])
+        for word in words:
+            spares = word.get("actorTarget") == "exclude-following"
+            (mutes.words_of_strangers if spares else mutes.words).append(
+                word["value"] if "content" in word["targets"] else f"#{word['value'].lstrip('#')}"
+            )
+        return mutes
 
     def post_at(self, url: str) -> Post:
         if not (match := POST_URL.match(unquote(url))):
@@ -115,6 +118,9 @@ class Bluesky(Connection):
         }
         made = self._create(POSTS, key, record | ({"facets": facets} if facets else {}))
         return self._own(made, {"text": outgoing.text})
+
+    def honours_keys(self) -> bool:
+        return True
 
     def find_reply(self, parent: Post, key: str) -> list[Post]:
         try:
@@ -178,7 +184,7 @@ class Bluesky(Connection):
         while True:
             page = self._api.get(method, limit=PAGE, cursor=cursors[-1], **parameters)
             yield page[field]
-            if not page[field] or page.get("cursor") in cursors:
+            if (page.get("cursor") or None) in cursors:  # an empty page is not the end
                 return
             cursors.append(page["cursor"])
 
@@ -210,6 +216,22 @@ def did_at(server: str, handle: str, seconds: float) -> str:
         if did := handle if handle.startswith("did:") else did_of(handle, xrpc.get):
             return did
     raise InvalidInput(f"There is no Bluesky account called {handle}.", "Check the spelling.")
+
+
+def _next_cursor(page: Json, cursor: str | None, since: datetime) -> str | None:
+    """The server filters notifications after paging, so even an empty page may not be the last."""
+    given, notices = page.get("cursor"), page["notifications"]
+    if not given or given == cursor or (notices and _time(notices[-1]["indexedAt"]) < since):
+        return None
+    try:
+        edge = _time(given)
+    except ValueError:
+        return str(given)
+    if edge < since:
+        return None
+    # A cursor that is only a time would skip those that share it.
+    overlapping = _stamp(edge + timedelta(milliseconds=1))
+    return str(given) if overlapping == cursor else overlapping
 
 
 def _posts(views: list[Json]) -> list[Post]:
@@ -253,6 +275,7 @@ def _post(view: Json) -> Post:
         language=next(iter(record.get("langs") or []), ""),
         reach=sum(view.get(f"{kind}Count", 0) for kind in ("like", "repost", "reply", "quote")),
         muted=any((*map(author.get("viewer", {}).get, standing), viewer.get("threadMuted"))),
+        followed=bool(author.get("viewer", {}).get("following")),
         takes_replies=not viewer.get("replyDisabled"),
     )
 

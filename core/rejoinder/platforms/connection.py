@@ -32,6 +32,7 @@ class Notice(NamedTuple):
 class Mutes(NamedTuple):
     author_uris: set[str]
     words: list[str]
+    words_of_strangers: list[str]  # these spare people whom the user follows
 
 
 class Connection(ABC):
@@ -65,7 +66,11 @@ class Connection(ABC):
 
     @abstractmethod
     def reply(self, parent: Post, outgoing: Outgoing, key: str) -> Post:
-        """One request. The server makes at most one post for a key."""
+        """One request."""
+
+    @abstractmethod
+    def honours_keys(self) -> bool:
+        """Whether the server is known to make at most one post for a key."""
 
     @abstractmethod
     def find_reply(self, parent: Post, key: str) -> list[Post]:
@@ -89,11 +94,11 @@ def no_clear_answer(server: str, status: int | None = None) -> NoClearAnswer:
     return NoClearAnswer(f"{server} {what}.", "Check the address and the connection, or try later.")
 
 
-def refused(server: str, status: int, reason: object) -> PlatformError:
+def refused(
+    server: str, status: int, reason: object, advice: str = "Check the account and its permissions."
+) -> PlatformError:
     said = " ".join(str(reason or "no reason given").split())[:200].rstrip(".")
-    return PlatformError(
-        f"{server} refused (HTTP {status}: {said}).", "Check the account and its permissions."
-    )
+    return PlatformError(f"{server} refused (HTTP {status}: {said}).", advice)
 
 
 def rate_limited(server: str, seconds: float | None) -> RateLimited:

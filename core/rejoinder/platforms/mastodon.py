@@ -1,6 +1,7 @@
 """Mastodon, and servers that speak its API, through Mastodon.py."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -8,7 +9,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import mastodon
+import regex
 from bs4 import BeautifulSoup
+from mastodon.return_types import Notification, Status
+from mastodon.types_base import PaginatableList
 
 from rejoinder.errors import (
     NearRateLimit,
@@ -19,6 +23,7 @@ from rejoinder.errors import (
     SignedOut,
 )
 from rejoinder.platforms.connection import (
+    MALFORMED,
     Connection,
     Mutes,
     Notice,
@@ -30,10 +35,12 @@ from rejoinder.platforms.connection import (
 from rejoinder.records.accounts import Account
 from rejoinder.records.deliveries import Outgoing
 from rejoinder.records.posts import VISIBILITIES, Author, Post
+from rejoinder.shapes import now
 
 PAGE = 40
 KEPT_FOR_SENDING = 30  # requests of the rate limit that polling leaves alone
 TURNS = 20
+SIGN_IN = "Connect the account again, by signing in."
 
 
 class Api:
@@ -47,18 +54,40 @@ class Api:
             user_agent="Rejoinder",
         )
         self._client.access_token = token  # as an argument, it would be tried as a file's name
+        self._answers: deque[Any] = deque(maxlen=1)  # the SDK loses the reason for some refusals
+        self._client.session.hooks["response"].append(lambda got, **_: self._answers.append(got))
 
     def __call__(self, method: str, *arguments: object, **options: object) -> Any:
         with self._translated():
             return getattr(self._client, method)(*arguments, **options)
 
+    def request(
+        self, verb: str, path: str, fields: dict[str, object], shape: object = dict, **options: Any
+    ) -> Any:
+        """For the fields that the SDK's own methods refuse."""
+        return self("_Mastodon__api_request", verb, path, fields, override_type=shape, **options)
+
     def pages(self, method: str, *arguments: object, **options: object) -> Iterator[list[Any]]:
-        page, seen = self(method, *arguments, limit=PAGE, **options), set()
-        while page and page[-1]["id"] not in seen:
-            seen.add(page[-1]["id"])
-            yield page
+        yield from self.pages_from(self(method, *arguments, limit=PAGE, **options))
+
+    def pages_from(self, page: Any) -> Iterator[list[Any]]:
+        """One that the server's filters have emptied is not the last."""
+        seen = set()
+        while True:
+            if page:
+                yield page
+            onward = getattr(page, "_pagination_next", None)
+            if not onward or onward["max_id"] in seen:
+                return
+            seen.add(onward["max_id"])
             self.spare()
             page = self("fetch_next", page)
+
+    def instance(self) -> Any:
+        try:
+            return self("instance_v2")
+        except PostGone:  # an older or smaller server
+            return self("instance_v1")
 
     def spare(self) -> None:
         if self._client.ratelimit_remaining <= min(
@@ -69,11 +98,7 @@ class Api:
 
     def identity(self) -> dict[str, Any]:
         """The fields of its Account."""
-        me = self("account_verify_credentials")
-        try:
-            instance = self("instance_v2")
-        except PostGone:  # an older or smaller server
-            instance = self("instance_v1")
+        me, instance = self("account_verify_credentials"), self.instance()
         statuses = (instance.get("configuration") or {}).get("statuses") or {}
         return {
             "handle": f"{me['username']}@{instance.get('domain') or urlsplit(self.server).netloc}",
@@ -98,22 +123,27 @@ class Api:
                 raise no_clear_answer(self.server) from None
             raise self._rate_limited() from None
         except mastodon.MastodonUnauthorizedError:
-            raise SignedOut(
-                f"{self.server} doesn't accept the token.",
-                "Make one under Preferences, Development, with the scopes read and write, "
-                "and connect the account with it.",
-            ) from None
+            raise SignedOut(f"{self.server} doesn't accept the token.", SIGN_IN) from None
         except mastodon.MastodonNotFoundError:
             raise PostGone(
                 "The post has been deleted, or is hidden from you.", "Dismiss it."
             ) from None
         except mastodon.MastodonError as error:
-            _, status, _, reason, *_ = (*error.args, None, None, None, None)
+            _, status, *_ = (*error.args, None, None)
             if not isinstance(status, int):
                 raise no_clear_answer(self.server) from None
             if status >= 500 or status in (408, 409):
                 raise no_clear_answer(self.server, status) from None
-            raise refused(self.server, status, reason) from None
+            raise self._refusal(status) from None
+
+    def _refusal(self, status: int) -> PlatformError:
+        reason = ""
+        with suppress(*MALFORMED):
+            said = self._answers[0].json()
+            reason = str(said.get("error_description") or said["error"])
+        if "scope" in reason:
+            return refused(self.server, status, reason, SIGN_IN)
+        return refused(self.server, status, reason)
 
 
 class Mastodon(Connection):
@@ -121,12 +151,18 @@ class Mastodon(Connection):
         self.account, self._api = account, api
 
     def mentions(self, since: datetime, known: Callable[[str], bool]) -> Iterator[Notice]:
-        for page in self._api.pages("notifications", types=["mention"]):
+        kinds = ["mention", "quote"]
+        first = None
+        with _optional():  # a server may refuse a kind that it doesn't know
+            first = self._notifications(kinds)
+        for page in self._api.pages_from(
+            self._notifications(kinds[:1]) if first is None else first
+        ):
             for notice in page:
-                status = notice["type"] == "mention" and notice.get("status")
+                status = notice["type"] in kinds and notice.get("status")
                 if status and not known(status["uri"]):
                     self._api.spare()
-                    yield Notice(_post(status), names_us=True)
+                    yield Notice(self._post(status, "notifications"), names_us=True)
             if page[-1]["created_at"] < since:
                 return
 
@@ -149,17 +185,18 @@ class Mastodon(Connection):
         for kind in ("mutes", "blocks"):
             with _optional():
                 authors.update(_author(each).uri for page in self._api.pages(kind) for each in page)
-        return Mutes(authors, [])
+        return Mutes(authors, [], [])
 
     def post_at(self, url: str) -> Post:
         if found := self._api("search_v2", url, resolve=True)["statuses"]:
-            return _post(found[0])
+            return self._post(found[0])
         raise PostGone(f"{self.account.server} finds no post there.", "Paste its text instead.")
 
     def thread(self, post: Post) -> Thread:
         status, context = self._api("status", post.id), self._api("status_context", post.id)
-        replies = [each for each in map(_post, context["descendants"]) if each.parent_id == post.id]
-        return Thread(_post(status), [*map(_post, context["ancestors"][-TURNS:])], replies)
+        below = map(self._post, context["descendants"])
+        earlier = [*map(self._post, context["ancestors"][-TURNS:])]
+        return Thread(self._post(status), earlier, [p for p in below if p.parent_id == post.id])
 
     def media_sites(self, post: Post) -> set[str]:
         """Some servers pass a stranger's own address on. Ours is where the user's avatar is."""
@@ -168,16 +205,24 @@ class Mastodon(Connection):
         return {urlsplit(url).netloc for url in ours if url}
 
     def reply(self, parent: Post, outgoing: Outgoing, key: str) -> Post:
-        made = self._api(
-            "status_post",
-            outgoing.text,
-            in_reply_to_id=parent.id,
-            visibility=outgoing.visibility,
-            spoiler_text=outgoing.warning or None,
-            language=outgoing.language,
-            idempotency_key=key,
-        )
-        return _post(made)
+        fields: dict[str, object] = {
+            "status": outgoing.text,
+            "in_reply_to_id": parent.id,
+            "visibility": outgoing.visibility,
+            "spoiler_text": outgoing.warning or None,
+            "language": outgoing.language,
+            "local_only": "true" if outgoing.local_only else None,
+        }
+        headers = {"Idempotency-Key": key}
+        made = self._api.request("POST", "/api/v1/statuses", fields, Status, headers=headers)
+        return self._post(made)
+
+    def honours_keys(self) -> bool:
+        """Only Mastodon itself. Others give a lower version, or add their name in brackets."""
+        instance = self._api.instance()
+        version = regex.fullmatch(r"(\d+)\.[\w.+-]+", str(instance.get("version")))
+        is_gotosocial = "gotosocial" in str(instance.get("source_url"))
+        return bool(version and int(version[1]) >= 4 and not is_gotosocial)
 
     def find_reply(self, parent: Post, key: str) -> list[Post]:
         """A key can't be looked up. The thread may lag or be gone, so our posts are read too."""
@@ -188,7 +233,7 @@ class Mastodon(Connection):
             statuses += self._api("account_statuses", self.account.user_id, limit=PAGE)
         return [
             post
-            for post in map(_post, statuses)
+            for post in map(self._post, statuses)
             if (post.parent_id, post.author.uri) == (parent.id, self.account.user_uri)
         ]
 
@@ -202,6 +247,15 @@ class Mastodon(Connection):
     def close(self) -> None:
         self._api.close()
 
+    def _notifications(self, kinds: list[str]) -> Any:
+        # By default the server holds back strangers' private mentions.
+        fields = {"types[]": kinds, "include_filtered": "true", "limit": PAGE}
+        shape = PaginatableList[Notification]
+        return self._api.request("GET", "/api/v1/notifications", fields, shape)
+
+    def _post(self, status: Any, context: str = "") -> Post:
+        return _post(status, self.account.handle.partition("@")[2].lower(), context)
+
     def _found(self, query: str) -> Iterator[list[Any]]:
         seen: set[str] = set()
         while True:
@@ -214,7 +268,7 @@ class Mastodon(Connection):
 
     def _until(self, since: datetime, pages: Iterator[list[Any]]) -> Iterator[Post]:
         for page in pages:
-            yield from (_post(status) for status in page if not status.get("reblog"))
+            yield from (self._post(each, "public") for each in page if not each.get("reblog"))
             if page[-1]["created_at"] < since:
                 return
 
@@ -230,10 +284,11 @@ def _optional() -> Iterator[None]:
         pass
 
 
-def _post(status: Any) -> Post:
+def _post(status: Any, home: str, context: str) -> Post:
     quoted = (status.get("quote") or {}).get("quoted_status") or {}
     media = status.get("media_attachments") or []
     counts = (status.get(f"{kind}_count") for kind in ("favourites", "reblogs", "replies"))
+    freely, at_all = _may_reply(status)
     return Post(
         uri=status["uri"],
         id=str(status["id"]),
@@ -250,9 +305,35 @@ def _post(status: Any) -> Post:
         language=status.get("language") or "",
         # One that we don't know, such as "local", is answered as narrowly as can be.
         visibility=str(status["visibility"]) if status["visibility"] in VISIBILITIES else "direct",
+        local_only=bool(status.get("local_only")) or status["visibility"] == "local",
+        home=home,
         reach=sum(filter(None, counts)),
-        muted=bool(status.get("muted") or status.get("filtered")),
+        muted=bool(status.get("muted")) or _is_filtered_out(status, context),
+        takes_replies=at_all,
+        vets_replies=at_all and not freely,
     )
+
+
+def _is_filtered_out(status: Any, context: str) -> bool:
+    """The server lists each filter whose words match, and leaves the rest to the client."""
+    return any(
+        each.get("filter_action") == "hide"
+        and context in (each.get("context") or ())
+        and (not each.get("expires_at") or each["expires_at"] > now())
+        for each in (match.get("filter") or {} for match in status.get("filtered") or ())
+    )
+
+
+def _may_reply(status: Any) -> tuple[bool, bool]:
+    """Freely, and at all, by GoToSocial's policy. Its lists have an older and a newer name."""
+    if not (policy := (status.get("interaction_policy") or {}).get("can_reply")):
+        return True, True
+
+    def lists_us(*names: str) -> bool:
+        return any(who in ("me", "public") for name in names for who in policy.get(name) or ())
+
+    freely = lists_us("always", "automatic_approval")
+    return freely, freely or lists_us("with_approval", "manual_approval")
 
 
 def _author(account: Any) -> Author:

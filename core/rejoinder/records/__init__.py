@@ -41,6 +41,7 @@ class Tables:
                 self.opportunities.change(
                     post.id, status="responded", outcome="elsewhere", own_replies=known
                 )
+                self.close_failures(opportunity_id=post.id)
         return bool(new)
 
     def void_approvals(self, **where: Any) -> None:
@@ -49,6 +50,11 @@ class Tables:
             for delivery in self.deliveries.find(status="waiting", **where):
                 self.deliveries.change(delivery.id, status="undone")
                 self.drafts.change(delivery.draft_id, status="draft")
+
+    def close_failures(self, **where: Any) -> None:
+        """Stop showing the failed sends of a post or a draft that has since been dealt with."""
+        for delivery_id in self.deliveries.ids(status="failed", **where):
+            self.deliveries.change(delivery_id, seen=True)
 
     def add_version(self, draft: Draft) -> Draft:
         """Store the draft as its opportunity's next version."""

@@ -16,6 +16,7 @@ class Outgoing(Shape):
     language: str
     visibility: Visibility
     warning: str = ""
+    local_only: bool = False
 
 
 class Delivery(Record):
@@ -36,8 +37,10 @@ class Delivery(Record):
     approved_at: datetime = Field(default_factory=now)
     due_at: datetime
     requests: int = 0
+    unanswered_at: datetime | None = None  # when the last request that got no clear answer left
     error: str = ""
     held_back: bool = False  # it failed on a change that a person should see
+    in_doubt: bool = False  # it was given up, though the reply may be on the platform
     ask_at: datetime | None = None  # when to ask the server again what happened
     post_id: str = ""
     seen: bool = False  # the user knows how it ended

@@ -1,5 +1,5 @@
 import hashlib
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import Field
@@ -175,6 +175,8 @@ class Draft(Record):
     status: DraftStatus = "draft"
     generated_at: datetime = Field(default_factory=now)
     updated_at: datetime | None = None
+    chosen_at: datetime | None = None  # when the user last picked or copied this version
+    language: str = ""  # the user's choice; if empty, it is detected
     dismissed_at: datetime | None = None
     dismissal_reason: str = ""
     posted_at: datetime | None = None
@@ -185,6 +187,12 @@ class Draft(Record):
     @property
     def etag(self) -> str:
         return etag_of(self.text)
+
+    @property
+    def wanted_at(self) -> datetime:
+        """A model's counts from when it began, so it doesn't push aside what the user did since."""
+        begun = self.generated_at - timedelta(milliseconds=self.metadata.generation_time_ms)
+        return max(filter(None, (begun, self.updated_at, self.chosen_at)))
 
     @property
     def blocked(self) -> bool:

@@ -3,7 +3,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rejoinder.records.posts import Post, Turn
+from rejoinder.records.posts import Post, Turn, Visibility
 from rejoinder.records.rules import Care
 from rejoinder.shapes import Record, Shape, now
 from rejoinder.text.limits import MAX_CHARACTERS
@@ -82,6 +82,7 @@ class Opportunity(Record):
     outcome: Outcome | None = None  # how it was responded to
     remote_allowed: bool = False  # though it is private, the user lets a remote model read it
     disclose: bool | None = None  # None follows the profile
+    visibility: Visibility | None = None  # chosen for its reply, whichever version
 
     @property
     def shelf(self) -> Shelf:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Annotated, Literal, get_args
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
@@ -10,6 +11,7 @@ from rejoinder.text.limits import MAX_CHARACTERS
 
 Visibility = Literal["public", "unlisted", "private", "direct"]
 VISIBILITIES: tuple[Visibility, ...] = get_args(Visibility)  # the widest first
+PRIVATE = ("private", "direct")
 
 # A post can't be turned away as typed text can, so it is cut and mended instead.
 Foreign = Annotated[
@@ -42,15 +44,25 @@ class Post(Shape):
     warning: Foreign = ""  # Mastodon's content warning
     language: str = ""
     visibility: Visibility = "public"
+    local_only: bool = False  # it doesn't leave its server
+    home: str = ""  # the domain of the Mastodon account that read it
     reach: int = 0  # likes, reposts and replies
     muted: bool = False  # or its author is, or a block stands between
+    followed: bool = False  # the user follows its author
     takes_replies: bool = True
+    vets_replies: bool = False  # a reply shows only once its author accepts it
     cid: str = ""  # Bluesky's hash of it
     root: dict[str, str] | None = None  # Bluesky's reference to the thread's first post
 
     @property
     def private(self) -> bool:
-        return self.visibility in ("private", "direct")
+        return self.visibility in PRIVATE or self.local_only
+
+    def short_handle(self, handle: str) -> str:
+        """One spelling for each account: on the user's own server, @bob@home is @bob."""
+        name, _, server = handle.lower().lstrip("@").partition("@")
+        local_author = "@" not in self.author.handle and urlsplit(self.author.uri).netloc
+        return f"@{name}" if server in ("", self.home, local_author) else f"@{name}@{server}"
 
     @property
     def picture_count(self) -> int:

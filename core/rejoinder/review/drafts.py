@@ -33,6 +33,12 @@ class Drafts:
         """Oldest first."""
         return self._tables.drafts.find(opportunity_id=opportunity_id)
 
+    def choose(self, draft_id: str) -> None:
+        """Make this the version that its post opens on."""
+        with self._tables.transaction():
+            if self.get(draft_id).status in ("draft", "dismissed"):
+                self._tables.drafts.change(draft_id, chosen_at=now())
+
     def count(self, opportunity_id: str) -> int:
         return self._tables.drafts.count(opportunity_id=opportunity_id)
 
@@ -125,6 +131,7 @@ class Drafts:
         reason = accept(reason, "reason", may_be_empty=True, limit=MAX_REASON).strip()
         with self._tables.transaction():
             self._open(draft_id, "dismissed")
+            self._tables.close_failures(draft_id=draft_id)
             return self._tables.drafts.change(
                 draft_id, status="dismissed", dismissed_at=now(), dismissal_reason=reason
             )
@@ -181,6 +188,16 @@ class Drafts:
         metadata = _sorted(draft.metadata, _in_order(found), ignored)
         constraints, support = discipline.constraints(platform, rules), _support(draft, taken, text)
         return metadata.model_copy(update={"constraints": constraints, "support": support})
+
+
+def wanted_version(versions: list[Draft]) -> Draft:
+    """The one that was sent, or else the last that the user picked, changed or asked for."""
+    touched = [draft for draft in versions if draft.chosen_at or draft.updated_at]
+    # A variant that arrives after one of its set was picked doesn't take its place.
+    decided = {draft.metadata.steer.variant_set for draft in touched} - {None}
+    others = [draft for draft in versions if draft.metadata.steer.variant_set not in decided]
+    gone = [draft for draft in versions if draft.status in ("sending", "posted")]
+    return max(gone or touched + others, key=lambda draft: draft.wanted_at)
 
 
 def _support(draft: Draft, taken: list[Suggestion], text: str) -> list[Support]:

@@ -1,17 +1,16 @@
 """Exactly what would be sent, for a person to say yes to."""
 
 from rejoinder.errors import InvalidInput
-from rejoinder.platforms import framed
+from rejoinder.platforms import framed, mentioned_in
 from rejoinder.platforms.facets import as_posted
 from rejoinder.records.accounts import Account
 from rejoinder.records.deliveries import Outgoing
 from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
-from rejoinder.records.posts import VISIBILITIES, Post, Visibility
+from rejoinder.records.posts import PRIVATE, VISIBILITIES, Post, Visibility
 from rejoinder.records.profiles import Profile
 from rejoinder.shapes import Shape
 from rejoinder.text.language import LANGUAGE_CODE, language_code
-from rejoinder.text.spans import HANDLE
 
 AUDIENCES: dict[Visibility, str] = {
     "public": "Everyone",
@@ -22,7 +21,7 @@ AUDIENCES: dict[Visibility, str] = {
 
 
 class Choices(Shape):
-    """None takes what suits the reply and its post."""
+    """None keeps the earlier choice, or else takes what suits the reply and its post."""
 
     language: str | None = None
     visibility: Visibility | None = None
@@ -41,9 +40,9 @@ class Approval(Shape):
     visibilities: list[Visibility]  # that may be chosen
     flags: list[str]  # what to know first, such as violations that don't block
 
-    @property
-    def choices(self) -> Choices:
-        return Choices(language=self.outgoing.language, visibility=self.outgoing.visibility)
+    def audience(self, visibility: Visibility) -> str:
+        where = " (on your server only)" if self.outgoing.local_only else ""
+        return AUDIENCES[visibility] + where
 
     @property
     def terms(self) -> dict[str, str]:
@@ -51,7 +50,7 @@ class Approval(Shape):
         return {
             "From": self.account,
             "In reply to": self.replying_to,
-            "Audience": AUDIENCES[outgoing.visibility],
+            "Audience": self.audience(outgoing.visibility),
             "Language": outgoing.language,
         } | ({"Content warning": outgoing.warning} if outgoing.warning else {})
 
@@ -68,27 +67,35 @@ def approval_of(
     allowed = (
         VISIBILITIES[:1] if on_bluesky else VISIBILITIES[VISIBILITIES.index(post.visibility) :]
     )
-    if (visibility := choices.visibility or allowed[0]) not in allowed:
+    usual = opportunity.visibility if opportunity.visibility in allowed else allowed[0]
+    if (visibility := choices.visibility or usual) not in allowed:
         raise InvalidInput(
             f"A reply to this post can't be {visibility}.", f"Choose {' or '.join(allowed)}."
         )
-    language = (choices.language or "").strip() or language_code(draft.text, post.language)
+    language = draft.language if choices.language is None else choices.language.strip()
+    language = language or language_code(draft.text, post.language)
     primary, dash, region = language.partition("-")
     language = primary.lower() + (dash + region if on_bluesky else "")
     if not LANGUAGE_CODE.fullmatch(language):
         raise InvalidInput(f"{language!r} is not a language code.", "Use one like en or de.")
     text = framed(draft.text.strip(), opportunity, profile)
     flags = [violation.message for violation in draft.metadata.violations]
-    others = {match[0].lower() for match in HANDLE.finditer(text)} - {
-        f"@{post.author.handle.lower()}"
+    if post.vets_replies:
+        flags.insert(0, "The post's author must accept this reply before others see it.")
+    others = mentioned_in(text, post) - {
+        *map(post.short_handle, (post.author.handle, account.handle))
     }
-    if post.private and others:
+    if visibility in PRIVATE and others:
         flags.insert(0, f"This private reply also reaches {', '.join(sorted(others))}.")
     return Approval(
         draft_id=draft.id,
         reply=draft.text,
         outgoing=Outgoing(
-            text=text, language=language, visibility=visibility, warning=post.warning
+            text=text,
+            language=language,
+            visibility=visibility,
+            warning=post.warning,
+            local_only=post.local_only,
         ),
         shown=as_posted(text) if on_bluesky else text,
         account_id=account.id,

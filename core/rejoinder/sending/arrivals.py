@@ -36,9 +36,13 @@ def recognise(tables: Tables, opportunity_id: str, replies: list[Post]) -> bool:
 
 def settle(tables: Tables, arrived: Delivery, reply: Post) -> None:
     with tables.transaction():
+        tables.close_failures(opportunity_id=arrived.opportunity_id)
         for other in tables.deliveries.find(
             opportunity_id=arrived.opportunity_id, status=UNDER_WAY
         ):
+            if other.outgoing == arrived.outgoing:  # the same reply, approved again
+                arrived = other
+                continue
             error = "An earlier try had arrived after all, so this one was not sent."
             tables.deliveries.change(other.id, status="failed", error=error)
             tables.drafts.change(other.draft_id, status="draft")
@@ -48,7 +52,13 @@ def settle(tables: Tables, arrived: Delivery, reply: Post) -> None:
             as_sent = {"id": new_id(), "text": arrived.reply, "metadata": metadata}
             draft = tables.add_version(draft.model_copy(update=as_sent))
         tables.deliveries.change(
-            arrived.id, status="sent", post_id=reply.id, draft_id=draft.id, error="", seen=False
+            arrived.id,
+            status="sent",
+            post_id=reply.id,
+            draft_id=draft.id,
+            error="",
+            seen=False,
+            in_doubt=False,
         )
         tables.drafts.change(
             draft.id,

@@ -6,6 +6,7 @@ Each step is stored before it is taken, so that any process can go on from a cra
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from functools import cached_property
 from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
@@ -23,6 +24,7 @@ from rejoinder.shapes import now
 
 REQUESTS = 3
 LAPSES = timedelta(minutes=10)  # after this, the user no longer expects the reply to go
+MAY_ARRIVE = timedelta(minutes=2)  # a request with no answer may still be carried out
 
 T = TypeVar("T")
 
@@ -43,24 +45,33 @@ class Courier:
             if self._delivery.status == "trying":
                 arrived = self._arrived()
             else:
-                arrived = self._was_tried() and self._recognised(self._read(self._find))
+                arrived = self._earlier_try_arrived()
             if not arrived and self._still_wanted():
                 self._send()
         except _Unknown as unknown:
-            self._change(error=f"It isn't known yet whether the reply arrived. {unknown}")
+            error = f"It isn't known yet whether the reply arrived. {unknown}"
+            if self._tables.deliveries.count(id=self._delivery.id, status="trying"):
+                self._change(error=error)
+            else:
+                self.fail(error, in_doubt=True)
         except RejoinderError as error:
             self.fail(str(error), held_back=isinstance(error, HeldBack))
 
-    def fail(self, error: str, *, held_back: bool = False) -> None:
+    def fail(self, error: str, *, held_back: bool = False, in_doubt: bool = False) -> None:
         with self._tables.transaction():
-            if self._change(status="failed", error=error, held_back=held_back):
+            if self._change(status="failed", error=error, held_back=held_back, in_doubt=in_doubt):
                 self._tables.drafts.change(self._delivery.draft_id, status="draft")
 
     def _tries(self) -> list[Delivery]:
-        return self._tables.deliveries.find(opportunity_id=self._opportunity.id, newest_first=True)
+        tries = self._tables.deliveries.find(opportunity_id=self._opportunity.id)
+        return [each for each in tries if each.requests and each.key == self._delivery.key]
 
-    def _was_tried(self) -> bool:
-        return any(each.requests and each.key == self._delivery.key for each in self._tries())
+    def _earlier_try_arrived(self) -> bool:
+        if not (tries := self._tries()):
+            return False
+        if any(each.unanswered_at or each.in_doubt for each in tries):
+            return self._arrived()
+        return self._recognised(self._read(self._find))
 
     def _still_wanted(self) -> bool:
         """False if the reply turns out to be there. Raises for anything else that holds it back."""
@@ -75,12 +86,14 @@ class Courier:
                 "You have answered this post from another app.", "Restore it to add more."
             )
         narrower = VISIBILITIES.index(post.visibility) > VISIBILITIES.index(self._post.visibility)
+        narrower |= post.local_only and not self._delivery.outgoing.local_only
         if narrower or (post.text, post.warning) != (self._post.text, self._post.warning):
             outdated = dict.fromkeys(("analysis", "argument", "fit"))
             self._tables.opportunities.change(
                 self._opportunity.id, post=post, text=post.text, **outdated
             )
-            raise HeldBack("Its author has edited the post.", "Read it again, then send.")
+            change = "has a narrower audience now" if narrower else "has been edited"
+            raise HeldBack(f"The post {change}.", "Read it again, then send.")
         if not post.takes_replies:
             raise HeldBack("The post's author has limited who can reply.", "Dismiss it.")
         self._post = post
@@ -89,9 +102,15 @@ class Courier:
 
     def _send(self) -> None:
         delivery, cause = self._delivery, "Rejoinder was interrupted."
+        unanswered_at = delivery.unanswered_at
         for request in range(delivery.requests, REQUESTS):
+            if request and not self._honours_keys:  # only a person may risk a second post
+                raise NotSent("The reply didn't arrive.", "Send it again later.")
             self._refuse_if_void()
-            if not self._change(status="trying", requests=request + 1, error=""):
+            earlier, unanswered_at = unanswered_at, now()
+            if not self._change(
+                status="trying", requests=request + 1, unanswered_at=unanswered_at, error=""
+            ):
                 return  # undone at the last moment
             try:
                 with self._accounts.connected(delivery.account_id) as connection:
@@ -102,6 +121,7 @@ class Courier:
                 if self._arrived():
                     return
             except PlatformError:
+                self._change(unanswered_at=earlier)
                 if not (request and self._arrived()):  # it may refuse because an earlier one did
                     raise
                 return
@@ -114,10 +134,25 @@ class Courier:
         )
 
     def _arrived(self) -> bool:
+        """False only if another request can't make a second post."""
+        started = now()
+        windows = [each.unanswered_at + MAY_ARRIVE for each in self._tries() if each.unanswered_at]
+        until = max(windows, default=started)
         try:
-            return self._recognised(self._read(self._find))
+            if self._recognised(self._read(self._find)):
+                return True
+            if until > started and not self._honours_keys:
+                raise _Unknown(
+                    "Its server may still post it, so it isn't repeated. "
+                    f"Try again after {until.astimezone():%H:%M:%S}."
+                )
         except PlatformError as error:
             raise _Unknown(str(error)) from None
+        return False
+
+    @cached_property
+    def _honours_keys(self) -> bool:
+        return self._read(lambda connection: connection.honours_keys())
 
     def _find(self, connection: Connection) -> list[Post]:
         return connection.find_reply(self._post, self._delivery.key)

@@ -1,5 +1,7 @@
 """What the doors can do about sending. Nothing here sends without an Approval."""
 
+import logging
+import threading
 import time
 from contextlib import suppress
 from datetime import timedelta
@@ -27,6 +29,8 @@ ASK_AGAIN = timedelta(seconds=30)
 MAX_DISCLOSURE = 100
 USUAL = Choices()
 
+logger = logging.getLogger(__name__)
+
 
 class Outbox:
     def __init__(
@@ -36,8 +40,17 @@ class Outbox:
         self._configuration, self._accounts = configuration, accounts
 
     def prepare(self, draft_id: str, choices: Choices = USUAL) -> Approval:
-        """What would be sent. Raises if it is already clear that it can't be."""
+        """What would be sent. Raises if it is already clear that it can't be.
+
+        The choices are kept, so that a reply that was narrowed once never goes wider unasked."""
         approval, delivery = self._proposed(draft_id, choices, timedelta())
+        if choices.visibility:
+            self._tables.opportunities.change(
+                delivery.opportunity_id, visibility=choices.visibility
+            )
+        if choices.language is not None:
+            language = choices.language.strip() and approval.outgoing.language
+            self._tables.drafts.change(draft_id, language=language)
         guards.check(delivery, self._tables, self._configuration.load())
         return approval
 
@@ -46,7 +59,7 @@ class Outbox:
         settings = self._configuration.load()
         wait = timedelta(seconds=0 if at_once else settings.undo_seconds)
         with self._tables.transaction():
-            current, delivery = self._proposed(approval.draft_id, approval.choices, wait)
+            current, delivery = self._proposed(approval.draft_id, USUAL, wait)
             if current != approval:
                 raise InvalidStatus("The reply has changed since you saw it.", "Read it again.")
             guards.check(delivery, self._tables, settings)
@@ -70,10 +83,13 @@ class Outbox:
         raise refusal(delivery.error or "The approval was undone.", "The draft is kept.")
 
     def deliver_due(self) -> None:
+        """Each account's go in a thread of their own, so that a silent server holds up no other."""
         for delivery in self._tables.deliveries.find(status=UNDER_WAY):
             if (delivery.ask_at or delivery.due_at) <= now():
-                with suppress(Timeout), self._lock(delivery).acquire(blocking=False):
-                    self._run(delivery.id)
+                with suppress(Timeout):
+                    (lock := self._lock(delivery)).acquire(blocking=False)
+                    arguments = (delivery.id, lock)
+                    threading.Thread(target=self._run_apart, args=arguments, daemon=True).start()
 
     def undo(self, delivery_id: str) -> None:
         with self._tables.transaction():
@@ -85,9 +101,9 @@ class Outbox:
 
     def stop_asking(self, delivery_id: str) -> None:
         """For a server that stays silent. Sending again still asks it first."""
-        delivery = self._tables.deliveries.get(delivery_id)
-        with self._lock(delivery):
-            self._courier(delivery).fail("The reply may have arrived. Look at the thread.")
+        if delivery := self._tables.deliveries.latest(id=delivery_id, status="trying"):
+            error = "The reply may have arrived. Look at the thread."
+            self._courier(delivery).fail(error, in_doubt=True)
 
     def latest(self, opportunity_id: str) -> Delivery | None:
         return self._tables.deliveries.latest(opportunity_id=opportunity_id)
@@ -109,6 +125,7 @@ class Outbox:
         with self._tables.transaction():
             draft, opportunity = self._open(draft_id)
             accept(draft.text, "reply")
+            self._tables.close_failures(opportunity_id=opportunity.id)
             self._tables.opportunities.change(opportunity.id, status="responded", outcome="copied")
             text = draft.text + disclosure(opportunity, self._tables.profiles.get(draft.profile_id))
             return self._tables.drafts.change(
@@ -142,6 +159,7 @@ class Outbox:
         with self._tables.transaction():
             if (current := self._tables.opportunities.get(opportunity.id)).status == "responded":
                 return current
+            self._tables.close_failures(opportunity_id=current.id)
             return self._tables.opportunities.change(
                 current.id, status="responded", outcome="liked"
             )
@@ -196,12 +214,23 @@ class Outbox:
         )
 
     def _lock(self, delivery: Delivery) -> FileLock:
-        return FileLock(self._home / f"sending-{delivery.account_id}.lock")
+        return FileLock(self._home / f"sending-{delivery.account_id}.lock", thread_local=False)
 
     def _courier(self, delivery: Delivery) -> Courier:
         return Courier(delivery, self._tables, self._accounts, self._configuration.load())
 
     def _run(self, delivery_id: str) -> None:
         if delivery := self._tables.deliveries.latest(id=delivery_id, status=UNDER_WAY):
-            self._courier(delivery).run()
-            self._tables.deliveries.change(delivery_id, ask_at=now() + ASK_AGAIN)
+            try:
+                self._courier(delivery).run()
+            finally:
+                self._tables.deliveries.change(delivery_id, ask_at=now() + ASK_AGAIN)
+
+    def _run_apart(self, delivery_id: str, held: FileLock) -> None:
+        try:
+            self._run(delivery_id)
+        except Exception:
+            logger.exception("A delivery failed, and will be taken up again")
+            time.sleep(ASK_AGAIN.total_seconds())  # the store may not have taken its `ask_at`
+        finally:
+            held.release()
