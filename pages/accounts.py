@@ -1,21 +1,32 @@
 """Bluesky and Mastodon accounts, and what to look for through them."""
 
+import json
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING, NoReturn
 
 import streamlit as st
 
 from pages.widgets import jobs, session
 from pages.widgets.editor import Edit, editor
-from pages.widgets.plain import aside, notice, reported
+from pages.widgets.plain import aside, link, notice, reported
+from rejoinder.errors import InvalidInput
 from rejoinder.platforms import platform_named
 from rejoinder.records.accounts import Account
 from rejoinder.records.profiles import Profile
 from rejoinder.sending.outbox import MAX_DISCLOSURE
 
+if TYPE_CHECKING:
+    from rejoinder.platforms.mastodon_sign_in import SignIn
+
+# By their state. Not in the session: the browser comes back from the server with a new one.
+_sign_ins: dict[str, "SignIn"] = {}
+
 
 def show() -> None:
     st.title("Accounts")
+    with st.container(), reported():
+        _finish_sign_in()
     profile = session.profile()
     accounts, looking = st.columns(2, gap="large")
     with accounts:
@@ -46,31 +57,60 @@ def _account(account: Account) -> None:
 
 
 def _connect(profile: Profile) -> None:
-    desk = session.desk()
     st.header("Connect an account", anchor=False)
     made = st.session_state.get("connections", 0)  # a new key empties the form
     platform = st.segmented_control(
         "Platform", ("Bluesky", "Mastodon"), default="Bluesky", required=True
     )
     with st.form(f"connect-{platform}-{made}", border=False), reported():
-        if platform == "Bluesky":
-            handle = st.text_input("Handle", placeholder="name.bsky.social")
-            secret = st.text_input("App password", type="password", autocomplete="off")
-            aside("Make one in Bluesky, under Settings, Privacy and security, App passwords.")
-            server = st.text_input("Server (optional)", placeholder="Looked up from the handle")
-        else:
-            server = st.text_input("Server", placeholder="mastodon.social")
-            secret = st.text_input("Access token", type="password", autocomplete="off")
-            aside("Make one under Preferences, Development, with the scopes read and write.")
-        if st.form_submit_button("Connect", type="primary"):
-            with st.spinner("Connecting"):
-                if platform == "Bluesky":
-                    desk.accounts.add_bluesky(profile.id, handle, secret, server)
-                else:
-                    desk.accounts.add_mastodon(profile.id, server, secret)
-            desk.errands.poll(profile.id)
-            st.session_state["connections"] = made + 1
-            st.rerun()
+        (_bluesky if platform == "Bluesky" else _mastodon)(profile)
+
+
+def _bluesky(profile: Profile) -> None:
+    handle = st.text_input("Handle", placeholder="name.bsky.social")
+    password = st.text_input("App password", type="password", autocomplete="off")
+    aside("Make one in Bluesky, under Settings, Privacy and security, App passwords.")
+    server = st.text_input("Server (optional)", placeholder="Looked up from the handle")
+    if st.form_submit_button("Connect", type="primary"):
+        with st.spinner("Connecting"):
+            account = session.desk().accounts.add_bluesky(profile.id, handle, password, server)
+        _connected(account)
+
+
+def _mastodon(profile: Profile) -> None:
+    accounts = session.desk().accounts
+    server = st.text_input("Server", placeholder="mastodon.social")
+    aside("Your server will ask you to let Rejoinder read, post and like.")
+    with st.expander("Use an access token instead"):
+        token = st.text_input("Access token", type="password", autocomplete="off")
+        aside("Make one under Preferences, Development, with the scopes read and write.")
+    if not st.form_submit_button("Connect", type="primary"):
+        return
+    with st.spinner("Connecting"):
+        if token.strip():
+            _connected(accounts.add_mastodon(profile.id, server, token))
+        sign_in = accounts.start_sign_in(profile.id, server, str(st.context.url))
+    _sign_ins[sign_in.state] = sign_in
+    link("Approve it on your server", sign_in.url)
+    script = f"<script>location.assign({json.dumps(sign_in.url)})</script>"
+    st.html(script, unsafe_allow_javascript=True)
+
+
+def _finish_sign_in() -> None:
+    if "state" not in st.query_params:
+        return
+    answer = st.query_params.to_dict()
+    st.query_params.clear()
+    if not (sign_in := _sign_ins.pop(answer["state"], None)):
+        raise InvalidInput("That sign-in is over, or was not begun here.", "Connect again below.")
+    st.session_state["profile_id"] = sign_in.profile_id
+    _connected(session.desk().accounts.finish_sign_in(sign_in, answer))
+
+
+def _connected(account: Account) -> NoReturn:
+    session.desk().errands.poll(account.profile_id)
+    st.session_state["connections"] = st.session_state.get("connections", 0) + 1
+    st.rerun()
 
 
 def _searches(profile: Profile) -> None:

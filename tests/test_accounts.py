@@ -2,6 +2,7 @@
 
 import subprocess
 
+import httpx
 import pytest
 
 from tests.support.bluesky import Person
@@ -58,6 +59,74 @@ def test_secrets_stay_in_their_file_and_leave_with_the_account(cli, desk, mastod
     assert cli("accounts", "remove", "@ME@home.example", "--json").json == {"accounts": []}
     assert TOKEN not in (desk.home / "secrets.toml").read_text()
     assert len(refresh()) == 1
+
+
+@pytest.fixture
+def browser(monkeypatch):
+    """Stands in for the user, who presses a button on the server's page."""
+    pressed = {"approve": "yes"}
+
+    def visit(url):
+        back = httpx.post(url, data=pressed).headers["Location"]
+        httpx.get(back.replace("state=", "state=stale").replace("code=", "code=stale"))
+        httpx.get(back)
+
+    monkeypatch.setattr("webbrowser.open", visit)
+    return pressed
+
+
+def test_signing_in_gives_a_narrow_token_that_ends_with_the_account(
+    cli, desk, mastodon, browser, refresh
+):
+    for _ in range(2):
+        added = cli("accounts", "add", "mastodon", mastodon.url, "--json")
+    (granted,) = mastodon.tokens.keys() - {TOKEN}
+    assert (added.json["handle"], granted in added.out + added.err) == ("me@home.example", False)
+    assert mastodon.tokens[granted] == "read write:statuses write:favourites"
+    del mastodon.tokens[TOKEN]
+    mastodon.post("ann", "@me hello")
+    assert cli("send", desk.drafts.write(refresh()[0]["id"], "Hello.").id, "--yes").status == 0
+    cli("accounts", "remove", "me@home.example")
+    assert mastodon.tokens == {}
+
+
+def test_a_sign_in_that_fails_says_why_and_keeps_the_account(cli, mastodon, browser):
+    browser.clear()
+    assert "was not approved" in cli("accounts", "add", "mastodon", mastodon.url).err
+    wrong = cli("accounts", "add", "mastodon", mastodon.url, "--no-browser", stdin="wrong")
+    assert "doesn't accept the code" in wrong.err
+    mastodon.proxy.will("POST /api/v1/apps", Fault(False, 404))
+    assert "not a Mastodon server" in cli("accounts", "add", "mastodon", mastodon.proxy.url).err
+    assert cli("inbox", "refresh", "--json").json["failures"] == []
+
+
+def test_signing_in_with_a_pasted_code(mastodon):
+    command = [*REJOINDER, "accounts", "add", "mastodon", mastodon.url, "--no-browser"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        url = next(line for line in process.stderr if line.startswith("http")).strip()
+        said, _ = process.communicate(httpx.post(url, data={"approve": "yes"}).json()["code"])
+    assert (said.startswith("Connected @me@home.example."), len(mastodon.tokens)) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("version", "scopes", "said"),
+    [
+        ("4.5.0", "profile", "lacks these scopes: read:accounts, read:notifications"),
+        ("4.5.0", "read write:favourites", "lacks these scopes: write:statuses."),
+        ("4.2.0", "write", "outside the authorized scopes). Connect the account again"),
+        ("4.2.0", "read write", "Connected"),
+    ],
+)
+def test_a_pasted_tokens_scopes_are_checked(cli, mastodon, version, scopes, said):
+    mastodon.instance["version"], mastodon.tokens["pasted"] = version, scopes
+    outcome = cli("accounts", "add", "mastodon", mastodon.url, "--token", stdin="pasted")
+    assert said in outcome.out + outcome.err
+
+
+def test_a_connected_token_with_too_few_scopes_says_so(cli, mastodon):
+    mastodon.tokens[TOKEN] = "profile"
+    assert "scopes). Connect the account again, by signing in." in cli("inbox", "refresh").err
 
 
 def test_an_expired_token_is_refreshed_once_and_the_new_pair_is_saved(desk, profile, me, refresh):

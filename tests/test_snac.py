@@ -6,6 +6,7 @@ import subprocess
 
 import httpx
 import pytest
+from bs4 import BeautifulSoup
 
 from tests.support.loopback import free_port, wait_until
 from tests.support.machine import program, running
@@ -14,7 +15,7 @@ from tests.support.proxy import Fault, faulty
 
 @pytest.fixture
 def snac(tmp_path):
-    """The server's address, and a token for each of two users."""
+    """The server's address, and what each of two users logs in with."""
     command, port, data = program("snac"), free_port(), tmp_path / "snac"
 
     def run(*arguments, typed=""):
@@ -26,15 +27,36 @@ def snac(tmp_path):
     (data / "server.json").write_text(json.dumps(settings))
     made = {name: run("adduser", data, name) for name in ("me", "ann")}
     with running([command, "httpd", data], port, stderr=subprocess.DEVNULL) as url:
-        logins = (
-            {"login": name, "passwd": re.search(r"password is (\S+)", said)[1]}
-            for name, said in made.items()
+        yield (
+            url,
+            *(
+                {"login": name, "passwd": re.search(r"password is (\S+)", said)[1]}
+                for name, said in made.items()
+            ),
         )
-        yield url, *(httpx.post(f"{url}/oauth/x-snac-get-token", data=each).text for each in logins)
+
+
+def token_for(url, login):
+    return httpx.post(f"{url}/oauth/x-snac-get-token", data=login).text
+
+
+def test_signing_in_on_the_servers_own_page(cli, snac, monkeypatch):
+    url, me, _ = snac
+
+    def log_in(address):
+        form = BeautifulSoup(httpx.get(address).text, "lxml").form
+        hidden = {each["name"]: each["value"] for each in form.select("[type=hidden]")}
+        httpx.post(form["action"], data=hidden | me, follow_redirects=True)
+
+    monkeypatch.setattr("webbrowser.open", log_in)
+    handle = cli("accounts", "add", "mastodon", url, "--json").json["handle"]
+    assert (handle[:3], cli("inbox", "refresh", "--json").json["failures"]) == ("me@", [])
+    assert cli("accounts", "remove", handle, "--json").json == {"accounts": []}
 
 
 def test_a_mention_is_answered_once_though_the_answer_is_lost(cli, desk, snac, refresh):
-    url, mine, hers = snac
+    url, *logins = snac
+    mine, hers = (token_for(url, each) for each in logins)
     with faulty(url) as proxy, httpx.Client(base_url=f"{url}/api/v1") as ann:
         ann.headers["Authorization"] = f"Bearer {hers.strip()}"
         cli("accounts", "add", "mastodon", proxy.url, stdin=mine)

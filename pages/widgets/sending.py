@@ -1,5 +1,6 @@
 """Approving a reply, and the other ways to be done with a post."""
 
+from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
@@ -7,6 +8,7 @@ import streamlit as st
 
 from pages.widgets import dialogs, session
 from pages.widgets.plain import aside, link, notice, reported
+from rejoinder.errors import RejoinderError
 from rejoinder.platforms import disclosure
 from rejoinder.records.drafts import Draft
 from rejoinder.records.opportunities import Opportunity
@@ -62,22 +64,21 @@ def _approve(draft_id: str) -> None:
     with reported():
         usual, above = outbox.prepare(draft_id), st.container()
         left, right = st.columns([3, 1])
-        visibility = left.selectbox(
+        audience = f"audience-{draft_id}"
+        st.session_state[audience] = usual.outgoing.visibility  # another tab may have narrowed it
+        left.selectbox(
             "Audience",
             usual.visibilities,
-            usual.visibilities.index(usual.outgoing.visibility),
             format_func=usual.audience,
             disabled=len(usual.visibilities) == 1,
-            key=f"audience-{draft_id}",
+            key=audience,
+            on_change=partial(_keep_audience, draft_id, audience),
         )
         language = right.text_input(
             "Language", usual.outgoing.language, max_chars=12, live=True, key=f"language-{draft_id}"
         )
-        changed = Choices(
-            language=None if language == usual.outgoing.language else language,
-            visibility=None if visibility == usual.outgoing.visibility else visibility,
-        )
-        approval = outbox.prepare(draft_id, changed)
+        typed = None if language == usual.outgoing.language else language
+        approval = outbox.prepare(draft_id, Choices(language=typed))
         st.session_state[SHOWN] = approval
         with above:
             aside(f"From {approval.account}, in reply to {approval.replying_to}")
@@ -91,6 +92,11 @@ def _approve(draft_id: str) -> None:
             delivery = outbox.approve(seen)
             dialogs.close()
             move_on(delivery.opportunity_id)
+
+
+def _keep_audience(draft_id: str, key: str) -> None:
+    with suppress(RejoinderError):  # the dialog shows it as it redraws
+        session.desk().outbox.prepare(draft_id, Choices(visibility=st.session_state[key]))
 
 
 def _posted(draft: Draft) -> None:

@@ -103,7 +103,7 @@ def test_drafts_opens_on_the_best_post_and_hides_no_failure(page, mastodon, desk
         page.goto(f"{url}/drafts")
         expect(reply_box(page)).to_have_value(f"Try another {THINGS[0]}.")
         expect(page.get_by_text("Not sent. It was refused.")).to_have_count(2)
-        sees(page, "Earlier replies that were not sent: 1.")
+        sees(page, "Earlier replies that need a look: 1.")
         page.goto(f"{url}/drafts?post={posts[-1]}")
         sees(page, "Any others are in Opportunities.")
         press(page, "Dismiss")

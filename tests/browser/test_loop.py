@@ -1,10 +1,15 @@
 """From a mention on a real Bluesky network to a reply in its thread."""
 
+import pytest
 from playwright.sync_api import expect
 
+from rejoinder.records import Tables
+from rejoinder.records.drafts import Steer
+from rejoinder.shapes import now
 from tests.browser.actions import button, choose, open_page, paste, press, reply_box, sees, settle
 from tests.support.bluesky import Person
-from tests.support.proxy import faulty
+from tests.support.loopback import wait_until
+from tests.support.proxy import Fault, faulty
 
 HOSTILE = "![x](http://elsewhere.example/a.png) <img src=http://elsewhere.example/b.png>"
 REPLY = "They are short of light. Mine were too."
@@ -112,3 +117,103 @@ def test_a_pasted_post_is_copied_with_its_disclosure_and_recorded(page, url, des
     press(page, "I posted this")
     sees(page, "No post is waiting")
     assert desk.inbox.count(profile, "responded") == 1
+
+
+def test_signing_in_to_mastodon_comes_back_to_the_same_profile(page, mastodon, desk, url):
+    work = desk.profiles.create("Work").id
+    server = mastodon.url.replace("127.0.0.1", "localhost")  # another site, for the cookie
+    page.route(f"{server}/**", lambda route: route.continue_())
+    page.goto(f"{url}/settings?profile={work}")
+    open_page(page, "Accounts")
+    for answer, outcome in (("Deny", "was not approved"), ("Authorize", "@me@home.example")):
+        page.get_by_text("Mastodon", exact=True).click()
+        page.get_by_label("Server", exact=True).fill(server)
+        press(page, "Connect")
+        page.get_by_role("button", name=answer).click()
+        sees(page, outcome)
+        expect(page).to_have_url(f"{url}/accounts?profile={work}")
+    assert [each.server for each in desk.accounts.all(work)] == [server]
+    page.goto(f"{url}/accounts?code=old&state=old")
+    sees(page, "That sign-in is over")
+
+
+@pytest.mark.parametrize("way", ["picked", "copied"])
+def test_the_variant_that_was_copied_is_the_one_recorded(page, desk, profile, url, way):
+    post, tables = desk.inbox.paste(profile, "When do we meet?").id, Tables(desk.database)
+
+    def variant(angle):
+        draft = desk.drafts.write(post, f"On Friday, {angle}.")
+        steer = {"steer": Steer(angle=angle, variant_set="set")}
+        return tables.drafts.change(draft.id, metadata=draft.metadata.model_copy(update=steer)).id
+
+    first = variant("brief")
+    if way == "picked":
+        variant("explained")
+    page.goto(f"{url}/drafts")
+    press(page, "Use this" if way == "picked" else "Copy")
+    wait_until(lambda: desk.drafts.get(first).chosen_at)
+    variant("curious")
+    page.reload()
+    expect(reply_box(page)).to_have_value("On Friday, brief.")
+    press(page, "I posted this")
+    sees(page, "No post is waiting")
+    assert [d.id for d in desk.drafts.versions(post) if d.status == "posted"] == [first]
+
+
+def test_the_send_dialog_keeps_its_audience_and_outlasts_another_countdown(
+    page, mastodon, desk, profile, url
+):
+    desk.configuration.save(undo_seconds=120)
+    for author in ("ann", "bo"):
+        mastodon.post(author, "@me why?")
+    desk.polling.poll(profile)
+    earlier, draft = map(desk.drafts.write, (p.id for p in desk.inbox.newest(profile)), "AB")
+    waiting = desk.outbox.approve(desk.outbox.prepare(earlier.id))
+
+    def count_down(delivery):
+        Tables(desk.database).deliveries.change(delivery.id, due_at=now())
+
+    page.goto(f"{url}/drafts?post={draft.opportunity_id}")
+    press(page, "Send and next")
+    choose(page, "Audience", "Only those you mention")
+    page.get_by_label("Language").fill("nl")
+    wait_until(lambda: desk.drafts.get(draft.id).language == "nl")
+    count_down(waiting)
+    sees(page, "Sent. See the reply")
+    settle(page)
+    press(page, "Send")
+    press(page, "Undo sending")
+    expect(reply_box(page)).to_be_editable()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.reload()
+    press(page, "Send and next")
+    expect(page.get_by_label("Language")).to_have_value("nl")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    settle(page)
+    press(page, "Send and next")
+    press(page, "Send")
+    sees(page, "Undo sending")
+    count_down(desk.outbox.latest(draft.opportunity_id))
+    wait_until(lambda: len(mastodon.sent) == 2)
+    assert (mastodon.sent[1]["visibility"], mastodon.sent[1]["language"]) == ("direct", "nl")
+
+
+def test_a_reply_that_may_have_arrived_is_not_called_unsent(page, mastodon, desk, profile, url):
+    def go_silent():
+        mastodon.proxy.choose = lambda request: Fault(False, 503)
+
+    mastodon.post("ann", "@me why?")
+    desk.polling.poll(profile)
+    draft = desk.drafts.write(desk.inbox.newest(profile)[0].id, "Try a lamp.")
+    mastodon.proxy.will("POST /api/v1/statuses", Fault(True, 504, then=go_silent))
+    desk.outbox.approve(desk.outbox.prepare(draft.id))
+    page.goto(f"{url}/drafts")
+    press(page, "Stop asking")
+    sees(page, "The reply may have arrived.")
+    expect(page.get_by_text("Not sent")).to_have_count(0)
+    settle(page)
+    press(page, "I posted this")
+    sees(page, "No post is waiting")
+    expect(page.get_by_text("The reply may have arrived.")).to_have_count(0)
+    assert len(mastodon.sent) == 1

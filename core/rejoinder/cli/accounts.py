@@ -1,16 +1,19 @@
 """`accounts` and its commands."""
 
 import sys
+import threading
+import webbrowser
 from typing import TYPE_CHECKING
 
 import click
 
-from rejoinder.cli.call import Call, Result, shared_options
+from rejoinder.cli.call import Call, Result, shared_options, tell
 
 if TYPE_CHECKING:
     from rejoinder.records.accounts import Account
 
 SHOWN = {"id", "platform", "server", "handle", "error", "polled_at"}
+APPROVAL_SECONDS = 600
 
 
 @click.group()
@@ -22,7 +25,7 @@ def accounts(call: Call) -> None:
 @accounts.group()
 @shared_options
 def add(call: Call) -> None:
-    """Connect an account. Its secret is asked for, or read from stdin."""
+    """Connect an account."""
 
 
 @add.command()
@@ -30,17 +33,27 @@ def add(call: Call) -> None:
 @click.option("--server", default="", metavar="URL", help="Your PDS. Default: looked up.")
 @shared_options
 def bluesky(call: Call, handle: str, server: str) -> None:
-    """With an app password."""
+    """With an app password, which is asked for, or read from stdin."""
     password = _secret("App password")
     _connected(call, call.desk.accounts.add_bluesky(call.profile_id, handle, password, server))
 
 
 @add.command()
 @click.argument("url")
+@click.option("--no-browser", is_flag=True, help="Approve on any device, and paste the code.")
+@click.option("--token", is_flag=True, help="Ask for an access token instead of signing in.")
 @shared_options
-def mastodon(call: Call, url: str) -> None:
-    """With an access token that has the scopes read and write."""
-    _connected(call, call.desk.accounts.add_mastodon(call.profile_id, url, _secret("Access token")))
+def mastodon(call: Call, url: str, no_browser: bool, token: bool) -> None:
+    """By signing in, or with an access token on stdin."""
+    at_terminal = sys.stdin.isatty()
+    pasted = _secret("Access token") if token or not (at_terminal or no_browser) else ""
+    if token or pasted.strip():
+        account = call.desk.accounts.add_mastodon(call.profile_id, url, pasted)
+    elif no_browser or (at_terminal and not _has_browser()):
+        account = _sign_in_by_code(call, url)
+    else:
+        account = _sign_in_by_browser(call, url)
+    _connected(call, account)
 
 
 @accounts.command("list")
@@ -68,6 +81,63 @@ def import_replies(call: Call, handle: str) -> None:
     with desk.accounts.connected(desk.accounts.find(call.profile_id, handle).id) as connection:
         imported = desk.replies.add_from(connection, call.progress)
     call.show(imported.to_json(), lambda _: f"{imported.summary} See `rejoinder voice show`.")
+
+
+def _has_browser() -> bool:
+    try:
+        webbrowser.get()
+    except webbrowser.Error:
+        return False
+    return True
+
+
+def _sign_in_by_code(call: Call, server: str) -> "Account":
+    from rejoinder.platforms.mastodon_sign_in import SHOW_A_CODE
+
+    sign_in = call.desk.accounts.start_sign_in(call.profile_id, server, SHOW_A_CODE)
+    tell(f"Approve Rejoinder at this address, and paste the code that it shows:\n{sign_in.url}")
+    return call.desk.accounts.finish_sign_in(sign_in, {"code": _secret("Code")})
+
+
+def _sign_in_by_browser(call: Call, server: str) -> "Account":
+    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+    from urllib.parse import parse_qsl, urlsplit
+
+    from rejoinder.errors import InvalidInput
+    from rejoinder.platforms.mastodon_sign_in import AGAIN
+
+    answer: dict[str, str] = {}
+    answered = threading.Event()
+
+    class Returned(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            query = dict(parse_qsl(urlsplit(self.path).query))
+            if query.get("state") != sign_in.state:
+                self.send_error(404)
+                return
+            answer.update(query)
+            self.send_response(200)
+            self.send_header("Content-Type", "text/plain")
+            self.end_headers()
+            self.wfile.write(b"You can close this tab, and go back to the terminal.")
+            answered.set()
+
+        def log_message(self, *arguments: object) -> None:
+            """It would print the code."""
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Returned) as listener:
+        here = f"http://127.0.0.1:{listener.server_port}/"
+        sign_in = call.desk.accounts.start_sign_in(call.profile_id, server, here)
+        tell(f"Approve Rejoinder in a browser on this computer:\n{sign_in.url}")
+        for work in (listener.serve_forever, lambda: webbrowser.open(sign_in.url)):
+            threading.Thread(target=work, daemon=True).start()
+        try:
+            # In steps, because on Windows Ctrl+C doesn't end a wait.
+            if not any(answered.wait(1) for _ in range(APPROVAL_SECONDS)):
+                raise InvalidInput("No approval came.", f"{AGAIN} Over SSH, add --no-browser.")
+        finally:
+            listener.shutdown()
+    return call.desk.accounts.finish_sign_in(sign_in, answer)
 
 
 def _secret(name: str) -> str:

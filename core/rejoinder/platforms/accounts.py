@@ -1,11 +1,11 @@
 """The accounts of each profile, and connections through them."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import regex
@@ -19,6 +19,7 @@ from rejoinder.errors import (
     PlatformError,
     PostGone,
     RateLimited,
+    RejoinderError,
     SignedOut,
 )
 from rejoinder.platforms.connection import MALFORMED, Connection, no_clear_answer
@@ -31,7 +32,13 @@ from rejoinder.shapes import now
 from rejoinder.text.limits import accept
 from rejoinder.text.patterns import lazy_pattern
 
+if TYPE_CHECKING:
+    from rejoinder.platforms.mastodon import Api
+    from rejoinder.platforms.mastodon_sign_in import SignIn
+
 MAX_CHARACTERS = 500
+REVOKE_SECONDS = 5
+NO_APP = {"client_id": "", "client_secret": ""}  # a pasted token is the user's own to revoke
 # A server's address, a profile's, or @name@server.
 SERVER = lazy_pattern(
     r"(?P<scheme>https?://)?(?:@?[\w.-]+@)?(?P<host>[\w.-]+(?::\d{1,5})?)(?:[/?#].*)?", regex.I
@@ -77,27 +84,44 @@ class Accounts:
         secrets = {"password": password, "session": session.encode()}
         return self._store(profile_id, "bluesky", server, identity, secrets)
 
-    def add_mastodon(self, profile_id: str, server: str, token: str) -> Account:
-        from rejoinder.platforms.mastodon import Api
+    def start_sign_in(self, profile_id: str, server: str, return_to: str) -> "SignIn":
+        """On Mastodon. The user approves at its `url`, and is sent back to `return_to`."""
+        from rejoinder.platforms.mastodon_sign_in import SignIn, register
+
+        with self._mastodon_at(server := _address(server)) as api:
+            return SignIn(profile_id, server, return_to, register(api, return_to))
+
+    def finish_sign_in(self, sign_in: "SignIn", answer: Mapping[str, str]) -> Account:
+        from rejoinder.platforms.mastodon_sign_in import redeem
+
+        with self._mastodon_at(sign_in.server) as api:
+            token = redeem(api, sign_in, answer)
+        return self.add_mastodon(sign_in.profile_id, sign_in.server, token, sign_in.app)
+
+    def add_mastodon(
+        self, profile_id: str, server: str, token: str, app: dict[str, str] = NO_APP
+    ) -> Account:
+        from rejoinder.platforms.mastodon_sign_in import check_scopes
 
         server, token = _address(server), accept(token, "token", limit=MAX_CHARACTERS).strip()
         if not regex.fullmatch(r"[!-~]+", token):
             raise InvalidInput("The token holds a character that no token has.", "Copy it again.")
-        with closing(Api(server, token, self._configuration.load().platform_seconds)) as api:
-            try:
-                identity = api.identity()
-            except (PostGone, *MALFORMED):
-                raise InvalidInput(
-                    f"{server} is not a Mastodon server.", "Give the address at which you log in."
-                ) from None
-        return self._store(profile_id, "mastodon", server, identity, {"token": token})
+        with self._mastodon_at(server, token) as api:
+            check_scopes(api)
+            identity = api.identity()
+        if earlier := self.of(_account_id(profile_id, identity)):
+            self._revoke(earlier, unless=token)
+        return self._store(profile_id, "mastodon", server, identity, {"token": token} | app)
 
     def remove(self, account_id: str) -> None:
         """Its secrets go. Its posts and drafts stay."""
         with self._tables.transaction():
+            account = self.of(account_id)
             if self._tables.deliveries.count(status=UNDER_WAY, account_id=account_id):
                 raise InvalidStatus("A reply is being sent from this account.", "Let it finish.")
             self._tables.accounts.remove(id=account_id)
+        if account:
+            self._revoke(account)
         self._configuration.save_account_secrets(account_id, None)
 
     def record(self, account_id: str, **fields: object) -> None:
@@ -147,6 +171,29 @@ class Accounts:
             self._configuration.load().platform_seconds,
         )
 
+    @contextmanager
+    def _mastodon_at(self, server: str, token: str | None = None) -> Iterator["Api"]:
+        from rejoinder.platforms.mastodon import Api
+
+        with closing(Api(server, token, self._configuration.load().platform_seconds)) as api:
+            try:
+                yield api
+            except (PostGone, *MALFORMED):
+                raise InvalidInput(
+                    f"{server} is not a Mastodon server.", "Give the address at which you log in."
+                ) from None
+
+    def _revoke(self, account: Account, unless: str = "") -> None:
+        """A token that came by signing in. A server that is down keeps nobody connected."""
+        with suppress(RejoinderError):
+            secrets = self._configuration.account_secrets(account.id)
+            if secrets.get("client_id") and secrets.get("token") != unless:
+                from rejoinder.platforms.mastodon import Api
+                from rejoinder.platforms.mastodon_sign_in import revoke
+
+                with closing(Api(account.server, None, REVOKE_SECONDS)) as api:
+                    revoke(api, secrets)
+
     def _connection(self, account: Account) -> Connection:
         configuration = self._configuration
         seconds = configuration.load().platform_seconds
@@ -175,9 +222,7 @@ class Accounts:
         identity: dict[str, Any],
         secrets: dict[str, str],
     ) -> Account:
-        account_id = hashlib.sha256(f"{profile_id} {identity['user_uri']}".encode()).hexdigest()[
-            :16
-        ]
+        account_id = _account_id(profile_id, identity)
         fields = identity | {"server": server, "error": "", "signed_out": False, "wait_until": None}
         self._configuration.save_account_secrets(account_id, secrets)
         with self._tables.transaction():
@@ -185,6 +230,10 @@ class Accounts:
                 return self._tables.accounts.change(account_id, **fields)
             account = Account(id=account_id, profile_id=profile_id, platform=platform, **fields)
             return self._tables.accounts.add(account)
+
+
+def _account_id(profile_id: str, identity: dict[str, Any]) -> str:
+    return hashlib.sha256(f"{profile_id} {identity['user_uri']}".encode()).hexdigest()[:16]
 
 
 def _address(typed: str) -> str:

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
@@ -44,7 +44,7 @@ SIGN_IN = "Connect the account again, by signing in."
 
 
 class Api:
-    def __init__(self, server: str, token: str, seconds: float) -> None:
+    def __init__(self, server: str, token: str | None, seconds: float) -> None:
         self.server = server
         self._client = mastodon.Mastodon(
             api_base_url=server,
@@ -62,7 +62,12 @@ class Api:
             return getattr(self._client, method)(*arguments, **options)
 
     def request(
-        self, verb: str, path: str, fields: dict[str, object], shape: object = dict, **options: Any
+        self,
+        verb: str,
+        path: str,
+        fields: Mapping[str, object],
+        shape: object = dict,
+        **options: Any,
     ) -> Any:
         """For the fields that the SDK's own methods refuse."""
         return self("_Mastodon__api_request", verb, path, fields, override_type=shape, **options)
@@ -205,7 +210,7 @@ class Mastodon(Connection):
         return {urlsplit(url).netloc for url in ours if url}
 
     def reply(self, parent: Post, outgoing: Outgoing, key: str) -> Post:
-        fields: dict[str, object] = {
+        fields = {
             "status": outgoing.text,
             "in_reply_to_id": parent.id,
             "visibility": outgoing.visibility,
