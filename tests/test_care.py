@@ -24,6 +24,8 @@ NAMED = [
         *NAMED,
         ("My daughter is floppy and burning up, and I can barely wake her", "emergency"),
         ("Lovely reef, calm sea and a fine lunch on the boat. " * 30 + DIVE, "emergency"),
+        ("ran a half on no training, feel surprisingly alright today. is that normal?", None),
+        ("cold is nearly gone, just a sniffle now, can i get back to training", None),
         ("Mine keep falling over, help?", None),
         ("https://example.org", None),
     ],
