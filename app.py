@@ -8,11 +8,14 @@ import streamlit as st
 from pages.startup import behind_the_page, main
 from rejoinder.api import GUARDS, ROUTES
 from rejoinder.api.guard import refuse_beyond_loopback
+from rejoinder.api.login import link
 
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     refuse_beyond_loopback(st.get_option("server.address") or "every address")
+    if not st.get_option("logger.hideWelcomeMessage"):  # started by `streamlit run`
+        print("Sign in at", link(f"http://127.0.0.1:{st.get_option('server.port')}"), flush=True)
     with behind_the_page():
         yield
 

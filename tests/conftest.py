@@ -26,6 +26,7 @@ from tests.support.server import ScriptedServer
 for name in list(os.environ):
     if name.startswith(("ANTHROPIC_", "REJOINDER_")) and name != "REJOINDER_CACHE":
         del os.environ[name]
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 # Two tests run at once, and threads that spin while they wait would starve each other.
 os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_NUM_THREADS="1")
 

@@ -148,6 +148,8 @@ def _wait_until_quiet(server: Server) -> None:
 
 def _open(browser: Browser, server: Server, title: str) -> Page:
     page = browser.new_page(viewport={"width": 1280, "height": 800})
+    if cookie := server.cookie:
+        page.context.add_cookies([{"name": cookie.name, "value": cookie.value, "url": server.url}])
     page.goto(server.url, wait_until="commit")
     page.evaluate(WATCH, title)
     page.evaluate("window.drawn")

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import psutil
 
 from rejoinder import Desk
+from rejoinder.api.login import Cookie, cookie_for
 
 REJOINDER = str(Path(sys.executable).with_name("rejoinder"))
 
@@ -20,6 +21,7 @@ REJOINDER = str(Path(sys.executable).with_name("rejoinder"))
 class Server(NamedTuple):
     url: str
     process: psutil.Process
+    cookie: Cookie | None = None
 
     @property
     def megabytes(self) -> int:
@@ -53,7 +55,7 @@ def serving(command: Sequence[str], env: dict[str, str] | None = None) -> Iterat
 @contextmanager
 def dashboard(desk: Desk, **settings: object) -> Iterator[Server]:
     with serving([REJOINDER, "--no-browser", "--port"], variables(desk, **settings)) as server:
-        yield server
+        yield server._replace(cookie=cookie_for(desk.home))
 
 
 def _listening(port: int) -> bool:

@@ -151,6 +151,7 @@ def open_desk(home: str | Path | None = None) -> Desk:
     database = Database(folder / FILE_NAME)
     follow_move(database, folder)
     configuration = Configuration(folder)
+    configuration.make_private()
     tables = Tables(database)
     notes = Notes(folder, database, configuration)
     models = Models(folder, configuration, database)

@@ -1,14 +1,15 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from rejoinder.api.login import cookie_for
 from tests.support.machine import dashboard, program
 
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
-def page():
-    """Fails its test if the page shows a traceback, or asks anything of another address."""
+def page(home):
+    """Signed in. Fails its test if the page shows a traceback, or calls another address."""
     chromium = program("chromium", "chromium-browser", "google-chrome")
     # For each test: while Playwright is running, this thread can start no other event loop.
     with sync_playwright() as playwright:
@@ -17,6 +18,7 @@ def page():
             viewport={"width": 1280, "height": 900},
             permissions=["clipboard-read", "clipboard-write"],
         )
+        context.add_cookies([cookie_for(home)._asdict() | {"domain": "127.0.0.1", "path": "/"}])
         context.set_default_timeout(60_000)
         page, elsewhere = context.new_page(), []
 

@@ -36,6 +36,7 @@ def users_environment():
         "HOME",
         "PATH",
         "LANG",
+        "PYTHON_KEYRING_",
         "OMP_",
         "OPENBLAS_",
     )

@@ -8,6 +8,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from rejoinder.api.login import Login
 from rejoinder.api.refusals import Refusal, is_api
 from rejoinder.errors import InvalidInput, RejoinderError
 from rejoinder.settings import Configuration, data_folder
@@ -44,7 +45,7 @@ class OwnPagesOnly:
 def refuse_beyond_loopback(address: str) -> None:
     if address.strip().lower() not in OWN_HOSTS:
         raise InvalidInput(
-            f"Rejoinder listens on 127.0.0.1 only, not on {address}, as it has no login.",
+            f"Rejoinder listens on 127.0.0.1 only, not on {address}, as it has no TLS.",
             "From another computer, use a tunnel: ssh -L 8501:127.0.0.1:8501 USER@THIS-COMPUTER",
         )
 
@@ -87,4 +88,4 @@ def _refusing(refusal: Refusal, scope: Scope) -> ASGIApp:
     return PlainTextResponse(refusal.message, refusal.status)
 
 
-GUARDS = [Middleware(OwnPagesOnly)]
+GUARDS = [Middleware(OwnPagesOnly), Middleware(Login)]

@@ -4,11 +4,16 @@ import os
 import runpy
 import socket
 import sys
+import threading
+import time
+import webbrowser
 from pathlib import Path
 
 import rejoinder
+from rejoinder.api.login import link
 from rejoinder.cli.call import Call
 from rejoinder.errors import InvalidInput
+from rejoinder.files import write_atomically
 from rejoinder.settings import Configuration, data_folder
 
 ADDRESS = "127.0.0.1"
@@ -19,17 +24,22 @@ def serve(call: Call, port: int | None, *, open_browser: bool) -> None:
     os.environ["REJOINDER_PROFILE"] = call.profile_id  # this also refuses a newer data folder
     configuration = Configuration(data_folder())
     configuration.load()
-    configuration.api_key()
+    configuration.make_private()
+    if not configuration.has_saved_secret("api_key"):
+        configuration.api_key()
     port = _free_port(port)
+    url = f"http://{ADDRESS}:{port}"
     call.show(
-        {"url": f"http://{ADDRESS}:{port}"},
-        lambda result: f"Rejoinder is starting at {result['url']} (Ctrl+C stops it).",
+        {"url": url, "link": link(url)},
+        lambda result: f"Rejoinder is starting at {result['link']} (Ctrl+C stops it).",
     )
+    if open_browser:
+        threading.Thread(target=_open, args=[link(url), port], daemon=True).start()
     # As flags, because those win over a STREAMLIT_ variable or a config file of the user's.
     flags = {
         "server.address": ADDRESS,
         "server.port": port,
-        "server.headless": not open_browser,
+        "server.headless": True,
         "server.baseUrlPath": "",
         "browser.serverAddress": ADDRESS,
         "browser.gatherUsageStats": False,
@@ -37,6 +47,19 @@ def serve(call: Call, port: int | None, *, open_browser: bool) -> None:
     }
     sys.argv = ["streamlit", "run", str(_app_file()), *(f"--{k}={v}" for k, v in flags.items())]
     runpy.run_module("streamlit", run_name="__main__")
+
+
+def _open(address: str, port: int) -> None:
+    """Through a private file, because every account can read a browser's command line."""
+    page = data_folder().resolve() / "open.html"
+    write_atomically(page, f'<meta http-equiv="refresh" content="0;url={address}">'.encode())
+    while True:
+        try:
+            socket.create_connection((ADDRESS, port)).close()
+            break
+        except OSError:
+            time.sleep(0.1)
+    webbrowser.open(page.as_uri())
 
 
 def _app_file() -> Path:

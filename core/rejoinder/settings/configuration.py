@@ -1,8 +1,8 @@
-"""Settings and secrets, each in its own file in the data folder."""
+"""Reads and saves the settings and the secrets."""
 
 import os
 import tomllib
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
 from secrets import token_urlsafe
@@ -15,6 +15,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from rejoinder.errors import BadConfiguration, InvalidInput, StoreUnavailable, describe_invalid
 from rejoinder.files import decode, write_atomically
 from rejoinder.settings.fields import PREFIX, Settings
+from rejoinder.settings.secrets import forget, placed, revealed
 
 SecretName = Literal["anthropic_api_key", "server_api_key", "api_key"]
 SECRET_VARIABLES: dict[SecretName, str] = {
@@ -27,7 +28,8 @@ SECRET_VARIABLES: dict[SecretName, str] = {
 class Configuration:
     """Reads the files on every call, so a change in one process reaches the others at once."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, saved_keys_first: bool = False) -> None:
+        self._saved_keys_first = saved_keys_first
         self._settings_file = home / "settings.toml"
         self._secrets_file = home / "secrets.toml"
         self._lock = FileLock(home / "settings.lock")
@@ -57,6 +59,8 @@ class Configuration:
                     "Correct the value and save again.",
                 ) from None
             self._write(self._settings_file, values)
+        if "use_keyring" in changes:
+            self.make_private()
 
     def set_by_variable(self) -> list[str]:
         """The variables that currently win over the files."""
@@ -65,9 +69,11 @@ class Configuration:
 
     def secret(self, name: SecretName) -> SecretStr | None:
         variable = os.environ.get(SECRET_VARIABLES[name], "").strip()
-        value = variable or self._read(self._secrets_file).get(name)
+        if self._saved_keys_first and self.has_saved_secret(name):
+            variable = ""
+        value = variable or revealed(self._read(self._secrets_file).get(name))
         try:
-            return SecretStr(_checked_key(str(value))) if value else None
+            return SecretStr(_checked_key(value)) if value else None
         except InvalidInput as error:
             where = SECRET_VARIABLES[name] if variable else self._secrets_file.name
             raise BadConfiguration(error.cause, f"Correct it in {where}.") from None
@@ -88,12 +94,12 @@ class Configuration:
     def save_secret(self, name: SecretName, value: str) -> None:
         """An empty value forgets the secret."""
         with self._lock:
-            self._write(
-                self._secrets_file, self._read(self._secrets_file) | {name: _checked_key(value)}
-            )
+            self._write_secrets(self._read(self._secrets_file) | {name: _checked_key(value)})
 
     def account_secrets(self, account_id: str) -> dict[str, str]:
-        return dict(self._read(self._secrets_file).get("accounts", {}).get(account_id, {}))
+        with self._lock:  # or another process could replace an entry as it is read
+            stored = self._read(self._secrets_file).get("accounts", {}).get(account_id, {})
+            return {name: text for name, each in stored.items() if (text := revealed(each))}
 
     def save_account_secrets(self, account_id: str, secrets: dict[str, str] | None) -> None:
         """Beside those that it has. None forgets them all."""
@@ -103,7 +109,24 @@ class Configuration:
             earlier = accounts.pop(account_id, {})
             if secrets is not None:
                 accounts[account_id] = earlier | secrets
+            self._write_secrets(values)
+
+    def make_private(self) -> None:
+        """Close the folder to other accounts, and move its secrets to where they belong."""
+        with suppress(OSError):
+            home = self._secrets_file.parent
+            home.chmod(home.stat().st_mode & ~0o077)
+        if self._secrets_file.exists():
+            with suppress(BadConfiguration, StoreUnavailable), self._lock:  # they stay usable
+                self._write_secrets(self._read(self._secrets_file))
+
+    def _write_secrets(self, values: dict[str, Any]) -> None:
+        before = self._read(self._secrets_file)
+        with suppress(BadConfiguration):  # a wrong setting must not lose a secret
+            values = placed(values, in_keyring=self.load().use_keyring)
+        if values != before:
             self._write(self._secrets_file, values)
+            forget(before, values)
 
     def _read(self, path: Path) -> dict[str, Any]:
         return _parsed(path, self._bytes(path))

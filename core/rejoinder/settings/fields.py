@@ -71,6 +71,7 @@ class Settings(BaseSettings):
     model: ModelName = ""
     analysis_model: ModelName = ""
     effort: Annotated[Effort, BeforeValidator(lambda value: str(value).lower())] = "low"
+    anthropic_workspace: str = Field("", pattern=r"^[A-Za-z0-9_-]*$")
     server_url: WebAddress = "http://127.0.0.1:11434"
     server_small: bool = False
     server_context: int = Field(0, ge=0, le=10_000_000)
@@ -126,6 +127,7 @@ class Settings(BaseSettings):
     debug_tools: bool = False
     trace_days: float = Field(0, ge=0, le=36_500)
     idle_seconds: float = Field(900, ge=0, le=86_400)
+    use_keyring: bool = True
     api_rate_limit: int = Field(10, ge=1, le=1_000_000)
     api_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_listed)] = []
 
