@@ -11,6 +11,7 @@ from tests.support.loopback import free_port
 
 POST = "Why are my seedlings floppy?"
 REPLY = "How much light do they get?"
+SPENT = {"error_code": "enforced_spend_limit_reached"}
 
 
 @pytest.fixture
@@ -95,6 +96,9 @@ def test_no_retry_starts_past_the_deadline(cli, claude, waits, desk):
     ("answer", "message"),
     [
         (Say("I can't", "refusal"), "refused to answer"),
+        (Say("", "refusal", category="cyber"), "refused to answer this post (its category: cyber)"),
+        (Fail(429, "rate_limit_error", details=SPENT), "has reached its spend limit"),
+        (Fail(400, "invalid_request_error", "No workspace"), "Give the id of the workspace"),
         (Say("They need more", "max_tokens"), "was cut off"),
         (Say("They need more", None), "broke off"),
         (Say("They need more", torn=True), "broke off"),
@@ -153,3 +157,25 @@ def test_a_malformed_analysis_is_an_error(cli, claude, answer):
     claude.analysis_answers.append(Say(answer))
     assert "didn't answer in the form asked for" in cli("draft", POST).err
     assert claude.requests == []
+
+
+@pytest.mark.parametrize(
+    ("model", "has_effort"),
+    [("claude-haiku-4-5-20251001", False), ("claude-sonnet-4-5", False), ("claude-opus-5", True)],
+)
+def test_effort_goes_only_to_models_that_take_it(cli, claude, desk, model, has_effort):
+    desk.configuration.save(model=model, analysis_model=model)
+    claude.will(REPLY)
+    assert cli("draft", POST).status == 0
+    requests = (*claude.analysis_requests, *claude.requests)
+    assert {"effort" in each.get("output_config", {}) for each in requests} == {has_effort}
+
+
+def test_a_workspace_is_named_only_when_one_is_set(cli, claude, desk):
+    claude.will(REPLY, REPLY)
+    cli("draft", POST)
+    assert set(claude.workspaces) == {None}
+    claude.workspaces.clear()
+    desk.configuration.save(anthropic_workspace="wrkspc_01")
+    cli("draft", POST)
+    assert set(claude.workspaces) == {"wrkspc_01"}

@@ -140,7 +140,7 @@ def test_the_result_has_its_layers(hold, claude, garden):
 def test_each_threshold_changes_the_result(desk, hold, cli, claude, setting, path, usual, changed):
     seat(
         claude,
-        said("Revise it.", 0.4, reasoning="The number is plainly wrong."),
+        said("Revise it.", 0.4, argument="The number is plainly wrong."),
         said(),
         said(confidence=0.8),
     )
@@ -253,7 +253,7 @@ def test_a_seat_searches_and_is_asked_again_once(hold, claude, garden):
 
 @pytest.mark.parametrize("mode", modes())
 def test_each_mode_sets_a_depth_that_the_validator_holds_answers_to(hold, claude, cli, mode):
-    seat(claude, said(reasoning="Fine.", keyPoints=[], citations=[], counterArguments=[]))
+    seat(claude, said(argument="Fine.", keyPoints=[], citations=[], counterArguments=[]))
     validation = hold("--mode", mode)["responses"][0]["validation"]
     system = asked(claude)[0]["system"][0]["text"]
     assert all(
@@ -328,17 +328,17 @@ def test_a_cancelled_table_keeps_the_answers_that_it_had(desk, profile, garden, 
 
 
 def test_a_note_that_turns_private_leaves_the_table(hold, cli, claude, garden):
-    seat(claude, said("The lamp goes 5 cm up.", reasoning="The note says 5 cm."))
+    seat(claude, said("The lamp goes 5 cm up.", argument="The note says 5 cm."))
     table = hold()
     (garden / "seedlings.md").write_text("---\nprivate: true\n---\nKeep a lamp 5 cm above.")
-    seat(claude, said(reasoning=DEEP))
+    seat(claude, said(argument=DEEP))
     more = cli("roundtables", "continue", table["id"], "--debug-tools", "--json")
     assert "5 cm" not in more.out + str(asked(claude)[3:])
 
 
 @pytest.mark.parametrize("command", ["draft", "suggest", "roundtable"])
 def test_the_switches_add_only_what_is_switched_on(desk, cli, claude, garden, command):
-    seat(claude, said(reasoning="As the Keeper, I like it.", citations=[]))
+    seat(claude, said(argument="As the Keeper, I like it.", citations=[]))
     claude.writes = lambda body: ANSWER
     flags = {"suggest": ["--type", "expand"], "roundtable": ["--rounds", 1]}.get(command, [])
 

@@ -57,6 +57,7 @@ class ModelError(RejoinderError):
     """A model gave no usable answer."""
 
     in_analysis = False
+    billed: object = None  # the completion, if there was one
 
 
 class ModelUnavailable(ModelError):

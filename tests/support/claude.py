@@ -34,6 +34,7 @@ class Say:
     stop_reason: str | None = "end_turn"  # None ends the stream early
     error: str | None = None  # sent in mid-stream
     torn: bool = False
+    category: str | None = None  # of a refusal
     pause: threading.Event | None = None  # the stream waits for it after its first word
 
     def send(self, handler):
@@ -64,6 +65,8 @@ class Say:
         elif self.stop_reason and not self.torn:
             event("content_block_stop", index=1)
             ending = {"stop_reason": self.stop_reason}
+            if self.category:
+                ending["stop_details"] = {"type": "refusal", "category": self.category}
             event("message_delta", delta=ending, usage={"output_tokens": 20})
             event("message_stop")
 
@@ -74,10 +77,12 @@ class Fail:
     kind: str = "api_error"
     message: str = "Trouble"
     headers: dict = field(default_factory=dict)
+    details: dict | None = None
 
     def send(self, handler):
         handler.begin(self.status, {"Content-Type": "application/json"} | self.headers)
         error = {"type": "error", "error": {"type": self.kind, "message": self.message}}
+        error["error"] |= {"details": self.details} if self.details else {}
         handler.wfile.write(json.dumps(error).encode())
 
 
@@ -120,6 +125,7 @@ class FakeClaude:
         self.analysis_requests, self.requests = [], []
         self.judge, self.judge_requests = judged_by_words, []
         self.writes = None  # a function of the request, for when no answer is queued
+        self.workspaces = []  # each request's header
         self.shapes = {}  # the same for structured answers, by a field of their shape
 
     def will(self, *answers):
@@ -135,7 +141,7 @@ class FakeClaude:
         return text_of(self.requests[-1])
 
     def _answer(self, key, body):
-        structured = "format" in body["output_config"]
+        structured = "format" in body.get("output_config", {})
         if structured and "sentences" in body["output_config"]["format"]["schema"]["properties"]:
             self.judge_requests.append(body)
             return Say(json.dumps(given)) if isinstance(given := self.judge(body), dict) else given
@@ -163,6 +169,7 @@ class FakeClaude:
         class Handler(QuietHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                fake.workspaces.append(self.headers["anthropic-workspace-id"])
                 fake._answer(self.headers["Authorization"].removeprefix("Bearer "), body).send(self)
 
         return Handler

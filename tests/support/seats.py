@@ -11,7 +11,7 @@ def seat_of(body):
 
 
 def said(position="Send it.", confidence=0.9, **others):
-    usual = {"reasoning": DEEP, "keyPoints": ["Light", "Lamp", "Height"], "citations": [1]}
+    usual = {"argument": DEEP, "keyPoints": ["Light", "Lamp", "Height"], "citations": [1]}
     return (
         usual
         | {"counterArguments": ["Heat"], "position": position, "confidence": confidence}

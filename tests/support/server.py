@@ -14,7 +14,7 @@ class ScriptedServer(dict):
 
     def __init__(self):
         super().__init__(finish="stop", analysis=ANALYSIS, best="", told={}, chances={})
-        self.update(requests=[], readings=[], structured=[])
+        self.update(requests=[], readings=[], structured=[], failures=[])
 
     def _read(self, message):
         lines = re.findall(r"^> (\d+)\. (.*)", message, re.MULTILINE)
@@ -63,6 +63,11 @@ class ScriptedServer(dict):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 if self.path != "/v1/chat/completions":
                     self.do_GET()
+                    return
+                if failures := script["failures"]:
+                    status, content = failures.pop(0)
+                    self.begin(status, {"Content-Type": "text/event-stream"})
+                    self.wfile.write(content.encode())
                     return
                 self.begin(200, {"Content-Type": "text/event-stream"})
                 chunk = {"choices": [script._choice(body)]}

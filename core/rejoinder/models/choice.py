@@ -129,7 +129,8 @@ class Models:
         else:
             from rejoinder.models.claude import Claude
 
-            backend = Claude(name, self._configuration.secret("anthropic_api_key"), settings.effort)
+            key = self._configuration.secret("anthropic_api_key")
+            backend = Claude(name, key, settings.effort, settings.anthropic_workspace)
         return Model(backend, seconds, settings.retry_seconds, self.spending)
 
 

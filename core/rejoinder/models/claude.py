@@ -1,5 +1,6 @@
 """Claude, through the Anthropic SDK."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -29,16 +30,18 @@ ENDINGS: dict[str, Ending] = {
 }
 WHOLE_NOTES = 80_000  # bytes: about 20,000 tokens
 CACHED: Any = {"cache_control": {"type": "ephemeral"}}
+# Before these generations, a request with an effort is refused.
+WITHOUT_EFFORT = re.compile(r"claude-(3-|haiku-4|sonnet-4-([05]|20)|opus-4-([01]|20))")
 PASSING_ERRORS = ("overloaded_error", "api_error", "rate_limit_error", "timeout_error")
 
 
 class Claude(Backend):
-    paid = remote = True
+    paid = True
     small = False
 
-    def __init__(self, name: str, key: SecretStr | None, effort: Effort) -> None:
+    def __init__(self, name: str, key: SecretStr | None, effort: Effort, workspace: str) -> None:
         self.name, self.title = name, f"Claude ({name})"
-        self._key, self._effort = key, effort
+        self._key, self._effort, self._workspace = key, effort, workspace
 
     def capacity(self) -> Capacity:
         return Capacity(evidence=WHOLE_NOTES, whole_notes=WHOLE_NOTES, pictures=True)
@@ -63,7 +66,7 @@ class Claude(Backend):
         if request.notes:
             notes = {"type": "text", "text": request.notes} | CACHED
             messages.insert(0, {"role": "user", "content": [notes]})
-        output: Any = {"effort": self._effort}
+        output: Any = {} if WITHOUT_EFFORT.match(self.name) else {"effort": self._effort}
         if shape:
             output["format"] = {"type": "json_schema", "schema": anthropic.transform_schema(shape)}
         text, connection = "", anthropic.DefaultAsyncHttpxClient(verify=trusted())
@@ -77,7 +80,8 @@ class Claude(Backend):
                     max_tokens=request.max_tokens + THINKING_ROOM[self._effort],
                     system=[{"type": "text", "text": request.system} | CACHED],
                     messages=messages,
-                    output_config=output,
+                    output_config=output or anthropic.omit,
+                    workspace_id=self._workspace or anthropic.omit,
                 ) as stream,
             ):
                 async for piece in stream.text_stream:
@@ -100,6 +104,7 @@ class Claude(Backend):
         return Answer(
             text=text,
             ending=ENDINGS.get(message.stop_reason, "unusable"),
+            refused_as=getattr(message.stop_details, "category", None) or "",
             tokens=Tokens(
                 input=usage.input_tokens,
                 output=usage.output_tokens,
@@ -118,6 +123,11 @@ class Claude(Backend):
             return ModelError(
                 f"Claude has no model called {self.name}.", "Choose another in Settings."
             )
+        if "spend_limit_reached" in str(error.body):
+            return ModelError(
+                "Your Anthropic account has reached its spend limit.",
+                "Raise the limit in the Claude Console, or choose the embedded model in Settings.",
+            )
         if status in (408, 409, 429) or status >= 500 or error.type in PASSING_ERRORS:
             limited = status == 429 or error.type == "rate_limit_error"
             return ModelBusy(
@@ -130,10 +140,10 @@ class Claude(Backend):
                 reason = reason.replace(key, "[key]")[:300].rstrip(".")
             case _:
                 reason = "it gave no reason"
-        return ModelError(
-            f"Claude turned the request down (HTTP {status}): {reason}.",
-            "Check the account's credit and the model in Settings.",
-        )
+        advice = "Check the account's credit and the model in Settings."
+        if "workspace" in reason.lower():
+            advice = "Give the id of the workspace to use, beside the key in Settings."
+        return ModelError(f"Claude turned the request down (HTTP {status}): {reason}.", advice)
 
 
 def _on_the_wire(message: Message) -> dict[str, Any]:

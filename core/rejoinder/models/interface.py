@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from rejoinder.errors import ModelError
 from rejoinder.progress import Progress
 from rejoinder.records.drafts import Tokens
 from rejoinder.records.requests import Request
@@ -32,6 +33,7 @@ class Answer(Shape):
     ending: Ending
     tokens: Tokens
     chances: Chances = Field({})
+    refused_as: str = ""  # the category, where the model gives one
 
 
 class Completion(Shape):
@@ -40,6 +42,12 @@ class Completion(Shape):
     tokens: Tokens
     cost: float | None
     chances: Chances = Field({}, exclude=True)
+
+    def unusable(self, cause: str, advice: str) -> ModelError:
+        """An error that knows what the answer cost all the same."""
+        error = ModelError(cause, advice)
+        error.billed = self
+        return error
 
     def chance(self, word: str, after: str) -> float:
         """That the model would write the word there. A server that doesn't tell gives 0 or 1."""
@@ -55,8 +63,11 @@ class Backend(ABC):
     name: str
     title: str
     paid = False
-    remote = False  # what it reads leaves this computer
     small = True  # better served by the short prompts
+
+    def remote(self) -> bool:
+        """Whether what it reads leaves this computer."""
+        return True
 
     def capacity(self) -> Capacity:
         return Capacity()
@@ -72,6 +83,9 @@ class Backend(ABC):
     def ready(self, progress: Progress) -> Iterator[None]:
         """Held around a call. Time spent getting ready doesn't count against the deadline."""
         yield
+
+    async def load(self) -> None:  # noqa: B027  (most are loaded already)
+        """Have a server load the model. That doesn't count against the deadline either."""
 
     @abstractmethod
     async def answer(

@@ -25,6 +25,7 @@ LONGEST_WAIT_SECONDS = 10  # someone is watching: past this, say when to come ba
 THINKING = re.compile(r"\A\s*(?:<think>.*?(?:</think>|\Z)|.*?</think>)", re.DOTALL)
 
 Value = TypeVar("Value", bound=BaseModel)
+Result = TypeVar("Result")
 
 
 class Model:
@@ -42,7 +43,7 @@ class Model:
         self.missing, self.download, self.paid = backend.missing, backend.download, backend.paid
 
     def may_read(self, post: Opportunity) -> bool:
-        return post.may_leave or not self._backend.remote
+        return post.may_leave or not self._backend.remote()
 
     def cleared_for(self, post: Opportunity) -> Self:
         """Whatever shows a model a stored post, or a reply to one, gets the model through this."""
@@ -60,7 +61,7 @@ class Model:
     def load(self, progress: Progress = unreported) -> None:
         """Get ready now, so that the next call needn't."""
         with self._backend.ready(progress):
-            pass
+            asyncio.run(_unless_cancelled(self._backend.load(), progress))
 
     def write(
         self,
@@ -82,7 +83,7 @@ class Model:
         try:
             return shape.model_validate_json(completion.text), completion
         except ValidationError as error:
-            raise ModelError(
+            raise completion.unusable(
                 f"{self.title} didn't answer in the form asked for ({describe_invalid(error)}).",
                 "Try again, or choose another model in Settings.",
             ) from None
@@ -93,26 +94,32 @@ class Model:
         if self._spending:
             self._spending.allow()
         with self._backend.ready(progress):
+            asyncio.run(_unless_cancelled(self._backend.load(), progress))
             call = self._answer_in_time(request, shape, lambda text: on_text(self._visible(text)))
             answer = asyncio.run(_unless_cancelled(call, progress))
         if self._spending:  # a refusal is billed too
             self._spending.charge(self.name, answer.tokens)
         text, cut_off = self._visible(answer.text), answer.ending == "cut off"
+        cost = self.price(answer.tokens)
+        completion = Completion(
+            text=text, cut_off=cut_off, tokens=answer.tokens, cost=cost, chances=answer.chances
+        )
         if answer.ending == "refused":
-            raise ModelError(
-                f"{self.title} refused to answer this post.", "Write the reply yourself instead."
+            category = f" (its category: {answer.refused_as})" if answer.refused_as else ""
+            raise completion.unusable(
+                f"{self.title} refused to answer this post{category}.",
+                "Write the reply yourself instead.",
             )
         if cut_off and (shape or not text or self.paid):
-            raise ModelError(f"{self.title}'s answer was cut off before its end.", "Try again.")
+            raise completion.unusable(
+                f"{self.title}'s answer was cut off before its end.", "Try again."
+            )
         if answer.ending == "unusable" or not text:
-            raise ModelError(
+            raise completion.unusable(
                 f"{self.title} ended without a usable answer.",
                 "Try again, or choose another model in Settings.",
             )
-        cost = self.price(answer.tokens)
-        return Completion(
-            text=text, cut_off=cut_off, tokens=answer.tokens, cost=cost, chances=answer.chances
-        )
+        return completion
 
     async def _answer_in_time(
         self, request: Request, shape: type[BaseModel] | None, on_text: OnText
@@ -152,7 +159,7 @@ class Model:
         return (text if self.paid else THINKING.sub("", text)).strip()
 
 
-async def _unless_cancelled(call: Coroutine[None, None, Answer], progress: Progress) -> Answer:
+async def _unless_cancelled(call: Coroutine[None, None, Result], progress: Progress) -> Result:
     """A model may be silent for a long while, as it reads or thinks."""
     task = asyncio.create_task(call)
     while not (await asyncio.wait([task], timeout=CANCEL_SECONDS))[0]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from rejoinder.errors import ModelError
 from rejoinder.models.interface import Completion
 from rejoinder.models.prices import total
 from rejoinder.records.drafts import Tokens, Violation
@@ -31,6 +32,10 @@ class Recorder:
         started = time.monotonic()
         try:
             yield details
+        except ModelError as error:
+            if isinstance(error.billed, Completion):
+                self.charge(error.billed, details)
+            raise
         finally:
             took = _milliseconds_since(started)
             self.steps.append(Step(stage=stage, milliseconds=took, details=details))

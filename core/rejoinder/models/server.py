@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -25,6 +26,9 @@ from rejoinder.settings import is_loopback
 
 ENDINGS: dict[str, Ending] = {"stop": "finished", "length": "cut off", "content_filter": "refused"}
 ASKING_SECONDS = 3
+LOADING_SECONDS = 1800
+PASSING = (408, 429, 502, 503, 504)  # a 500 is for a model that won't load or run
+CLOUD_NAME = re.compile(r"[:-]cloud$", re.IGNORECASE)
 LIKELIEST = 10  # tokens
 NOT_TOLD = (httpx2.HTTPError, ValueError, LookupError, TypeError)
 USUAL_CONTEXT = 4096  # tokens: Ollama's least
@@ -40,8 +44,36 @@ class Server(Backend):
         self, model: str, url: str, key: SecretStr | None, *, small: bool = False, context: int = 0
     ) -> None:
         self.name, self.title = f"server:{model}", f"{model} at {url}"
-        self.remote, self.small = not is_loopback(url), small
+        self.small, self._is_ollama = small, False
         self._model, self._url, self._key, self._context = model, url, key, context
+
+    def remote(self) -> bool:
+        """Ollama passes some models on to its cloud, under whatever name they were copied to."""
+        if not is_loopback(self._url) or CLOUD_NAME.search(self._model):
+            return True
+        try:
+            with httpx2.Client(timeout=ASKING_SECONDS, **self._connection) as client:
+                told = client.post(f"{self._root}/api/show", json={"model": self._model})
+            return told.status_code == 500 or bool(told.json()["remote_host"])
+        except (httpx2.ConnectError, ValueError, LookupError, TypeError):
+            return False  # there is no server, or it is of a kind that has no cloud
+        except httpx2.HTTPError:
+            return True  # it didn't say
+
+    async def load(self) -> None:
+        """Ollama loads a model at its first call, and gives up if the caller does."""
+        async with httpx2.AsyncClient(timeout=ASKING_SECONDS, **self._connection) as client:
+            with suppress(*NOT_TOLD):
+                loaded = (await client.get(f"{self._root}/api/ps")).json()["models"]
+                self._is_ollama = True
+                if self._tagged not in (each["name"] for each in loaded):
+                    response = await client.post(
+                        f"{self._root}/api/generate",
+                        json={"model": self._model, "stream": False},
+                        timeout=LOADING_SECONDS,
+                    )
+                    if response.status_code == 500:
+                        raise self._translated(response)
 
     def capacity(self) -> Capacity:
         """Each kind of server tells it in its own place, and some not at all."""
@@ -59,8 +91,7 @@ class Server(Backend):
             with suppress(*NOT_TOLD):  # Ollama, which knows the context once the model is loaded
                 loaded = {each["name"]: each for each in ask("/api/ps")["models"]}
                 pictures = "vision" in ask("/api/show", {"model": self._model})["capabilities"]
-                name = self._model if ":" in self._model else f"{self._model}:latest"
-                context = int(loaded[name]["context_length"])
+                context = int(loaded[self._tagged]["context_length"])
         spare = (self._context or context or USUAL_CONTEXT) - PROMPT_AND_REPLY
         return Capacity(evidence=max(spare * BYTES_A_TOKEN, 0), pictures=pictures)
 
@@ -92,6 +123,10 @@ class Server(Backend):
         return self._key.get_secret_value() if self._key else ""
 
     @property
+    def _tagged(self) -> str:
+        return self._model if ":" in self._model else f"{self._model}:latest"
+
+    @property
     def _root(self) -> str:
         return self._url.removesuffix("/v1")
 
@@ -119,6 +154,8 @@ class Server(Backend):
             "stream_options": {"include_usage": True},
             "chat_template_kwargs": {"enable_thinking": False},
         }
+        if self._is_ollama:  # other servers may refuse it
+            body["reasoning_effort"] = "none"
         if request.grammar:
             body["grammar"] = request.grammar
         if request.with_chances:
@@ -136,6 +173,11 @@ class Server(Backend):
             if event.data in ("", "[DONE]"):
                 continue
             chunk = json.loads(event.data)
+            if "error" in chunk:
+                raise ModelError(
+                    f"{self.title} failed before its answer ended: {self._reason(event.data)}.",
+                    "Try again, or see the server's log.",
+                )
             usage = chunk.get("usage") or usage
             for choice in chunk["choices"]:
                 finish = choice.get("finish_reason") or finish
@@ -160,12 +202,21 @@ class Server(Backend):
             return ModelError(
                 f"{self._url} rejected the key.", "Check the server's key in Settings."
             )
-        reason = response.text.replace(self._secret, "[key]") if self._key else response.text
-        cause = f"{self.title} answered HTTP {status}: {' '.join(reason.split())[:300]}"
-        if status in (408, 429) or status >= 500:
+        cause = f"{self.title} answered HTTP {status}: {self._reason(response.text)}."
+        if status in PASSING:
             wait = retry_after(response.headers.get("retry-after"))
             return ModelBusy(cause, "Wait a minute, then try again.", wait)
+        if status >= 500:
+            return ModelError(cause, "See the server's log, or choose another model in Settings.")
         return ModelError(cause, "Check the model's name and the address in Settings.")
+
+    def _reason(self, body: str) -> str:
+        with suppress(ValueError):
+            match json.loads(body):
+                case {"error": {"message": str(message)} | str(message)}:
+                    body = message
+        hidden = body.replace(self._secret, "[key]") if self._key else body
+        return " ".join(hidden.split())[:300].rstrip(".") or "it gave no reason"
 
     def _unreachable(self) -> ModelError:
         return ModelUnavailable(
@@ -175,7 +226,8 @@ class Server(Backend):
 
     def _broken_stream(self) -> ModelError:
         return ModelError(
-            f"The stream from {self.title} broke off before the answer ended.", "Try again."
+            f"The stream from {self.title} broke off before the answer ended.",
+            "Try again, or see the server's log.",
         )
 
 

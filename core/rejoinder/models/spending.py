@@ -1,7 +1,7 @@
 """What paid calls have cost this month, and the cap that stops them."""
 
 from rejoinder.errors import CapReached
-from rejoinder.models.prices import PRICES, cost_of
+from rejoinder.models.prices import DEAREST, cost_at, cost_of
 from rejoinder.records.drafts import Tokens
 from rejoinder.settings import Configuration
 from rejoinder.shapes import Record, now
@@ -13,7 +13,7 @@ class Month(Record):
 
     known: float = 0
     unpriced_calls: int = 0
-    assumed: float = 0  # for those, at the dearest known price, so that the cap still binds
+    assumed: float = 0  # for those, at the dearest price, so that the cap still binds
 
     @property
     def counted(self) -> float:
@@ -46,7 +46,6 @@ class Spending:
 
     def charge(self, model: str, tokens: Tokens) -> None:
         cost = cost_of(model, tokens)
-        dearest = max(cost_of(each, tokens) or 0 for each in PRICES)
         with self._transaction():
             month = self.this_month()
             self._months.put(
@@ -54,7 +53,7 @@ class Spending:
                     id=month.id,
                     known=month.known + (cost or 0),
                     unpriced_calls=month.unpriced_calls + (cost is None),
-                    assumed=month.assumed + dearest * (cost is None),
+                    assumed=month.assumed + (cost_at(DEAREST, tokens) if cost is None else 0),
                 )
             )
 

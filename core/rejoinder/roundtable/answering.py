@@ -47,7 +47,7 @@ def _bounded(schema: dict[str, Any]) -> None:
     """llama.cpp holds a small model to these, so that it ends within its tokens."""
     _all_required(schema)
     fields = schema["properties"]
-    for name, most in (("reasoning", 450), ("position", 140), ("change", 160)):
+    for name, most in (("argument", 450), ("position", 140), ("change", 160)):
         fields[name]["maxLength"] = most
     for name in ("keyPoints", "counterArguments", "searches"):
         fields[name] |= {"maxItems": 2, "items": {"type": "string", "maxLength": 100}}
@@ -68,7 +68,7 @@ def _bounded_to_a_verdict(schema: dict[str, Any]) -> None:
 class SeatAnswer(Shape):
     model_config = ConfigDict(json_schema_extra=_all_required)
 
-    reasoning: Line
+    argument: Line  # Claude may refuse a field that asks for its reasoning
     key_points: list[Line] = Field(default_factory=list)
     counter_arguments: list[Line] = Field(default_factory=list)
     citations: list[int] = Field(default_factory=list)
@@ -130,7 +130,7 @@ class Sitting:
         response = blank.model_copy(
             update={
                 "position": " ".join(answer.position.split())[:MAX_POSITION],
-                "reasoning": answer.reasoning,
+                "reasoning": answer.argument,
                 "key_points": list(filter(None, answer.key_points)),
                 "counter_arguments": list(filter(None, answer.counter_arguments)),
                 "change": answer.change if self.post else "",

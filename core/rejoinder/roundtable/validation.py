@@ -13,7 +13,12 @@ def validate(
     response: SeatResponse, depth: Depth, *, passages: int, invented: list[int], of_draft: bool
 ) -> Validation:
     counted = (
-        ("words of reasoning", len(words(response.reasoning)), depth.words, "Explain each step."),
+        (
+            "words of reasoning",
+            len(words(response.reasoning)),
+            depth.words,
+            "Argue it more fully.",
+        ),
         ("key points", len(response.key_points), depth.key_points, "State each point separately."),
         (
             "citations",

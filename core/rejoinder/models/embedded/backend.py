@@ -108,6 +108,12 @@ class Embedded(Server):
         self.name = f"local:{self._weights.name}"
         self.title = f"The embedded model ({Path(self._weights.name).name})"
 
+    def remote(self) -> bool:
+        return False
+
+    async def load(self) -> None:
+        """`ready` has done it."""
+
     def capacity(self) -> Capacity:
         return Capacity()
 
