@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.widgets import jobs, session
+from pages.widgets.components import download_button
 from pages.widgets.debug import show_debug
 from pages.widgets.download import offer_download
 from pages.widgets.editor import Edit, editor
@@ -86,6 +87,8 @@ def _past(profile_id: str) -> None:
         editable=False,
         locked=bool(chosen.draft_id),
     )
+    if chosen.name:
+        download_button("Download the result", chosen.result.encode, chosen.name)
     show_debug("suggestion", session.desk().debugging().of_suggestion(chosen.id))
     if chosen.opportunity_id and st.button("Open its draft, to take or leave changes"):
         session.go_to("drafts", post=chosen.opportunity_id)

@@ -1,11 +1,16 @@
 import json
+from itertools import compress, product
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rejoinder import RejoinderError
 from rejoinder.prompts import MARKER
 from rejoinder.records.suggestions import Wish
+from rejoinder.review.changes import safe_changes
 from rejoinder.review.uploads import texts_of
+from rejoinder.text.diff import applied
 from tests.support.claude import Fail
 
 ROUGH, SMOOTH = "they needs more lihgt", "They need more light."
@@ -208,4 +213,38 @@ def test_a_batch_of_files_keeps_what_worked(desk, profile, claude):
     claude.will(REFUSAL, SMOOTH)
     with pytest.raises(RejoinderError, match=r"No suggestion for a\.md\. "):
         desk.suggestions.batch(profile, texts_of(files), Wish())
-    assert [(s.name, s.original) for s in desk.suggestions.newest(profile)] == [("a.md (2)", ROUGH)]
+    assert [(s.name, s.original) for s in desk.suggestions.newest(profile)] == [("a (2).md", ROUGH)]
+
+
+PARTS = ["`pip install x`", "`make`", "[the install guide](https://example.org/a)", "example.org/b"]
+WORDS = ["Read", "the", "install", "guide", "first,", "then", "run", "**very well**", "it."]
+
+
+def every_choice(original, rewritten):
+    found = safe_changes(original, rewritten)
+    assert applied(original, found) == rewritten
+    for chosen in product([False, True], repeat=len(found)):
+        yield applied(original, compress(found, chosen))
+
+
+@given(st.permutations(PARTS + WORDS), st.permutations(PARTS + WORDS[2:] + ["now"]))
+def test_no_choice_of_changes_breaks_or_drops_code_or_a_link(old, new):
+    for text in every_choice(" ".join(old), " ".join(new)):
+        assert [text.count(part) for part in PARTS] == [1] * len(PARTS)
+        assert text.count("**") == 2 * text.count("**very well**")
+
+
+def test_a_links_brackets_move_together(suggest, claude):
+    claude.will("Read [the guide to installing](https://example.org/a) now.")
+    changes = suggest("Read the [install guide](https://example.org/a) now.")["changes"]
+    assert [(change["original"], change["suggested"]) for change in changes] == [
+        (
+            "the [install guide](https://example.org/a)",
+            "[the guide to installing](https://example.org/a)",
+        )
+    ]
+
+
+def test_a_word_in_a_links_label_is_still_a_change_of_its_own():
+    found = safe_changes("See [teh big gide](/a).", "See [the big guide](/a).")
+    assert [(c.original, c.suggested) for c in found] == [("teh", "the"), ("gide", "guide")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import regex
 
 from rejoinder.errors import ModelError
-from rejoinder.models import Completion, Model
+from rejoinder.models import Model
 from rejoinder.models.recorder import Recorder
 from rejoinder.progress import Progress
 from rejoinder.prompts import Prompt
@@ -39,7 +39,6 @@ class Rewriter:
     passages: Sequence[str]
     max_length: int | None
     progress: Progress
-    completions: list[Completion] = field(default_factory=list)
     left_out: bool = False  # some of the model's changes would have broken something
     recorder: Recorder = field(default_factory=Recorder)
     advice: Sequence[str] = ()  # a roundtable's
@@ -90,7 +89,7 @@ class Rewriter:
 
     def _ask(self, request: Request, piece: str) -> str:
         with self.recorder.step("writing", request=request.to_json()) as details:
-            self.completions.append(completion := self.model.write(request, progress=self.progress))
+            completion = self.model.write(request, progress=self.progress)
             self.recorder.charge(completion, details)
         output = completion.text
         for wrapping in (PREAMBLE, TAGS):

@@ -25,10 +25,10 @@ from rejoinder.records.drafts import Citation, Draft, Support
 from rejoinder.records.suggestions import SuggestedChange, Suggestion, SuggestionMetadata, Wish
 from rejoinder.records.traces import Trace
 from rejoinder.review import reasons, vetting
+from rejoinder.review.changes import safe_changes
 from rejoinder.review.drafts import Drafts
 from rejoinder.review.rewriting import Rewriter
 from rejoinder.settings import Configuration
-from rejoinder.text.diff import changes
 from rejoinder.text.limits import MAX_CHARACTERS, accept
 from rejoinder.text.spans import sentences
 
@@ -220,7 +220,7 @@ class Suggestions:
         suggested = rewriter.rewrite(text)
         if rewriter.left_out:
             remarks.append("Some changes were left out, to keep the links, code and structure.")
-        found = changes(text, suggested)
+        found = safe_changes(text, suggested)
         why: dict[str, str] = {}
         if found and not model.small:  # a small model would take longer over these than the text
             progress("Asking for the reasons")

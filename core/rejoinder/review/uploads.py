@@ -1,6 +1,7 @@
 """Files as a batch of texts to rewrite."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from rejoinder.errors import InvalidInput
 from rejoinder.files import decode
@@ -12,7 +13,8 @@ def texts_of(files: Sequence[tuple[str, bytes]]) -> dict[str, str]:
     texts: dict[str, str] = {}
     for number, (name, data) in enumerate(files, 1):
         try:
-            texts[f"{name} ({number})" if name in texts else name] = decode(data)
+            twin = PurePath(name).with_stem(f"{PurePath(name).stem} ({number})").name
+            texts[twin if name in texts else name] = decode(data)
         except ValueError as error:
             raise InvalidInput(f"{name} can't be read: {error}.", "Save it as UTF-8.") from None
     return texts

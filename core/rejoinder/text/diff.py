@@ -63,10 +63,11 @@ def diff(original: str, suggested: str) -> Diff:
 
 
 def changes(original: str, suggested: str) -> list[Change]:
-    return [
-        _change(number, original, old, new.of(suggested))
-        for number, (old, new) in enumerate(_differences(original, suggested), 1)
-    ]
+    return numbered(differences(original, suggested), original, suggested)
+
+
+def numbered(found: Iterable[tuple[Span, Span]], original: str, suggested: str) -> list[Change]:
+    return [_change(n, original, old, new.of(suggested)) for n, (old, new) in enumerate(found, 1)]
 
 
 def applied(text: str, chosen: Iterable[Change]) -> str:
@@ -79,11 +80,11 @@ def applied(text: str, chosen: Iterable[Change]) -> str:
 
 def followed(spans: Sequence[Span], old: str, new: str) -> list[Span | None]:
     """Where each span of the old text is in the new one; None if an edit reached into it."""
-    differences = list(_differences(old, new)) if spans and old != new else []
+    found = list(differences(old, new)) if spans and old != new else []
 
     def follow(span: Span) -> Span | None:
         shift = 0
-        for before, after in differences:
+        for before, after in found:
             if before.start < span.end and span.start < before.end:
                 return None
             if before.end <= span.start:
@@ -93,7 +94,7 @@ def followed(spans: Sequence[Span], old: str, new: str) -> list[Span | None]:
     return [follow(span) for span in spans]
 
 
-def _differences(original: str, suggested: str) -> Iterator[tuple[Span, Span]]:
+def differences(original: str, suggested: str) -> Iterator[tuple[Span, Span]]:
     """Each stretch between two kept words on which the texts disagree."""
     old, new = _tokens(original), _tokens(suggested)
     old_at, new_at = ([0, *accumulate(map(len, tokens))] for tokens in (old, new))
