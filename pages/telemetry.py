@@ -6,7 +6,8 @@ from functools import partial
 import streamlit as st
 
 from pages.widgets import charts, session
-from pages.widgets.exhibits import show_exhibits
+from pages.widgets.components import download_button
+from pages.widgets.exhibits import failure_title, show_exhibits
 from pages.widgets.headline import show_headline, show_seats, show_split
 from pages.widgets.plain import aside, reported
 from pages.widgets.tabs import folded
@@ -21,7 +22,7 @@ BEHIND = "behind"
 ABOUT: dict[Chart, str] = {
     "rule": "Broke {}",
     "time": "Written from {}",
-    "error": "Failed with {}",
+    "error": "Failed: {}",
     "dismissed": "Dismissed: {}",
     "stage": "Slowest: {}",
 }
@@ -60,7 +61,7 @@ def _explore(scope: Scope, bars: dict[str, Bar]) -> None:
             key=BEHIND,
         )
         export = partial(session.desk().telemetry.csv, scope)
-        st.download_button("Export as CSV", export, "rejoinder-telemetry.csv", "text/csv")
+        download_button("Export as CSV", export, "rejoinder-telemetry.csv")
     if chosen:
         with reported():
             show_exhibits(scope, bars[chosen])
@@ -126,10 +127,14 @@ def _charts(report: Report, headline: Headline) -> dict[str, Bar]:
         "dismissed": headline.dismissals,
     }
     return {
-        ABOUT[chart].format(item or NO_REASON): Bar(chart, item, report.bar_days)
+        ABOUT[chart].format(_title(chart, item)): Bar(chart, item, report.bar_days)
         for chart, listed in items.items()
         for item in listed
     }
+
+
+def _title(chart: Chart, item: str) -> str:
+    return failure_title(item) if chart == "error" else item or NO_REASON
 
 
 def _other_charts(headline: Headline) -> None:
@@ -143,7 +148,8 @@ def _other_charts(headline: Headline) -> None:
     with failures:
         st.subheader("Failed generations", anchor=False)
         if headline.errors:
-            _draw("error", charts.counts(headline.errors, "Runs"))
+            errors = {failure_title(error): n for error, n in headline.errors.items()}
+            _draw("error", charts.counts(errors, "Runs"))
         else:
             aside("None.")
     with dismissals:

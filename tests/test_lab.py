@@ -5,6 +5,7 @@ import pytest
 
 from rejoinder import RejoinderError
 from rejoinder.lab.sources import starter
+from rejoinder.records import Tables
 from tests.support.claude import Fail, Say
 from tests.support.lab import ANSWER, CLOSER, CURE, POSTS, cases_file, drafted, edited, obedient
 from tests.support.loopback import wait_until
@@ -347,3 +348,14 @@ def test_a_set_of_failures_is_named_as_one_and_cannot_pass_for_the_starter(desk,
     flags = ("--set", made.name, "--prompt", "active", "--prompt", edited(desk).id)
     assert "chosen as failures" in cli("lab", "run", *flags).out
     assert cli("lab", "run", *flags, "--max-violation-rate", "nan").status == 2
+
+
+def test_a_result_keeps_a_case_that_is_removed_from_its_set(desk, profile, lab, run):
+    run(rows=POSTS[:3])
+    (experiment,), (chosen,) = lab.experiments.all(profile), lab.sets.all(profile)
+    lab.sets.remove_case(lab.sets.cases(chosen.id)[0].id)
+    assert lab.sets.size(chosen.id) == len(lab.experiments.plan(chosen.id).case_ids) == 2
+    results = lab.experiments.results(experiment.id)
+    assert [results.cells(case, 0)[0].text for case in results.cases] == [ANSWER] * 3
+    lab.experiments.remove(experiment.id)
+    assert Tables(desk.database).cases.count() == 2

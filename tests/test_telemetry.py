@@ -14,7 +14,7 @@ from rejoinder.shapes import now
 from rejoinder.telemetry import Bar, Scope
 from rejoinder.telemetry.scope import days_ago
 from tests.support.claude import Say
-from tests.support.lab import ANSWER, CLOSER, drafted, edited, obedient
+from tests.support.lab import ANSWER, CLOSER, POSTS, drafted, edited, obedient
 
 
 def test_the_tallies_agree_with_the_records_through_any_change(desk, profile):
@@ -155,6 +155,29 @@ def test_a_refusal_is_charged(desk, claude):
     with pytest.raises(RejoinderError, match="refused"):
         drafted(desk)
     assert desk.models.spending.this_month().known == pytest.approx(0.00003)
+    assert desk.telemetry.report(Scope()).headline().cost == pytest.approx(0.00003)
+    (failed,) = desk.telemetry.behind(Scope(), Bar("error", "ModelError"))
+    assert failed.cause == "Claude (claude-haiku-5-5) refused to answer this post."
+
+
+def test_the_cap_assumes_the_dearest_price_for_an_unknown_model(desk):
+    desk.models.spending.charge("claude-fable-5-2", Tokens(input=10**6, output=10**6))
+    assert desk.models.spending.this_month().counted == 60
+
+
+def test_a_days_changes_of_prompt_keep_their_order(desk):
+    desk.prompts.activate(edited(desk).id)
+    desk.prompts.roll_back("drafting")
+    assert [mark.text for mark in desk.telemetry.marks()] == ["drafting v1", "drafting built-in"]
+
+
+def test_all_of_a_bar_is_more_than_those_listed(desk, claude, garden):
+    claude.writes = obedient
+    for post in POSTS:
+        drafted(desk, post)
+    bar = Bar("rule", "closer.generic")
+    assert len(desk.telemetry.behind(Scope(), bar)) == 10
+    assert len(desk.telemetry.runs_behind(Scope(), bar, 1000)) == 12
 
 
 @pytest.mark.parametrize(

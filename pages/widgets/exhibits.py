@@ -5,11 +5,27 @@ import streamlit as st
 from pages.widgets import session
 from pages.widgets.plain import aside, excerpt, notice, reported, show_marked
 from pages.widgets.trace import show_trace
+from rejoinder.lab.sets import MAX_CASES
 from rejoinder.telemetry import Bar, Scope
 from rejoinder.telemetry.behind import Exhibit
 
 PAGE_SIZE = 10
 USUAL_SET = "From Telemetry"
+FAILURES = {
+    "ModelError": "No usable answer",
+    "ModelBusy": "The model was busy",
+    "ModelUnavailable": "No model to ask",
+    "CapReached": "The spending cap",
+    "ConstraintViolation": "No reply met the limits",
+    "IndexUnavailable": "The notes couldn't be searched",
+    "DownloadFailed": "A download failed",
+    "DownloadRefused": "A download was refused",
+    "InvalidInput": "Unusable input",
+}
+
+
+def failure_title(error: str) -> str:
+    return FAILURES.get(error, error)
 
 
 def show_exhibits(scope: Scope, bar: Bar) -> None:
@@ -29,10 +45,12 @@ def show_exhibits(scope: Scope, bar: Bar) -> None:
             key="exhibit-set",
             width=280,
         )
-        everything = st.button(f"Add all {len(exhibits)} to the test set")
+        runs = desk.telemetry.runs_behind(scope, bar, MAX_CASES)
+        which = "all" if len(runs) < MAX_CASES else "the latest"
+        everything = st.button(f"Add {which} {len(runs):,} to the test set", disabled=not runs)
         session.link_to("lab", "Open the Lab")
     if everything:
-        _add(exhibits, name)
+        _add(runs, name)
     for exhibit in exhibits:
         with st.container(border=True):
             _exhibit(exhibit, name)
@@ -46,7 +64,9 @@ def _exhibit(exhibit: Exhibit, set_name: str) -> None:
     aside(f"Post: {excerpt(post.text, 300)}" if post else "A preview of the voice.")
     if exhibit.first_output is not None:
         show_marked(exhibit.first_output, exhibit.violations)
-    outcome = f"{draft.status} {draft.dismissal_reason}".strip() if draft else run.error
+    outcome = f"{draft.status} {draft.dismissal_reason}".strip() if draft else ""
+    if run.error:
+        notice(exhibit.cause or failure_title(run.error), "warning")
     about = (
         f"{run.created_at.astimezone():%d %b %Y, %H:%M}",
         run.model,
@@ -62,13 +82,13 @@ def _exhibit(exhibit: Exhibit, set_name: str) -> None:
             st.session_state["profile_id"] = post.profile_id
             session.go_to("drafts", post=post.id)
     if adding:
-        _add([exhibit], set_name)
+        _add([run.id], set_name)
     if trace and traced:
         show_trace(trace)
 
 
 @reported()
-def _add(exhibits: list[Exhibit], name: str) -> None:
+def _add(run_ids: list[str], name: str) -> None:
     sets = session.desk().lab.sets
-    added = {sets.add_run(each.run.id, name).id for each in exhibits if each.post}
+    added = {sets.add_run(each, name).id for each in run_ids}
     notice(f"Cases in “{name}” now: {sum(map(sets.size, added)):,}.", "success")

@@ -43,7 +43,6 @@ def test_from_a_climbing_rate_to_a_better_prompt(desk, history, claude, page, ur
     sees(page, "Cases in “From Telemetry” now: 1.")
     press(page, "Add all 10 to the test set")
     sees(page, "Cases in “From Telemetry” now: 10.")
-    settle(page)  # each run gives the button a new file
     with page.expect_download() as download:
         press(page, "Export as CSV")
     assert download.value.path().read_text(encoding="utf-8-sig").count("closer.generic") == 10

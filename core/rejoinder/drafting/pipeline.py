@@ -15,7 +15,7 @@ from rejoinder.drafting.context import Context
 from rejoinder.drafting.reading import WORDS, read
 from rejoinder.drafting.results import generation_of, metadata_of, trace_of
 from rejoinder.drafting.writer import Writer
-from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError
+from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError, RejoinderError
 from rejoinder.models import Model, Models
 from rejoinder.models.interface import OnText
 from rejoinder.models.recorder import Recorder
@@ -28,7 +28,7 @@ from rejoinder.records import Tables
 from rejoinder.records.drafts import UNSTEERED, Angle, Draft, Steer
 from rejoinder.records.opportunities import ASKING, Argument, Opportunity
 from rejoinder.records.profiles import Profile
-from rejoinder.records.traces import CANCELLED
+from rejoinder.records.traces import CANCELLED, FAILURE, Step
 from rejoinder.settings import Configuration
 from rejoinder.shapes import new_id
 from rejoinder.text.limits import accept
@@ -78,6 +78,10 @@ class Drafting:
             progress("Saving")  # the last moment to cancel
         except BaseException as error:
             name = type(error).__name__ if isinstance(error, Exception) else CANCELLED
+            if isinstance(error, RejoinderError):
+                recorder.steps.append(
+                    Step(stage=FAILURE, milliseconds=0, details={"cause": error.cause})
+                )
             self._record(opportunity, model, recorder, error=name)
             raise
         with self._tables.transaction():

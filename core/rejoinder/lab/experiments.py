@@ -131,7 +131,7 @@ class Experiments:
 
     def results(self, experiment_id: str) -> Results:
         experiment = self.get(experiment_id)
-        cases = {case.id: case for case in self._tables.cases.find(set_id=experiment.set_id)}
+        cases = {case.id: case for case in self._tables.cases.find(id=experiment.case_ids)}
         tested = [cases[each] for each in experiment.case_ids if each in cases]
         return Results(experiment, tested, self._tables.cells.find(experiment_id=experiment.id))
 
@@ -183,6 +183,7 @@ class Experiments:
         with self._tables.transaction():
             self._tables.cells.remove(experiment_id=experiment_id)
             self._tables.experiments.remove(id=experiment_id)
+            self._tables.drop_unused_cases()
 
     def _arms(self, versions: list[Version], names: Sequence[str]) -> list[Arm]:
         if len({version.prompt.purpose for version in versions}) > 1:

@@ -9,6 +9,8 @@ from rejoinder.records.profiles import Profile
 from rejoinder.shapes import Record, Shape, now
 from rejoinder.store import Database, Records
 
+REMOVED = "removed"  # in place of a set's id, for a case that only experiments still hold
+
 
 class CaseSet(Record):
     profile_id: str
@@ -55,3 +57,10 @@ class LabTables(Tables):
         self.sets = Records(database, "case_sets", CaseSet)
         self.experiments = Records(database, "experiments", Experiment)
         self.edits = Records(database, "prompt_edits", PromptEdit)
+
+    def drop_unused_cases(self) -> None:
+        if removed := set(self.cases.ids(set_id=REMOVED)):
+            for each in self.experiments.find(kind=["experiment", "proposal"]):
+                removed -= {*each.case_ids, *each.shown_ids}
+            self.cells.remove(case_id=list(removed))
+            self.cases.remove(id=list(removed))

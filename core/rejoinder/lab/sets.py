@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.lab import sources
-from rejoinder.lab.records import CaseSet, LabTables
+from rejoinder.lab.records import REMOVED, CaseSet, LabTables
 from rejoinder.records.cases import Case
 from rejoinder.settings import Configuration
 from rejoinder.shapes import new_id
@@ -81,11 +81,12 @@ class Sets:
             return found
 
     def remove_case(self, case_id: str) -> None:
+        """The experiments that ran on it keep it."""
         with self._tables.transaction():
             for case in self._tables.cases.find(id=case_id):
                 self._edited(case.set_id)
-            self._tables.cells.remove(case_id=case_id)
-            self._tables.cases.remove(id=case_id)
+                self._tables.cases.change(case.id, set_id=REMOVED)
+            self._tables.drop_unused_cases()
 
     def remove(self, set_id: str) -> None:
         """With its experiments."""
@@ -94,6 +95,7 @@ class Sets:
             self._tables.cases.remove(set_id=set_id)
             self._tables.experiments.remove(set_id=set_id)
             self._tables.sets.remove(id=set_id)
+            self._tables.drop_unused_cases()
 
     def pinned(self, profile_id: str) -> list[Case]:
         """Until the user chooses: their latest posts, and then one of each starter kind."""

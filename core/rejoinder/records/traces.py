@@ -7,6 +7,7 @@ from rejoinder.records.drafts import Coverage, Tokens, Violation
 from rejoinder.shapes import Record, Shape, now
 
 CANCELLED = "Cancelled"  # in place of an error's name
+FAILURE = "failure"  # the last step of a run that failed, with its cause
 
 
 class Step(Shape):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from rejoinder.records import Tables
 from rejoinder.records.drafts import Draft, Violation
 from rejoinder.records.opportunities import Opportunity
-from rejoinder.records.traces import Generation, Trace
+from rejoinder.records.traces import FAILURE, Generation, Trace
 from rejoinder.telemetry.report import SAMPLE, stage_seconds
 from rejoinder.telemetry.scope import WITH_DRAFTS, Scope, newest, of_draft, of_run
 
@@ -33,6 +33,12 @@ class Exhibit(NamedTuple):
         return next((step.details["output"] for step in steps if "output" in step.details), None)
 
     @property
+    def cause(self) -> str:
+        """Of its failure."""
+        steps = self.trace.steps if self.trace else []
+        return next((step.details.get("cause", "") for step in steps if step.stage == FAILURE), "")
+
+    @property
     def violations(self) -> list[Violation]:
         return next(iter(self.run.violations), [])
 
@@ -41,6 +47,15 @@ def behind(tables: Tables, scope: Scope, bar: Bar, limit: int) -> list[Exhibit]:
     """Newest first; but over time those that broke a rule lead, and for a stage the slowest."""
     ids = dict.fromkeys(_ids(tables, scope, bar, limit))
     return [_exhibit(tables, tables.generations.get(each)) for each in list(ids)[:limit]]
+
+
+def runs_behind(tables: Tables, scope: Scope, bar: Bar, limit: int) -> list[str]:
+    """The ids of those whose post is stored, one for each post."""
+    runs = tables.generations.find(id=_ids(tables, scope, bar, limit))
+    stored = set(tables.opportunities.ids(id=[run.opportunity_id for run in runs]))
+    return list(
+        {run.opportunity_id: run.id for run in runs if run.opportunity_id in stored}.values()
+    )
 
 
 def _ids(tables: Tables, scope: Scope, bar: Bar, limit: int) -> list[str]:

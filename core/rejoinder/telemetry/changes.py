@@ -52,12 +52,12 @@ def marks(database: Database, first_days: dict[str, date]) -> list[Mark]:
             text = f"{text} against {prompts.get(each.rival).title}"
         found.append(Mark(each.created_at.astimezone().date(), text))
         chosen |= {version, each.rival}
-    names = set()
+    names, upgrades = set(), []
     for version, day in sorted(first_days.items(), key=lambda first: first[1]):
         if (name := version.partition("@")[0]) in names and version not in chosen:
-            found.append(Mark(day, prompts.title(version)))
+            upgrades.append(Mark(day, prompts.title(version)))
         names.add(name)
-    return sorted(found)
+    return sorted([*upgrades, *found], key=lambda mark: mark.day)  # within a day, as they came
 
 
 def latest_split(database: Database, scope: Scope, settings: Settings) -> Split | None:

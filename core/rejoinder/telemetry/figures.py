@@ -8,7 +8,7 @@ from rejoinder.records import Tables
 from rejoinder.records.traces import CANCELLED, Generation
 from rejoinder.settings import Configuration
 from rejoinder.telemetry import changes
-from rejoinder.telemetry.behind import Bar, Exhibit, behind
+from rejoinder.telemetry.behind import Bar, Exhibit, behind, runs_behind
 from rejoinder.telemetry.export import as_csv
 from rejoinder.telemetry.report import Report
 from rejoinder.telemetry.report import Stats as Stats
@@ -71,6 +71,9 @@ class Telemetry:
 
     def behind(self, scope: Scope, bar: Bar, limit: int = 10) -> list[Exhibit]:
         return behind(self._tables, scope, bar, limit)
+
+    def runs_behind(self, scope: Scope, bar: Bar, limit: int) -> list[str]:
+        return runs_behind(self._tables, scope, bar, limit)
 
     def csv(self, scope: Scope) -> bytes:
         return as_csv(self._database, scope)
