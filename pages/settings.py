@@ -6,13 +6,10 @@ from pages.widgets import jobs, session
 from pages.widgets.download import offer_download
 from pages.widgets.plain import notice, reported
 from pages.widgets.settings.model import choose_model
-from pages.widgets.settings.sections import folded_sections, forget_unsaved
+from pages.widgets.settings.sections import folded_sections, forget_test, forget_unsaved
 from pages.widgets.sources import offer_rebuild
 from rejoinder.errors import InvalidInput
-from rejoinder.settings import (
-    SecretName,
-    Settings,
-)
+from rejoinder.settings import SECRET_VARIABLES, SecretName, Settings
 
 
 def show() -> None:
@@ -25,8 +22,10 @@ def show() -> None:
         secrets: dict[SecretName, str] = {}
         chosen = choose_model(saved, secrets)
         with st.container(horizontal=True):
-            save = st.button("Save", type="primary")
-            test = st.button("Save and test", help="Makes one short call to each model")
+            save = st.button("Save", type="primary", on_click=forget_test)
+            test = st.button(
+                "Save and test", help="Makes one short call to each model", on_click=forget_test
+            )
         with st.container():
             jobs.follow("test", show_result=True)
         problem = st.container()
@@ -35,7 +34,8 @@ def show() -> None:
             with st.bottom if save_below else problem, reported():
                 _save(saved, chosen | changed, secrets)
                 if test:
-                    desk.background.test_models()
+                    typed = {SECRET_VARIABLES[name] for name in secrets if secrets[name].strip()}
+                    desk.background.test_models(saved_keys=not typed.isdisjoint(variables))
                 st.toast("Saved")
                 st.rerun()
         if not jobs.follow("sync", session.profile().id):
@@ -58,4 +58,3 @@ def _save(saved: Settings, chosen: dict[str, object], secrets: dict[SecretName, 
             desk.configuration.save_secret(name, value)
     st.session_state["saves"] = st.session_state.get("saves", 0) + 1
     forget_unsaved()
-    desk.background.forget("test")

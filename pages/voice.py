@@ -43,7 +43,7 @@ def _guidance(profile: Profile) -> None:
         profile.principles,
         key=f"principles-{profile.id}",
         document=f"principles-{profile.id}",
-        save=lambda edit: profiles.update(profile.id, principles=edit.text),
+        save=lambda edit: profiles.edit(profile.id, "principles", edit.text, edit.seen),
         placeholder="Admit what I don't know.",
     )
     editor(
@@ -51,7 +51,7 @@ def _guidance(profile: Profile) -> None:
         profile.voice,
         key=f"voice-{profile.id}",
         document=f"voice-{profile.id}",
-        save=lambda edit: profiles.update(profile.id, voice=edit.text),
+        save=lambda edit: profiles.edit(profile.id, "voice", edit.text, edit.seen),
         placeholder=DEFAULT_VOICE,
     )
 

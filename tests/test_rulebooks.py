@@ -259,3 +259,30 @@ def test_a_list_edited_in_two_tabs_keeps_both(desk, profile):
 def test_a_wrong_bound_is_refused(desk, profile):
     with pytest.raises(RejoinderError, match="not saved"):
         desk.rules.set_lengths(profile, max_sentences=0)
+
+
+@pytest.mark.parametrize(
+    ("typed", "phrases"),
+    [
+        ("well, actually\nto be fair,", ["well, actually", "to be fair"]),
+        ('"well, actually", "to be fair"', ["well, actually", "to be fair"]),
+        ("cheap, free, best ever", ["cheap", "free", "best ever"]),
+        ("cheap,free; well, actually", ["cheap", "free", "well, actually"]),
+    ],
+)
+def test_a_comma_inside_a_phrase_does_not_split_it(desk, profile, typed, phrases):
+    desk.rules.edit_list(profile, "banned_terms", typed, [""])
+    assert desk.rules.get(profile).banned_terms == phrases
+
+
+def test_such_a_phrase_bans_neither_of_its_words(cli, desk, profile):
+    desk.rules.update(profile, banned_terms=["well, actually"])
+    texts = ("It grows well in shade.", "Well, actually no.", "Well actually no.")
+    assert [cli("check", text).status for text in texts] == [0, 1, 1]
+
+
+def test_the_model_is_told_an_own_rules_phrase_beside_its_message(desk, profile, draft, claude):
+    desk.rules.add(profile, OwnRule(find="no worries", message="Too casual."))
+    claude.will("More light.")
+    draft()
+    assert "Avoid “no worries”. Too casual." in claude.requests[0]["system"][0]["text"]

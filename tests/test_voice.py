@@ -7,6 +7,7 @@ import pytest
 from rejoinder.prompts import MARKER
 from rejoinder.records import Tables
 from rejoinder.records.replies import PastReply
+from rejoinder.voice.importing import replies_in
 
 REPLIES = [
     "honestly, mine did that too, a lamp fixed the seedlings 🌱",
@@ -14,6 +15,12 @@ REPLIES = [
     "no idea, sorry 🌱",
 ]
 DRAFTED = ["Which window do they get?", "Where is the tray kept?", "How warm is that room?"]
+PUBLIC = "https://www.w3.org/ns/activitystreams#Public"
+
+
+def activity(text, to, **more):
+    note = {"content": f"<p>{text}</p>", "to": to, "inReplyTo": "https://social.example/1"}
+    return {"type": "Create", "to": to, "object": note | more}
 
 
 @pytest.fixture
@@ -39,6 +46,7 @@ def drafted(cli, claude):
     ("name", "text"),
     [
         ("a.txt", "\r\n\r\n".join(REPLIES)),
+        ("a.csv", "text;visibility\nPsst;Direct\n" + "\n".join(f"{r};public" for r in REPLIES)),
         ("a.md", "\n".join(f"- {reply}" for reply in REPLIES)),
         ("a.CSV", "Mine;\r\nText;Reply\r\n;\r\n" + "\r\n".join(f"Why?;{r}" for r in REPLIES)),
         ("a.csv", "text\n" + "\n".join(REPLIES)),
@@ -51,7 +59,14 @@ def drafted(cli, claude):
             json.dumps(
                 {
                     "@context": ["a", {}],
-                    "orderedItems": [{"object": {"content": f"<p>{r}</p>"}} for r in REPLIES],
+                    "orderedItems": [
+                        activity("Between us", ["https://social.example/users/bo"]),
+                        activity("For friends", ["https://social.example/users/me/followers"]),
+                        activity("No reply", [PUBLIC], inReplyTo=None),
+                        {"type": "Announce", "to": [PUBLIC], "object": "https://social.example/1"},
+                        activity(f"<a>@bo</a> {REPLIES[0]}", [PUBLIC]),
+                        *(activity(reply, [], cc=[PUBLIC]) for reply in REPLIES[1:]),
+                    ],
                 }
             ),
         ),
@@ -174,3 +189,20 @@ def test_voices_can_be_undone_in_any_order(desk, profile):
     for lesson in [desk.lessons.adopt(profile, voice) for voice in ("Curt.", "Jolly.")]:
         desk.lessons.undo(profile, lesson.id)
     assert desk.profiles.find().voice == "Warm."
+
+
+WRAPPED = "\n".join(["a long line of a reply that an editor has wrapped at its margin, and"] * 4)
+
+
+@pytest.mark.parametrize(
+    ("pasted", "count"),
+    [
+        ("one\ntwo\n\nthree\nfour\nfive", 5),
+        ("One.\nTwo.\nThree.\nFour.\n \nFive.", 5),
+        ("Hi Bo,\nmore light.\n\nHi Al,\nless water.", 2),
+        ("a\nb\nc\n---\nd\ne", 2),
+        (f"{WRAPPED}\n\n{WRAPPED}", 2),
+    ],
+)
+def test_a_stray_empty_line_does_not_join_replies(pasted, count):
+    assert len(replies_in(pasted)) == count

@@ -90,8 +90,10 @@ class Background:
     def download(self) -> Job:
         return self._jobs.submit(job_for("download", "downloads"))
 
-    def test_models(self) -> Job:
-        return self._jobs.submit(job_for("test", self._model_lane()))
+    def test_models(self, *, saved_keys: bool = False) -> Job:
+        """With `saved_keys`, those and not the variables that win over them."""
+        keys = "saved" if saved_keys else "in use"
+        return self._jobs.submit(job_for("test", self._model_lane(), keys=keys))
 
     def current(self, kind: str, target: str = "") -> Job | None:
         return self._jobs.current(f"{kind}:{target}")
@@ -113,7 +115,7 @@ class Background:
             "roundtable": self._run_roundtable,
             "sync": self._run_sync,
             "download": self._run_download,
-            "test": lambda arguments, reporter: self._models.test(reporter.progress),
+            "test": self._run_test,
         }
         handlers |= errands.handlers if errands else {}
         chores = [self._sync_changes, *(errands.chores if errands else ())]
@@ -183,6 +185,13 @@ class Background:
     def _run_sync(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
         run = self._notes.rebuild if arguments["mode"] == "rebuild" else self._notes.sync
         return run(arguments["target"], reporter.progress).summary
+
+    def _run_test(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
+        if arguments.get("keys") != "saved":
+            return self._models.test(reporter.progress)
+        configuration = Configuration(self._home, saved_keys_first=True)
+        result = Models(self._home, configuration, self._jobs.database).test(reporter.progress)
+        return f"{result} That was the key you typed. Drafts use the variable's while it is set."
 
     def _run_download(self, arguments: Mapping[str, str], reporter: Reporter) -> str:
         self._models.download(reporter.progress)

@@ -21,7 +21,8 @@ function autosave(box, data, send, showState) {
   }
 
   function changed() {
-    showState(unsaved() ? "Not saved yet" : "Saved");
+    state.waiting = unsaved();
+    showState(state.waiting ? "Not saved yet" : "Saved");
     if (unsaved()) backUp();
     else sessionStorage.removeItem(backupKey());
     clearTimeout(state.timer);
@@ -46,12 +47,17 @@ function autosave(box, data, send, showState) {
     state.timer = setTimeout(save, SAVE_DELAY_MS);
   }
   if (box.value === stored) {
-    if (unsaved()) showState("Saved");
-    state.seen = [stored];
+    if (unsaved() || state.waiting) showState("Saved");
+    Object.assign(state, { seen: [stored], waiting: false });
     sessionStorage.removeItem(backupKey());
-  } else if (!unsaved()) {
+  } else if (!unsaved() || (box.value === data.saved && box.value === state.seen.at(-1))) {
+    // Another tab changed it, or the server merged that tab's text with ours.
+    const { selectionStart, selectionEnd } = box;
+    if (state.waiting) showState("Saved");
     box.value = stored;
-    state.seen = [stored];
+    box.setSelectionRange(selectionStart, selectionEnd);
+    Object.assign(state, { seen: [stored], waiting: false });
+    sessionStorage.removeItem(backupKey());
     replaced = true;
   } else if (state.seen.includes(stored)) {
     state.seen = state.seen.slice(state.seen.indexOf(stored));

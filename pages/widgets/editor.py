@@ -27,9 +27,14 @@ def editor(
 ) -> None:
     """`document` names what is being edited; one box may show several in turn."""
     data = {"label": label, "text": text, "document": document, "placeholder": placeholder}
-    mount(
-        "editor", ("editor.html", "editor.css", "editor.js"), key, data, lambda e: save(Edit(**e))
-    )
+    saved_key = f"{key}-saved"
+
+    def on_edit(sent: dict[str, Any]) -> None:
+        save(Edit(**sent))
+        st.session_state[saved_key] = sent["text"]
+
+    files = ("editor.html", "editor.css", "editor.js")
+    mount("editor", files, key, data | {"saved": st.session_state.pop(saved_key, None)}, on_edit)
 
 
 def mount(

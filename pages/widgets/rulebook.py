@@ -156,5 +156,7 @@ def _word_list(profile_id: str, field: str, label: str, phrases: list[str]) -> N
     typed, meaning, unseen = st.session_state.get(f"{key}-typed", ("", None, []))
     text = typed if meaning == phrases else "\n".join(phrases)
     editor(label, text, key=key, document=key, save=save)
+    if joined := [f"“{phrase}”" for phrase in phrases if ", " in phrase and phrase in typed]:
+        aside(f"Matched as a whole: {', '.join(joined)}. For separate words, use a line for each.")
     if unseen and meaning == phrases:
         aside(f"Another tab added these, which are kept: {', '.join(unseen)}. Reload to edit them.")

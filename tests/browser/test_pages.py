@@ -1,8 +1,9 @@
+import re
 import threading
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import open_page, paste, press, reply_box, sees, settle
+from tests.browser.actions import open_page, paste, press, reply_box, sees, settle, unfold
 from tests.support.claude import KEY, Say
 from tests.support.loopback import wait_until
 from tests.support.machine import dashboard
@@ -133,3 +134,45 @@ def test_a_wrong_model_name_blocks_nothing(page, desk, url):
     press(page, "Save")
     sees(page, "neither a file on this computer nor a repository")
     assert desk.configuration.load().model == "local:claude-distill.gguf"
+
+
+def test_a_typed_key_is_the_one_tested_and_an_old_success_goes(page, claude, url):
+    claude.will("Hello")
+    page.goto(f"{url}/settings")
+    page.get_by_label("Claude API key").fill("sk-wrong")
+    press(page, "Save and test")
+    sees(page, "rejected the API key")
+    settle(page)
+    page.get_by_label("Claude API key").fill(KEY)
+    press(page, "Save and test")
+    sees(page, "That was the key you typed")
+    page.get_by_label("Claude API key").fill("two words")
+    press(page, "Save")
+    sees(page, "holds a space")
+    expect(page.get_by_text("answered in")).to_have_count(0)
+    unfold(page, "Posts and sending")
+    expect(page.get_by_label("Days until a found post expires")).to_have_attribute("min", "0.01")
+
+
+def test_principles_typed_in_two_tabs_are_both_kept(page, url, desk, profile):
+    desk.profiles.update(profile, principles="Be kind.")
+    other, label = page.context.new_page(), "Principles: what you stand for"
+    for tab in (page, other):
+        tab.goto(f"{url}/voice")
+        expect(tab.get_by_label(label)).to_have_value("Be kind.")
+    other.get_by_label(label).fill("Be kind.\nCite sources.")
+    wait_until(lambda: "Cite" in desk.profiles.find().principles)
+    page.get_by_label(label).fill("Be kind.\nBe brief.")
+    expect(page.get_by_label(label)).to_have_value("Be kind.\nBe brief.\nCite sources.")
+    page.get_by_label(label).fill("Be brief.")
+    wait_until(lambda: desk.profiles.find().principles == "Be brief.")
+
+
+def test_the_printed_link_signs_a_browser_in(page, tmp_path):
+    page.context.clear_cookies()
+    with (tmp_path / "out").open("w") as out, dashboard(stdout=out) as url:
+        page.goto(url)
+        sees(page, "not signed in")
+        page.goto(re.search(r"http\S+", (tmp_path / "out").read_text())[0])
+        sees(page, "Welcome.")
+        assert "token" not in page.url

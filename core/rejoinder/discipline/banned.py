@@ -82,13 +82,17 @@ class _Searches:
             yield Finding(text.whole, message=message, action="log")
 
 
+def avoiding(own: OwnRule) -> str:
+    return f"Avoid what matches “{own.find}”." if own.is_pattern else f"Avoid “{own.find}”."
+
+
 def own_rules(rules: Rulebook) -> list[Rule[Masked]]:
     searches = _Searches(rules.own_rules)
 
     def rule(own: OwnRule) -> Rule[Masked]:
         return Rule(
             id=own.rule_id,
-            message=own.message or f"Avoid {'what matches ' * own.is_pattern}“{own.find}”.",
+            message=own.message or avoiding(own),
             find=lambda text: searches.findings(own, text),
             hits=(),
             misses=(),

@@ -116,7 +116,9 @@ def constraints(platform: Platform, rules: Rulebook) -> Constraints:
             "min_length": length.minimum(platform, rules) if length.TOO_SHORT in in_force else 0,
             "banned_terms": rules.banned_terms if banned.TERM in in_force else [],
             "custom_rules": [
-                in_force[own.rule_id].message for own in rules.own_rules if own.rule_id in in_force
+                f"{banned.avoiding(own)} {own.message}".strip()
+                for own in rules.own_rules
+                if own.rule_id in in_force
             ],
         }
     )

@@ -22,6 +22,6 @@ def _phrase(phrase: str) -> str:
     body = r"\s+".join(
         regex.escape(word[:-1]) + r"\w*" if regex.fullmatch(r"\w+\*", word) else regex.escape(word)
         for word in words
-    )
+    ).replace(r",\s+", r",?\s+")
     before = rf"(?<!{_JOINED})" if regex.match(_JOINED, words[0], flags=regex.V1) else ""
     return rf"{before}{body}(?!(?<={_JOINED}){_JOINED})"

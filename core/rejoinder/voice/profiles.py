@@ -1,4 +1,5 @@
 import os
+from collections.abc import Sequence
 
 from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.records import Tables
@@ -62,6 +63,12 @@ class Profiles:
                 changes["name"] = self._free_name(name, profile_id)
             return self._profiles.change(profile_id, **changes)
 
+    def edit(self, profile_id: str, field: str, typed: str, seen: Sequence[str]) -> Profile:
+        """Store the field as typed, with what another tab did to it since the texts `seen`."""
+        with self._transaction():
+            stored = getattr(self._profiles.get(profile_id), field)
+            return self.update(profile_id, **{field: _merged(typed, stored, seen)})
+
     def add_starter(self, profile_id: str, starter: Starter) -> Profile:
         """Below what the user has written, never in its place."""
         with self._transaction():
@@ -77,6 +84,16 @@ class Profiles:
         if any(_folded(p.name) == _folded(name) and p.id != own_id for p in self.all()):
             raise InvalidInput(f"There is already a profile called {name}.", "Choose another name.")
         return name
+
+
+def _merged(typed: str, stored: str, seen: Sequence[str]) -> str:
+    """By line. One that both tabs changed is kept in both forms."""
+    if stored in seen or not seen:
+        return typed
+    theirs, known = stored.splitlines(), {line for text in seen for line in text.splitlines()}
+    deleted = {line for line in seen[0].splitlines() if line and line not in theirs}
+    ours = [line for line in typed.split("\n") if line not in deleted]
+    return "\n".join([*ours, *(line for line in theirs if line and line not in {*known, *ours})])
 
 
 def _extended(text: str, addition: str) -> str:

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from datetime import timedelta
 from itertools import islice
 
-import regex
-
 from rejoinder.drafting.style import packed_vector
 from rejoinder.errors import InvalidInput
 from rejoinder.platforms.connection import Connection
@@ -15,11 +13,11 @@ from rejoinder.records.replies import PastReply
 from rejoinder.shapes import Shape, now
 from rejoinder.text.limits import accept
 from rejoinder.voice.habits import Habits, habits_of
+from rejoinder.voice.importing import LEADING_HANDLES
 
 MAX_REPLIES = 2000  # each draft compares its post with them all
 FROM_AN_ACCOUNT = 200
 ACCOUNT_HISTORY = timedelta(days=365)
-LEADING_HANDLES = regex.compile(r"\A(?:@\S+\s*)+")
 
 
 class Imported(Shape):

@@ -19,6 +19,7 @@ from rejoinder.text.limits import accept
 MAX_PHRASES = 500
 MAX_OWN_RULES = 100
 MAX_CHARACTERS = 300
+LIST_COMMA = regex.compile(r"""["“][^"“”]*["”](*SKIP)(*FAIL)|,(?!\d)""")
 
 
 class Rulebooks:
@@ -128,12 +129,20 @@ class Rulebooks:
 
 
 def _phrases(typed: Iterable[str]) -> list[str]:
-    """One for each line; a pasted list's bullets, commas and quotation marks are not part of it."""
+    """One for each line, or a pasted list's items without their bullets and quotation marks."""
     phrases = [
         " ".join(regex.sub(r"""\A\s*(?:[-*•]\s+)?["“]?|["”]\s*\Z""", "", phrase).split())
         for line in typed
-        for phrase in regex.split(r"[;\t]|,(?!\d)", line)
+        for part in regex.split(r"[;\t]", line)
+        for phrase in _items(part.strip(" ,"))
     ]
     if len(phrases := list(dict.fromkeys(filter(None, phrases)))) > MAX_PHRASES:
         raise InvalidInput(f"A list may have {MAX_PHRASES} phrases.", "Remove some.")
     return [accept(phrase, "phrase", limit=MAX_CHARACTERS) for phrase in phrases]
+
+
+def _items(line: str) -> list[str]:
+    """One comma between words belongs to the phrase, as in “well, actually”."""
+    items: list[str] = LIST_COMMA.split(line)
+    is_a_phrase = len(items) == 2 and regex.fullmatch(r"""[^"“”]*[^"“”*], [^"“”]+""", line)
+    return [line] if is_a_phrase else items

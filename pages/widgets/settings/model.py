@@ -55,6 +55,11 @@ def choose_model(saved: Settings, secrets: dict[SecretName, str]) -> dict[str, o
     if kind in ("", "claude"):
         secrets["anthropic_api_key"] = _key("anthropic_api_key", "Claude API key")
         aside(WHAT_LEAVES)
+        chosen["anthropic_workspace"] = st.text_input(
+            "Workspace id, only for a key that spans workspaces",
+            saved.anthropic_workspace,
+            placeholder="wrkspc_…",
+        )
     return chosen
 
 

@@ -22,58 +22,45 @@ EMBEDDING_MODELS = {
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "Fifty languages",
 }
 POSTS_AND_SENDING = {
-    "poll_seconds": (
-        "Seconds between checks of the accounts (0: never; at least 60)",
-        0.0,
-        86_400.0,
-    ),
-    "expire_days": ("Days until a found post expires", 0.0, 365.0),
-    "notes_weight": ("Ranking: the weight of a note that answers", 0.0, 10.0),
-    "recency_weight": ("Ranking: the weight of recency", 0.0, 10.0),
-    "reach_weight": ("Ranking: the weight of reach", 0.0, 10.0),
-    "undo_seconds": ("Seconds to undo sending", 0.0, 120.0),
-    "daily_cap": ("Most replies in 24 hours", 1, 10_000),
-    "author_cap": ("Most replies to one author in 24 hours", 1, 10_000),
+    "poll_seconds": "Seconds between checks of the accounts (0: never; at least 60)",
+    "expire_days": "Days until a found post expires",
+    "notes_weight": "Ranking: the weight of a note that answers",
+    "recency_weight": "Ranking: the weight of recency",
+    "reach_weight": "Ranking: the weight of reach",
+    "undo_seconds": "Seconds to undo sending",
+    "daily_cap": "Most replies in 24 hours",
+    "author_cap": "Most replies to one author in 24 hours",
 }
 SPENDING_AND_TARGETS = {
-    "monthly_cap": ("Monthly cap on paid calls, in US dollars (0: none)", 0.0, 1_000_000.0),
-    "cap_warning": ("Warn from this share of the cap", 0.0, 1.0),
-    "violation_target": ("Target: the share of first outputs that break a rule", 0.0, 1.0),
-    "violation_alarm": ("Raise an alarm above this share", 0.0, 1.0),
-    "alarm_drafts": ("Fewest drafts for an alarm", 1, 10_000),
+    "monthly_cap": "Monthly cap on paid calls, in US dollars (0: none)",
+    "cap_warning": "Warn from this share of the cap",
+    "violation_target": "Target: the share of first outputs that break a rule",
+    "violation_alarm": "Raise an alarm above this share",
+    "alarm_drafts": "Fewest drafts for an alarm",
 }
 ROUNDTABLES = {
-    "high_consensus": ("Consensus is high from this agreement", 0.0, 1.0),
-    "medium_consensus": ("Consensus is medium from this agreement", 0.0, 1.0),
-    "high_confidence": ("Confidence is high from", 0.0, 1.0),
-    "low_confidence": ("A seat is unsure below this confidence", 0.0, 1.0),
-    "very_low_confidence": ("Rethink below this mean confidence", 0.0, 1.0),
-    "confidence_variance": ("Point out a variance in confidence above", 0.0, 1.0),
-    "short_reasoning": ("Point out reasoning shorter than this share of the mean", 0.0, 1.0),
-    "summary_characters": ("Characters in the summary", 30, 10_000),
+    "high_consensus": "Consensus is high from this agreement",
+    "medium_consensus": "Consensus is medium from this agreement",
+    "high_confidence": "Confidence is high from",
+    "low_confidence": "A seat is unsure below this confidence",
+    "very_low_confidence": "Rethink below this mean confidence",
+    "confidence_variance": "Point out a variance in confidence above",
+    "short_reasoning": "Point out reasoning shorter than this share of the mean",
+    "summary_characters": "Characters in the summary",
 }
 NUMBERS = {
-    "min_entailment": (
-        "With no key: least confidence that a note backs a sentence (0: words alone)",
-        0.0,
-        1.0,
-    ),
-    "style_examples": ("Past replies in each prompt", 0, 5),
-    "sync_seconds": ("Seconds between looks for changed notes (0: never)", 0.0, 86_400.0),
-    "max_passages": ("Most passages in a prompt (at 20, Claude gets short notes whole)", 1, 20),
-    "min_relevance": ("Least relevance at which a post ranks as answerable", 0.0, 1.0),
-    "analysis_seconds": ("Seconds allowed to analyse", 0.0, 3600.0),
-    "idle_seconds": (
-        "Idle seconds until the embedded model frees its memory (0: never)",
-        0.0,
-        86_400.0,
-    ),
-    "draft_seconds": ("Seconds allowed to draft", 0.0, 3600.0),
+    "min_entailment": "With no key: least confidence that a note backs a sentence (0: words alone)",
+    "style_examples": "Past replies in each prompt",
+    "sync_seconds": "Seconds between looks for changed notes (0: never)",
+    "max_passages": "Most passages in a prompt (at 20, Claude gets short notes whole)",
+    "min_relevance": "Least relevance at which a post ranks as answerable",
+    "analysis_seconds": "Seconds allowed to analyse",
+    "idle_seconds": "Idle seconds until the embedded model frees its memory (0: never)",
+    "draft_seconds": "Seconds allowed to draft",
 }
-RETENTION = {
-    "trace_days": ("Days to keep a draft's trace, with its prompts (0: for ever)", 0.0, 36_500.0)
-}
+RETENTION = {"trace_days": "Days to keep a draft's trace, with its prompts (0: for ever)"}
 UNSAVED = "unsaved-settings"
+SMALLEST_STEP = 0.01  # for a setting that must be above 0
 
 
 def folded_sections(saved: Settings) -> tuple[dict[str, object], bool]:
@@ -89,7 +76,13 @@ def folded_sections(saved: Settings) -> tuple[dict[str, object], bool]:
     for label, draw in sections.items():
         folded(label, draw, saved)
     changed = dict(st.session_state.get(UNSAVED, {}))
-    return changed, bool(changed) and st.bottom.button("Save the changes", type="primary")
+    save = changed and st.bottom.button("Save the changes", type="primary", on_click=forget_test)
+    return changed, bool(save)
+
+
+def forget_test() -> None:
+    """Its result is about the settings as they were."""
+    session.desk().background.forget("test")
 
 
 def forget_unsaved() -> None:
@@ -128,7 +121,7 @@ def _rest_api(saved: Settings) -> None:
         placeholder="http://localhost:3000",
         **_bound(saved, "api_origins", ", ".join),
     )
-    _numbers(saved, {"api_rate_limit": ("Model requests a minute", 1, 1_000_000)})
+    _numbers(saved, {"api_rate_limit": "Model requests a minute"})
 
 
 def _data(saved: Settings) -> None:
@@ -156,6 +149,11 @@ def _advanced(saved: Settings) -> None:
     _numbers(saved, NUMBERS)
 
 
-def _numbers(saved: Settings, fields: Mapping[str, tuple[str, float, float]]) -> None:
-    for name, (label, least, most) in fields.items():
-        st.number_input(label, least, most, **_bound(saved, name, type(least)))
+def _numbers(saved: Settings, labels: Mapping[str, str]) -> None:
+    """Each within its field's own range."""
+    schemas = Settings.model_json_schema()["properties"]
+    for name, label in labels.items():
+        schema = schemas[name]
+        kind = int if schema["type"] == "integer" else float
+        least = schema.get("minimum", min(SMALLEST_STEP, getattr(saved, name)))
+        st.number_input(label, kind(least), kind(schema["maximum"]), **_bound(saved, name, kind))
