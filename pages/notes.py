@@ -84,6 +84,8 @@ def _search(profile_id: str) -> None:
         notice("Your notes can answer this.", "success")
     else:
         notice("No note is close enough to be sure of. These are the nearest.")
+    if result.notes_incomplete:
+        notice("Some notes aren't indexed yet, so a better one may be missing.", "warning")
     for hit in result.hits:
         with st.container(border=True):
             st.text(hit.text)

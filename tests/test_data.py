@@ -14,14 +14,16 @@ import pytest
 from rejoinder import RejoinderError, open_desk
 from rejoinder.notes import Notes
 from rejoinder.records import Tables
+from rejoinder.records.suggestions import Wish
 from rejoinder.shapes import now
 from rejoinder.upkeep.lines import SHAPES
 from tests.support.claude import KEY, Say
 from tests.support.filled import fill
 from tests.support.lab import ANSWER, POSTS, drafted
 from tests.support.loopback import wait_until
-from tests.support.machine import ROOT
+from tests.support.machine import ROOT, python
 from tests.support.mastodon import TOKEN
+from tests.support.seats import said, seat
 
 MARK = "zanzibar"
 TEXT = f"Café 🌱 {MARK}\u2028"
@@ -50,6 +52,17 @@ def exported(cli, desk, profile, tmp_path):
 
 def rows(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def holding(folder, text):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return [path.name for path in files if text.lower().encode() in path.read_bytes().lower()]
+
+
+def back_up(desk):
+    """As the next upgrade will."""
+    desk.database._back_up(desk.database.format)
+    return desk.database.backups / f"format-{desk.database.format}.db"
 
 
 def test_an_import_gives_everything_back_but_the_secrets(
@@ -183,6 +196,7 @@ def test_deleting_a_profile_leaves_nothing_of_it(
     desk.notes.add(other, [folder])
     desk.notes.sync(other)
     kept = desk.drafts.write(desk.inbox.paste(other, "A post").id, "A reply")
+    backup = back_up(desk)
     assert cli("profiles", "delete", "Default", stdin="n\n").status == 1
     assert desk.inbox.count(profile) == 3
 
@@ -193,13 +207,102 @@ def test_deleting_a_profile_leaves_nothing_of_it(
         *("profiles", "sources", "notes", "passages", "opportunities", "drafts"),
         *("prompts", "activations", "prompt_edits", "spending"),  # which all profiles share
     }
-    # Chroma pads its vector files with whatever was in memory, as the manual says.
-    files = [path for path in home.rglob("*") if path.is_file() and path.name != "data_level0.bin"]
-    stored = b"".join(path.read_bytes() for path in files)
-    assert [word for word in (MARK, TOKEN) if word.encode() in stored] == []
+    assert holding(home, MARK) + holding(home, TOKEN) == []
     assert desk.notes._index.count(profile) == 0
     assert (desk.drafts.get(kept.id), desk.notes.search(other, POSTS[0]).answerable) == (kept, True)
     assert (tmp_path / "notes" / "plain.md").exists()
+    (tmp_path / "restored").mkdir()
+    restored = open_desk(Path(shutil.copy(backup, tmp_path / "restored" / "rejoinder.db")).parent)
+    assert (restored.drafts.get(kept.id), restored.notes.count()) == (kept, 3)
+
+
+@pytest.mark.parametrize("way", ["excluded", "private", "removed", "written"])
+def test_a_deleted_note_leaves_no_byte(cli, desk, profile, claude, folder, home, way):
+    text = f"Seedlings grow tall and floppy when they are short of light, says {MARK}."
+    (note := folder / "seedlings.md").write_text(text)
+    if way == "written":
+        note.unlink()
+        desk.notebook.create(profile, "Light", text)
+    cli("notes", "add", folder)
+    claude.writes = lambda body: ANSWER
+    draft = drafted(desk)
+    claude.will("Seedlings lack light.")
+    desk.suggestions.for_draft(draft.id, Wish())
+    seat(claude, said("More light.", reasoning=text))
+    desk.roundtables.run(desk.roundtables.start(profile, POSTS[0], rounds=1).id)
+    cases = desk.lab.sets.from_history(profile, "History", ["any"])
+    assert desk.lab.sets.cases(cases.id)[0].note_paths
+    assert back_up(desk).name in holding(home, MARK)
+
+    if way == "excluded":
+        cli("notes", "add", folder, "--exclude", note.name)
+    elif way == "private":
+        note.write_text(f"---\nprivate: true\n---\n{text}")
+        cli("notes", "sync")
+    elif way == "removed":
+        cli("notes", "remove", folder)
+    else:
+        desk.notebook.delete(profile, "Light")
+    assert holding(home, MARK) == []
+    assert desk.drafts.get(draft.id).text == draft.text
+
+
+@pytest.mark.parametrize("name", ["format-1.sql", "format-4.sql"])
+def test_a_deleted_profile_leaves_an_older_backup_too(cli, home, stored, name):
+    desk = stored(name)
+    assert any(each.startswith("format-") for each in holding(home, "floppy"))
+    cli("profiles", "delete", desk.profiles.find().name, "--yes")
+    assert holding(home, "floppy") == []
+
+
+def test_the_backup_of_a_store_that_was_lost_is_left_whole(home, stored):
+    stored("format-4.sql").database.close()
+    (home / "rejoinder.db").unlink()
+    before, desk = (home / "backups" / "format-4.db").read_bytes(), open_desk(home)
+    desk.notebook.delete(profile := desk.profiles.find().id, desk.notebook.create(profile, "A"))
+    assert (home / "backups" / "format-4.db").read_bytes() == before
+
+
+def test_doctor_overwrites_what_a_killed_deletion_left(cli, desk, profile, home):
+    desk.inbox.paste(profile, MARK)
+    back_up(desk)
+    code = """import os, rejoinder
+from rejoinder.store import database
+database.scrub_backup = lambda *paths: os._exit(9)
+desk = rejoinder.open_desk()
+desk.erasing.profile(desk.profiles.find().id)"""
+    assert python(code).wait() == 9
+    assert holding(home, MARK)
+    cli("doctor")
+    assert holding(home, MARK) == []
+
+
+@pytest.mark.parametrize(
+    ("work", "killed_in"),
+    [
+        ("desk.archive.export(Path(sys.argv[1]))", "os.fsync"),
+        ("desk.archive.restore(Path(sys.argv[1]))", "rejoinder.notes.Notes.index_for"),
+        ("desk.notebook.create(desk.profiles.find().id, 'A', 'Fire it at 1220')", "os.fsync"),
+    ],
+    ids=["export", "import", "note"],
+)
+def test_the_next_command_clears_what_a_killed_one_left(
+    cli, exported, elsewhere, tmp_path, work, killed_in
+):
+    def copies():
+        names = holding(tmp_path, "th\\u00e9") + holding(tmp_path, "fire it at 1220")
+        return sorted(name for name in names if not name.startswith("rejoinder.db"))
+
+    if "restore" in work:
+        elsewhere()
+    before = copies()
+    code = "import os, sys, rejoinder.notes; from pathlib import Path\n"
+    code += f"desk = rejoinder.open_desk(); {killed_in} = lambda *given: os._exit(9); {work}"
+    assert python(code, exported).wait() == 9
+    assert len(copies()) > len(before)
+    cli("notes", "list")
+    assert copies() == before
+    assert list(tmp_path.rglob("*.partial")) == []
 
 
 def test_a_draft_under_way_brings_nothing_of_a_deleted_profile_back(desk, profile, claude):

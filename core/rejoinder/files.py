@@ -4,19 +4,23 @@ import codecs
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO
+from typing import IO, Any
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
+SCRATCH = "rejoinder-*-*.partial"  # with the id of the process that is writing it
 WESTERN = "Windows-1252"
 CLOSE_CALL = 0.04  # of chardet's confidence: a few words fit several code pages
 
-codecs.register_error(
-    "western",
-    lambda at: (at.object[at.start : at.end].decode(WESTERN, "replace"), at.end),  # type: ignore[attr-defined]
-)
+
+def _as_western(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode(WESTERN, "replace"), error.end
+
+
+codecs.register_error("western", _as_western)
 
 
 def decode(data: bytes) -> str:
@@ -51,7 +55,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the path's place in one step, once whole. Only its owner can read it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = NamedTemporaryFile(dir=path.parent, prefix=".", delete=False)  # noqa: SIM115
+    temporary = open(scratch_in(path.parent), "xb", opener=partial(os.open, mode=0o600))  # noqa: SIM115
     try:
         with temporary:
             yield temporary
@@ -60,6 +64,20 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         Path(temporary.name).replace(path)
     finally:
         Path(temporary.name).unlink(missing_ok=True)
+
+
+def scratch_in(folder: Path) -> Path:
+    """A name for unfinished work, which `abandoned_in` finds if this process is killed."""
+    return folder / f"rejoinder-{os.getpid()}-{uuid4().hex[:8]}.partial"
+
+
+def abandoned_in(folder: Path, below: str = "") -> Iterator[Path]:
+    for path in folder.glob(below + SCRATCH):
+        import psutil
+
+        writer = path.name.split("-")[1]
+        if writer.isdecimal() and not psutil.pid_exists(int(writer)):
+            yield path
 
 
 @contextmanager

@@ -80,7 +80,7 @@ def run_out_of_space(disk):
         lost,
         sorted(errors),
         desk.database.damage(),
-        [*map(str, disk.rglob(".*"))],
+        [*map(str, disk.rglob("*.partial"))],
     )
 
 

@@ -26,7 +26,11 @@ def add(
     call: Call, paths: tuple[str, ...], exclude: tuple[str, ...], reference: bool | None
 ) -> None:
     """Add files and folders of Markdown, text, PDF, DOCX and HTML, and index them."""
-    call.desk.notes.add(call.profile_id, paths, exclude, reference=reference)
+    from rejoinder.notes.exclusions import describe_count
+
+    for source in call.desk.notes.add(call.profile_id, paths, exclude, reference=reference):
+        for line, count in call.desk.notes.left_out(source).items():
+            tell(describe_count(line, count))
     _report(call, call.desk.notes.sync(call.profile_id, call.progress))
 
 
@@ -41,11 +45,13 @@ def sync(call: Call, rebuild: bool) -> None:
 
 @notes.command()
 @click.argument("path")
+@click.option("--forget-exclusions", is_flag=True, help="Or they hold if you add it again.")
 @shared_options
-def remove(call: Call, path: str) -> None:
-    """Forget a file or folder that you added. The files themselves stay."""
+def remove(call: Call, path: str, forget_exclusions: bool) -> None:
+    """Forget a file or folder that you added, and its text in citations. Your files stay."""
     library = call.desk.notes
-    removed = library.remove(library.source_at(call.profile_id, path).id)
+    source = library.source_at(call.profile_id, path)
+    removed = library.remove(source.id, forget_exclusions=forget_exclusions)
     report = library.sync(call.profile_id, call.progress)
     _report(call, report.model_copy(update={"removed": report.removed + removed}))
 
@@ -54,18 +60,22 @@ def remove(call: Call, path: str) -> None:
 @shared_options
 def list_sources(call: Call) -> None:
     """List the files and folders that you added."""
+    from rejoinder.notes.exclusions import describe_count
+
     library = call.desk.notes
-    sources = [
+    sources: list[Result] = [
         {
             "path": source.path,
             "notes": library.count(source_id=source.id),
             "exclude": source.exclude,
+            "leftOut": library.left_out(source),
             "reference": source.reference,
         }
         for source in library.sources(call.profile_id)
     ]
     lines = [
         f"{source['notes']:>6}  {source['path']}{' (reference)' if source['reference'] else ''}"
+        + "".join(f"\n{'':8}{describe_count(*each)}" for each in source["leftOut"].items())
         for source in sources
     ]
     call.show({"sources": sources}, lambda _: "\n".join(lines) or "No notes yet.")
@@ -81,7 +91,7 @@ def search(call: Call, text: str | None, batch: BinaryIO | None) -> None:
     _offer_rebuild(call)
 
     def found(query: str) -> Result:
-        return call.desk.notes.search(call.profile_id, query).to_json()
+        return call.desk.notes.search(call.profile_id, query, call.progress).to_json()
 
     if batch:
         run_batch(batch, lambda row: found(row.text("text")))
@@ -122,5 +132,7 @@ def _describe_search(result: Result) -> str:
     if not result["hits"]:
         return "There are no notes to search. Add some with `rejoinder notes add FOLDER`."
     verdict = "Your notes can answer this." if result["answerable"] else "No note is close enough."
+    if result["notesIncomplete"]:
+        verdict += " Some notes aren't indexed yet."
     hits = (f"{hit['score']:.2f}  {hit['source']}\n{hit['text']}" for hit in result["hits"])
     return "\n\n".join((verdict, *hits))

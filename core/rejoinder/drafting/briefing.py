@@ -1,7 +1,6 @@
 """From a post to the brief for its reply: search finds, and the evidence is cut to fit the model.
 A draft and a lab run go the same way."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,6 @@ from rejoinder.drafting.brief import Brief, intent_to_meet
 from rejoinder.drafting.claims import CONTRADICTS
 from rejoinder.drafting.context import Context
 from rejoinder.drafting.style import examples_for
-from rejoinder.errors import IndexUnavailable
 from rejoinder.models import Model
 from rejoinder.notes import Hit, Notes, entailment
 from rejoinder.platforms import platform_for
@@ -29,8 +27,6 @@ from rejoinder.text.terms import terms
 UNANALYSED = Analysis(
     intent="question", main_topic="", keywords=[], domain="", question=NO_QUESTION
 )
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -58,15 +54,7 @@ class Briefing:
         if not (wanted := self.queries):
             return []
         progress("Searching your notes")
-        if not self.notes.count(profile_id=profile_id) and self.notes.still_indexing(profile_id):
-            self.notes.sync(profile_id, progress)
-        try:
-            return self.notes.candidates(profile_id, wanted, progress)
-        except IndexUnavailable as error:
-            logger.warning("Repairing the index. %s", error)
-            progress("Repairing the index of your notes")
-            self.notes.mend_index(progress)
-            return self.notes.candidates(profile_id, wanted, progress)
+        return self.notes.candidates(profile_id, wanted, progress)
 
     def fitted(self, found: Sequence[Hit], model: Model, progress: Progress) -> list[Hit]:
         """What the model has room for, best first."""

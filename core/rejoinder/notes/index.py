@@ -1,169 +1,172 @@
 """Passages' vectors in Chroma. It holds no text, and can always be rebuilt from the store."""
 
+import atexit
 import hashlib
-import shutil
+import os
+import pickle
+import subprocess
+import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+import numpy as np
 
 from rejoinder.errors import IndexUnavailable
 from rejoinder.notes.embedder import Vectors
 from rejoinder.settings import Configuration
-from rejoinder.shapes import new_id
 
 PAGE = 5000  # under Chroma's largest batch
+# What Python needs to start. Any other variable may hold a secret.
+VARIABLES = (
+    *("PATH", "HOME", "USERPROFILE", "SYSTEMROOT", "APPDATA", "TEMP", "TMP", "TMPDIR", "LANG"),
+    *("LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE"),
+)
 
 
-class _Client:
-    """Chroma shares one engine for each folder in a process, so its users share this too."""
+class _Chroma:
+    """The process that runs chroma.py. It is started again after a crash."""
 
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self.chroma: Any = None
-        self.seen: tuple[str, str] | None = None
-        self.collections: dict[str, Any] = {}
-        self.counts: dict[str, int] = {}  # until the next write: Chroma counts row by row
+    def __init__(self, url: str) -> None:
+        self._url, self._lock = url, threading.RLock()
+        self._process: Any = None
+        atexit.register(self._stop)
 
-    def close(self) -> None:
-        self.collections.clear()
-        self.counts.clear()
-        chroma, self.chroma, self.seen = self.chroma, None, None
-        if chroma is not None:
-            chroma.close()
+    @property
+    def running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    def start(self) -> None:
+        with self._lock:
+            if self.running:
+                return
+            self._stop()
+            plain = {name: os.environ[name] for name in VARIABLES if name in os.environ}
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", str(Path(__file__).with_name("chroma.py")), self._url],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                # A server's client writes no file, and may need proxies and certificates.
+                env=None if self._url else plain | {"OPENBLAS_NUM_THREADS": "1"},
+            )
+
+    def ask(self, *request: object) -> tuple[str, Any]:
+        with self._lock:
+            try:
+                self.start()
+                process = self._process
+                pickle.dump(request, process.stdin)
+                process.stdin.flush()
+                error, result = pickle.load(process.stdout)
+            except BaseException as failure:
+                self._stop()  # or a late answer would go to the next request
+                if not isinstance(failure, Exception):
+                    raise
+                return "Chroma stopped", None
+            return error, result
+
+    def _stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(OSError, ValueError), process:
+                process.kill()
 
 
-_clients: dict[Path, _Client] = {}
+_processes: dict[str, _Chroma] = {}  # by the server's address, if there is one
 
 
 class Index:
     def __init__(self, home: Path, configuration: Configuration, embedder_name: str) -> None:
-        self._folder, self._stamp = home / "index", home / "index.stamp"
-        self._lock = FileLock(home / "index.lock")
-        self._configuration = configuration
-        self._client = _clients.setdefault(self._folder, _Client())
+        self._home, self._configuration = home, configuration
         # In each collection's name, so that vectors of two models never mix.
         self._space = hashlib.sha256(embedder_name.encode()).hexdigest()[:8]
 
+    def start(self) -> None:
+        """Chroma takes over a second to import, which can pass during other work."""
+        with suppress(OSError):  # the first request reports it
+            self._chroma.start()
+
     def ids(self, profile_id: str) -> set[str]:
-        with self._collection(profile_id) as collection:
-            return {
-                passage_id
-                for offset in range(0, collection.count(), PAGE)
-                for passage_id in collection.get(include=[], limit=PAGE, offset=offset)["ids"]
-            }
+        return set(self._ask("ids", profile_id))
 
     def count(self, profile_id: str) -> int:
-        with self._collection(profile_id) as collection:
-            if collection.name not in (counts := self._client.counts):
-                counts[collection.name] = collection.count()
-            return counts[collection.name]
+        return int(self._ask("count", profile_id))
 
     def add(self, profile_id: str, ids: list[str], vectors: Vectors) -> None:
-        with self._collection(profile_id, write=True) as collection:
-            collection.upsert(ids=ids, embeddings=vectors)
+        self._ask("upsert", profile_id, ids=ids, embeddings=vectors)
 
     def remove(self, profile_id: str, ids: Sequence[str]) -> None:
         for start in range(0, len(ids), PAGE):
-            with self._collection(profile_id, write=True) as collection:
-                collection.delete(ids=ids[start : start + PAGE])
+            self._ask("delete", profile_id, ids=ids[start : start + PAGE])
 
     def nearest(self, profile_id: str, queries: Vectors, count: int) -> dict[str, Vectors]:
         """The vectors near any of the queries, by passage id."""
-        with self._collection(profile_id) as collection:
-            found = collection.query(queries, n_results=count, include=["embeddings"])
-        return {
+        found = self._ask(
+            "query", profile_id, query_embeddings=queries, n_results=count, include=["embeddings"]
+        )
+        vectors = {
             passage_id: vector
             for ids, vectors in zip(found["ids"], found["embeddings"], strict=True)
             for passage_id, vector in zip(ids, vectors, strict=True)
         }
+        if len(vectors) < count / 2 and len(vectors) < self.count(profile_id):
+            raise self._unavailable("searches miss what it holds")
+        return self._checked(vectors)
 
     def vectors(self, profile_id: str, ids: list[str]) -> dict[str, Vectors]:
         vectors: dict[str, Vectors] = {}
         for start in range(0, len(ids), PAGE):
-            with self._collection(profile_id) as collection:
-                found = collection.get(ids[start : start + PAGE], include=["embeddings"])
+            page = ids[start : start + PAGE]
+            found = self._ask("get", profile_id, ids=page, include=["embeddings"])
             vectors |= zip(found["ids"], found["embeddings"], strict=True)
-        return vectors
+        return self._checked(vectors)
 
     def drop(self, profile_id: str) -> None:
         """Its vectors, of whichever embedding model."""
-        with self._chroma(write=True) as chroma:
-            for collection in chroma.list_collections():
-                if collection.name.startswith(f"notes-{profile_id}-"):
-                    chroma.delete_collection(collection.name)
-            self._client.collections.clear()
+        self._request("drop", f"notes-{profile_id}-", {})
 
     def close(self) -> None:
-        with self._client.lock:
-            self._client.close()
+        for chroma in list(_processes.values()):
+            if chroma.running:
+                chroma.ask(self._home, "close", "", {})
 
     def discard(self, profile_ids: Sequence[str]) -> None:
         """Throw the vectors away, however damaged they are."""
         if self._configuration.load().chroma_url:
             for profile_id in profile_ids:
                 self.remove(profile_id, list(self.ids(profile_id)))
-            return
-        with self._client.lock, self._lock:
-            self._client.close()
-            self._stamp.write_text(new_id())
-            shutil.rmtree(self._folder, ignore_errors=True)
+        elif (self._home / "index").exists():
+            self._request("discard", "", {})
 
-    @contextmanager
-    def _collection(self, profile_id: str, *, write: bool = False) -> Iterator[Any]:
-        name = f"notes-{profile_id}-{self._space}"
-        with self._chroma(write=write) as chroma:
-            if name not in (known := self._client.collections):
-                known[name] = chroma.get_or_create_collection(
-                    name, configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
-                )
-            yield known[name]
+    @property
+    def _chroma(self) -> _Chroma:
+        url = self._configuration.load().chroma_url
+        return _processes.get(url) or _processes.setdefault(url, _Chroma(url))
 
-    @contextmanager
-    def _chroma(self, *, write: bool) -> Iterator[Any]:
-        # An open client never sees another process's vectors, and two writers lose some. So one
-        # process works at a time, and reopens when the stamp shows that another has written.
-        url, client = self._configuration.load().chroma_url, self._client
-        with client.lock, self._lock:
-            try:
-                stamp = self._stamp.read_text() if self._stamp.exists() else ""
-                if client.seen != (url, stamp):
-                    client.close()
-                    client.chroma = self._connect(url)
-                if write or url:
-                    client.counts.clear()
-                if write:
-                    stamp = new_id()
-                    self._stamp.write_text(stamp)
-                client.seen = url, stamp
-                yield client.chroma
-            except BaseException as error:
-                # Chroma has no common error type, and a panic in its engine is no Exception.
-                if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
-                    raise
-                with suppress(Exception):
-                    client.close()
-                raise IndexUnavailable(
-                    f"The notes' index can't be read ({str(error).rstrip('.')[:200]}).",
-                    f"Check the Chroma server at {url}."
-                    if url
-                    else "Rebuild it on the Notes page, or with `rejoinder doctor`.",
-                ) from error
+    def _ask(self, action: str, profile_id: str, **arguments: object) -> Any:
+        return self._request(action, f"notes-{profile_id}-{self._space}", arguments)
 
-    def _connect(self, url: str) -> Any:
-        import chromadb  # takes over a second
-        from chromadb.api.shared_system_client import SharedSystemClient
-        from chromadb.config import Settings
+    def _request(self, action: str, name: str, arguments: dict[str, object]) -> Any:
+        error, result = self._chroma.ask(self._home, action, name, arguments)
+        if error:
+            raise self._unavailable(error.rstrip(".")[:200])
+        return result
 
-        # _env_file: Chroma would otherwise read a .env in the working folder.
-        settings = Settings(anonymized_telemetry=False, _env_file=None)
-        if url:
-            return chromadb.HttpClient(url, settings=settings)
-        try:
-            return chromadb.PersistentClient(self._folder, settings)
-        except BaseException:
-            SharedSystemClient.clear_system_cache()  # or it keeps the half-started engine
-            raise
+    def _checked(self, vectors: dict[str, Vectors]) -> dict[str, Vectors]:
+        """Chroma opens some damaged files without complaint."""
+        with np.errstate(all="ignore"):
+            if not all(0.9 < vector @ vector < 1.1 for vector in vectors.values()):
+                raise self._unavailable("some vectors are lost")
+        return vectors
+
+    def _unavailable(self, reason: str) -> IndexUnavailable:
+        url = self._configuration.load().chroma_url
+        return IndexUnavailable(
+            f"The notes' index can't be read ({reason}).",
+            f"Check the Chroma server at {url}."
+            if url
+            else "Check the data folder's free space and permissions, then run `rejoinder doctor`.",
+        )

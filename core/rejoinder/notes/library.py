@@ -1,21 +1,27 @@
 """What the doors can do with a profile's notes."""
 
 import hashlib
+import logging
+import os
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
-from rejoinder.errors import InvalidInput, NotFound
+from filelock import FileLock, Timeout
+
+from rejoinder.errors import IndexUnavailable, InvalidInput, NotFound
 from rejoinder.files import lock_when_free, write_atomically
+from rejoinder.jobs import Jobs
 from rejoinder.notes.embedder import REPOSITORY, Embedder
 from rejoinder.notes.encoders import encoder_for
 from rejoinder.notes.excerpts import by_passage
+from rejoinder.notes.exclusions import Contents, Exclusions
 from rejoinder.notes.index import Index
 from rejoinder.notes.indexing import Indexing
-from rejoinder.notes.paths import as_patterns, existing, resolved
-from rejoinder.notes.privacy import Exclusions, purge, purge_cases, purge_roundtables
+from rejoinder.notes.paths import existing, resolved
+from rejoinder.notes.privacy import purge, purge_cases, purge_roundtables
 from rejoinder.notes.reading import check_readable, is_private
 from rejoinder.notes.records import (
     Hit,
@@ -36,7 +42,10 @@ from rejoinder.store import Database
 from rejoinder.text.limits import accept
 
 NOTES_SHOWN = 3
+REMEMBERED = {"id", "profile_id", "path", "exclude", "literal"}  # of a source that is removed
 FOLDERS = {"upload": "uploads", "example": "examples", "written": "notebook"}
+
+logger = logging.getLogger(__name__)
 
 
 class Notes:
@@ -78,11 +87,35 @@ class Notes:
     ) -> list[Source]:
         """Register files and folders, all or none; `sync` reads them. Exclusions accumulate."""
         found = [existing(path) for path in paths]
+        proposed = [
+            Contents(path).excluding(self.propose(profile_id, path), exclude) for path in found
+        ]
         with self._tables.transaction():
-            sources = [self._register(profile_id, path, "path", exclude) for path in found]
+            sources = [self._register(source) for source in proposed]
             if reference is None:
                 return sources
             return [self.set_reference(source.id, reference) for source in sources]
+
+    def propose(self, profile_id: str, path: str | Path) -> Source:
+        """What `add` would register, with the exclusions that it had under any name."""
+        found, sources = existing(path), self._tables.sources.find(profile_id=profile_id)
+        if known := next((source for source in sources if source.path == str(found)), None):
+            return known
+        source, contents = Source(profile_id=profile_id, path=str(found)), Contents(found)
+        for old in sources:
+            if old.exclude and not os.path.exists(old.path):  # noqa: PTH110  (it never raises)
+                counts = contents.left_out(old).items()
+                names = [line for line, count in counts if count > 0 and "*" not in line]
+                source = contents.excluding(source, names)
+        return source
+
+    def keep(self, source: Source) -> Source:
+        """Register a proposed source, or a changed one, with just the exclusions that it has."""
+        with self._tables.transaction():
+            stored = self._register(source)
+            return self._tables.sources.change(
+                stored.id, exclude=source.exclude, literal=source.literal
+            )
 
     def upload(
         self, profile_id: str, name: str, data: bytes, kind: SourceKind = "upload"
@@ -102,13 +135,17 @@ class Notes:
             raise InvalidInput(f"{name} was not added.", str(reason)) from None
         try:
             with self._tables.transaction():
-                return self._register(profile_id, path, kind, ())
+                return self._register(Source(profile_id=profile_id, path=str(path), kind=kind))
         except NotFound:  # the profile was deleted meanwhile
             path.unlink()
             raise
 
     def sources(self, profile_id: str) -> list[Source]:
-        return self._tables.sources.find(profile_id=profile_id)
+        return [s for s in self._tables.sources.find(profile_id=profile_id) if not s.removed]
+
+    def removed_sources(self, profile_id: str) -> list[Source]:
+        """Those whose exclusions still hold."""
+        return self._tables.sources.find(profile_id=profile_id, removed=True)
 
     def source_at(self, profile_id: str, path: str | Path) -> Source:
         found = resolved(path)
@@ -118,28 +155,37 @@ class Notes:
 
     def set_exclusions(self, source_id: str, patterns: Sequence[str]) -> None:
         source = self._tables.sources.get(source_id)
-        self._tables.sources.change(source_id, exclude=as_patterns(Path(source.path), patterns))
+        bare = source.model_copy(update={"exclude": [], "literal": []})
+        self.keep(Contents(Path(source.path)).excluding(bare, patterns))
+
+    def left_out(self, source: Source) -> dict[str, int]:
+        """How many notes each of its exclusions leaves out."""
+        return Contents(Path(source.path)).left_out(source)
 
     def set_reference(self, source_id: str, reference: bool) -> Source:
         return self._tables.sources.change(source_id, reference=reference)
 
-    def remove(self, source_id: str) -> int:
-        """Forget a source, and say how many notes it had. The user's own files stay."""
+    def remove(self, source_id: str, *, forget_exclusions: bool = False) -> int:
+        """Delete all that we hold of a source's text, and say how many notes it had. The user's
+        own files stay, and so do the exclusions."""
         with self._tables.transaction():
             source = self._tables.sources.get(source_id)
-            note_ids = self._tables.notes.ids(source_id=source_id)
-            for note_id in note_ids:
-                self._tables.remove_note(note_id)
-            self._tables.sources.remove(id=source_id)
-            for purge_from in (purge_cases, purge_roundtables):  # or they would go on sending it
-                purge_from(
-                    self._tables,
-                    lambda path: path.is_relative_to(source.path),
-                    profile_id=source.profile_id,
-                )
+            count = sum(map(self._tables.remove_note, self._tables.notes.ids(source_id=source_id)))
+            self._tables.sources.erase(id=source_id)
+            others = [other.path for other in self.sources(source.profile_id)]
+            purge(
+                self._tables,
+                lambda path: (
+                    path.is_relative_to(source.path) and not any(map(path.is_relative_to, others))
+                ),
+                profile_id=source.profile_id,
+            )
+            if source.exclude and not forget_exclusions:
+                kept = source.model_dump(include=REMEMBERED, by_alias=False)
+                self._tables.sources.add(Source(**kept, removed=True))
         if source.kind != "path":
             Path(source.path).unlink(missing_ok=True)
-        return len(note_ids)
+        return count
 
     def count(self, **where: str) -> int:
         """Notes by `profile_id` or `source_id`."""
@@ -175,26 +221,12 @@ class Notes:
 
     def mend_index(self, progress: Progress = unreported) -> str:
         """Check it against the stored text, and say what had to be done. No file is read."""
-        from rejoinder.notes import probe  # a program too, which the package must not preload
-
         with self._turn(progress):
-            model = self.indexed_with
-            if not self._tables.passages.latest():
-                self._start_afresh(model)  # there is nothing to keep
-                return ""
-            Embedder(model).embed([], progress)  # or its failure would pass for the index's
-            if damage := probe.damage(self._home, model):
-                self._start_afresh(model)
-            indexing = self._indexing(model)
-            added = sum(indexing.catch_up(each, progress) for each in self._tables.profiles.ids())
-        if damage:
-            return f"The index was damaged ({damage}), and is rebuilt."
-        return f"Passages that the index lacked, and now has: {added:,}." if added else ""
+            return self._mend(progress)
 
     def index_for(self, model: str) -> None:
         """For stored notes that came without their vectors; `mend_index` then makes those."""
-        with self._turn(unreported):
-            self._start_afresh(model)
+        write_atomically(self._model_file, model.encode())
 
     def erase(self, profile_id: str) -> None:
         """What a profile has outside the store: its vectors, and the notes that we keep for it."""
@@ -208,22 +240,21 @@ class Notes:
         stored = set(self._tables.passages.ids(profile_id=profile_id))
         return len(stored - self._index.ids(profile_id)) if stored else 0
 
-    def search(self, profile_id: str, text: str) -> SearchResult:
+    def search(self, profile_id: str, text: str, progress: Progress = unreported) -> SearchResult:
         """The best passage of each of the best notes, whether or not they answer."""
-        hits = self._search.passages(profile_id, [accept(text, "search text")])
+        hits = self._passages(profile_id, [accept(text, "search text")], progress)
         return SearchResult(
             answerable=bool(relevant(hits, self._configuration.load())),
             score=hits[0].score if hits else 0,
             hits=best_of_each_note(hits)[:NOTES_SHOWN],
+            notes_incomplete=self.still_indexing(profile_id),
         )
 
     def candidates(
         self, profile_id: str, queries: Sequence[str], progress: Progress = unreported
     ) -> list[Hit]:
         """Best first, with no threshold: only a reader can tell whether one answers."""
-        if self._tables.passages.latest(profile_id=profile_id):
-            self.embedder.embed([], progress)
-        return self._search.passages(profile_id, queries)[:CANDIDATES]
+        return self._passages(profile_id, queries, progress)[:CANDIDATES]
 
     def reranked(
         self, hits: Sequence[Hit], queries: Sequence[str], progress: Progress
@@ -248,7 +279,7 @@ class Notes:
     def evidence(self, profile_id: str, queries: Sequence[str], *, condensed: bool) -> list[Hit]:
         """A few passages that score as relevant, for a job that has no reader to rule any out."""
         settings = self._configuration.load()
-        hits = relevant(self._search.passages(profile_id, queries), settings)
+        hits = relevant(self._passages(profile_id, queries, unreported), settings)
         hits = hits[: min(NOTES_SHOWN, settings.max_passages)]
         return by_passage(self.excerpts(hits, queries, unreported)) if condensed and hits else hits
 
@@ -256,11 +287,14 @@ class Notes:
         if any(source.synced_at is None for source in self.sources(profile_id)):
             return True
         stored = self._tables.passages.count(profile_id=profile_id)
-        return stored > 0 and self._index.count(profile_id) < stored
+        try:
+            return stored > 0 and self._index.count(profile_id) < stored
+        except IndexUnavailable:
+            return True  # the next search or sync mends it
 
     def purge_excluded(self, profile_id: str, opportunity_id: str) -> None:
         """For a note that was excluded while a draft was being written from it."""
-        covered = Exclusions(self.sources(profile_id)).cover
+        covered = Exclusions(self._tables.sources.find(profile_id=profile_id)).cover
         purge(self._tables, covered, opportunity_id=opportunity_id)
 
     def purge_case(self, profile_id: str, case_id: str) -> None:
@@ -278,7 +312,7 @@ class Notes:
         return [citation for citation in citations if not withheld(Path(citation.source))]
 
     def _withheld(self, profile_id: str) -> Callable[[Path], bool]:
-        covered = Exclusions(self.sources(profile_id)).cover
+        covered = Exclusions(self._tables.sources.find(profile_id=profile_id)).cover
         return cache(lambda path: path.is_absolute() and (covered(path) or is_private(path)))
 
     def close(self) -> None:
@@ -300,13 +334,71 @@ class Notes:
         lock = self._home / "sync.lock"
         return lock_when_free(lock, lambda: progress("Waiting for another sync to finish"))
 
+    def _passages(self, profile_id: str, queries: Sequence[str], progress: Progress) -> list[Hit]:
+        """The index is a cache: one that is unfinished or damaged is put right first."""
+        if self._tables.passages.latest(profile_id=profile_id):
+            self._index.start()
+            self.embedder.embed([], progress)
+        if self.still_indexing(profile_id):
+            self._resume(profile_id, progress)
+        try:
+            return self._search.passages(profile_id, queries)
+        except IndexUnavailable as error:
+            logger.warning("Repairing the index. %s", error)
+            self.mend_index(progress)
+            return self._search.passages(profile_id, queries)
+
+    def _resume(self, profile_id: str, progress: Progress) -> None:
+        """A sync that the user cancelled reads no more files. One that is at work is waited for
+        only while there is nothing to search."""
+        last = Jobs(self._tables.database).current(f"sync:{profile_id}")
+        cancelled, searchable = last and last.status == "cancelled", False
+        with suppress(IndexUnavailable):
+            searchable = self._index.count(profile_id) > 0
+        if cancelled and searchable:
+            return
+        turn = (
+            FileLock(self._home / "sync.lock", blocking=False)
+            if searchable
+            else self._turn(progress)
+        )
+        with suppress(Timeout), turn:
+            if not cancelled and any(s.synced_at is None for s in self.sources(profile_id)):
+                self._sync(profile_id, progress)
+            elif self.still_indexing(profile_id):
+                self._mend(progress)
+
     def _sync(self, profile_id: str, progress: Progress) -> SyncReport:
         indexing = self._indexing(self.indexed_with)
+        indexing.index.start()
         if not self._tables.passages.latest():  # no model is settled on until it has made a vector
             write_atomically(self._model_file, b"")
-        report = Sync(self._tables, profile_id, progress).run()
-        indexing.catch_up(profile_id, progress)
+        report = (sync := Sync(self._tables, profile_id, progress)).run()
+        try:
+            indexing.catch_up(profile_id, progress)
+        except IndexUnavailable:
+            self._mend(progress)
+        sync.finish()
         return report
+
+    def _mend(self, progress: Progress) -> str:
+        model = self.indexed_with
+        if not self._tables.passages.latest():
+            self._start_afresh(model)  # there is nothing to keep
+            return ""
+        indexing = self._indexing(model)
+        indexing.embedder.embed([], progress)  # or its failure would pass for the index's
+        if damage := indexing.damage():
+            progress("Repairing the index of your notes")
+            self._start_afresh(model)
+        try:
+            added = sum(indexing.catch_up(each, progress) for each in self._tables.profiles.ids())
+        except IndexUnavailable:
+            damage = "it couldn't be written"
+            added = sum(indexing.catch_up(each, progress) for each in self._start_afresh(model))
+        if damage:
+            return f"The index was damaged ({damage}), and is rebuilt."
+        return f"Passages that the index lacked, and now has: {added:,}." if added else ""
 
     def _indexing(self, model: str) -> Indexing:
         index = Index(self._home, self._configuration, model)
@@ -318,12 +410,12 @@ class Notes:
         write_atomically(self._model_file, model.encode())
         return profile_ids
 
-    def _register(
-        self, profile_id: str, path: Path, kind: SourceKind, exclude: Sequence[str]
-    ) -> Source:
+    def _register(self, new: Source) -> Source:
         sources = self._tables.sources
-        source = sources.latest(profile_id=profile_id, path=str(path)) or sources.add(
-            Source(profile_id=profile_id, path=str(path), kind=kind)
+        old = sources.latest(profile_id=new.profile_id, path=new.path) or sources.add(new)
+        return sources.change(
+            old.id,
+            removed=False,
+            exclude=list(dict.fromkeys(old.exclude + new.exclude)),
+            literal=list(dict.fromkeys(old.literal + new.literal)),
         )
-        patterns = dict.fromkeys([*source.exclude, *as_patterns(path, exclude)])
-        return sources.change(source.id, exclude=list(patterns))

@@ -1,6 +1,7 @@
 """Notes that are written in Rejoinder. Each is a Markdown file in the data folder."""
 
 import json
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
@@ -49,10 +50,11 @@ class Notebook:
                 profile_id, next(n for n in names if n.casefold() not in taken), text
             )
 
-    def save(self, profile_id: str, title: str, text: str, *, seen: str) -> str:
+    def save(self, profile_id: str, title: str, text: str, *, seen: str | Sequence[str]) -> str:
         """If the note is no longer as it was `seen`, the text becomes a note of its own."""
+        known = [text, seen] if isinstance(seen, str) else [text, *seen]
         with self._tables.transaction():
-            if title in self.titles(profile_id) and self.read(profile_id, title) in (seen, text):
+            if title in self.titles(profile_id) and self.read(profile_id, title) in known:
                 return self._write(profile_id, title, text)
             return self.create(profile_id, title, text)
 

@@ -1,45 +1,13 @@
 """Keeps excluded and private notes out of the store, and out of what earlier drafts recorded."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
-from rejoinder.notes.obsidian import Vaults
-from rejoinder.notes.records import Note, NoteTables, Source
+from rejoinder.notes.exclusions import Exclusions
+from rejoinder.notes.records import Note, NoteTables
 
 BARE_VERDICT = len("Don't send it.")
-
-
-class Exclusions:
-    """Patterns as in .gitignore, in any letter case. One source's patterns bind them all.
-    An Obsidian vault's own exclusions count too."""
-
-    def __init__(self, sources: list[Source]) -> None:
-        self._vaults, self._roots = Vaults(), [Path(source.path) for source in sources]
-        self._specs = [
-            (Path(source.path), GitIgnoreSpec.from_lines(map(str.lower, source.exclude)))
-            for source in sources
-            if source.exclude
-        ]
-
-    def __bool__(self) -> bool:
-        return bool(self._specs) or any(map(self._vaults.filters_in, self._roots))
-
-    def cover(self, path: Path, *, folder: bool = False) -> bool:
-        """A link to an excluded file is excluded too."""
-        linked = self._specs or os.path.islink(path)  # noqa: PTH114  (this one never raises)
-        places = {path, Path(os.path.realpath(path))} if linked else {path}
-        if any(self._vaults.exclude(place, folder=folder) for place in places):
-            return True
-        return any(
-            spec.match_file(_name_under(root, place).lower() + "/" * folder)
-            for root, spec in self._specs
-            for place in places
-            if place.is_relative_to(root) and not (folder and place == root)
-        )
 
 
 def withhold_excluded(tables: NoteTables, profile_id: str, notes: list[Note] | None = None) -> int:
@@ -52,6 +20,7 @@ def withhold_excluded(tables: NoteTables, profile_id: str, notes: list[Note] | N
     with tables.transaction():
         for note in notes:
             tables.remove_note(note.id)
+            tables.database.scrub()
         purge(tables, exclusions.cover, profile_id=profile_id)
     return len(notes)
 
@@ -68,8 +37,10 @@ def purge(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) ->
             steps = [step.model_copy(update={"details": {}}) for step in trace.steps]
             others = [path for path in trace.note_paths if path not in paths]
             tables.traces.change(trace.id, steps=steps, note_paths=others)
+            tables.database.scrub()
         for draft_id, paths in tables.holding("cited", withheld, **where).items():
             _uncite(tables, draft_id, paths)
+            tables.database.scrub()
 
 
 def _uncite(tables: NoteTables, draft_id: str, paths: set[str]) -> None:
@@ -91,10 +62,11 @@ def purge_cases(tables: NoteTables, withheld: Callable[[Path], bool], **where: A
             if paths := {path for path in case.note_paths if withheld(Path(path))}:
                 given = case.given and [each for each in case.given if each.source not in paths]
                 tables.cases.change(case.id, given=given, grounds=None)
+                tables.database.scrub()
         for case in cases:
             for cell in tables.cells.find(case_id=case.id):
                 if cell.grounds and any(withheld(Path(path)) for path in cell.grounds.note_paths):
-                    tables.cells.remove(id=cell.id)
+                    tables.cells.erase(id=cell.id)
 
 
 def purge_roundtables(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
@@ -122,6 +94,7 @@ def purge_roundtables(tables: NoteTables, withheld: Callable[[Path], bool], **wh
                 tables.traces.remove(id=table.trace_id(number))
             tables.traces.remove(id=table.suggestion_id)
             tables.roundtables.change(table.id, rounds=rounds, note_paths=[])
+            tables.database.scrub()
 
 
 def _withdraw_excerpt(tables: NoteTables, draft_id: str) -> None:
@@ -131,7 +104,3 @@ def _withdraw_excerpt(tables: NoteTables, draft_id: str) -> None:
     if draft.text == draft.offered and draft.status in ("draft", "dismissed"):
         emptied = {"excerpt": False, "violations": [], "ignored": [], "support": []}
         tables.drafts.change(draft_id, text="", metadata=draft.metadata.model_copy(update=emptied))
-
-
-def _name_under(root: Path, path: Path) -> str:
-    return path.name if path == root else path.relative_to(root).as_posix()

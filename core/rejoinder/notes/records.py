@@ -50,12 +50,14 @@ class Source(Record):
     path: str
     kind: SourceKind = "path"
     exclude: list[str] = Field(default_factory=list)
+    literal: list[str] = Field(default_factory=list)  # those of them that are names, not patterns
+    removed: bool = False  # and kept only for its exclusions, in case it is added again
     reference: bool = False  # other people's writing, so its "I" is not the user
     skipped: list[Skipped] = Field(default_factory=list)
     unreadable: dict[str, str] = Field(default_factory=dict)  # fingerprints, so as not to try again
     signature: str = ""  # of all its files, as the last sync found them
     mounted: bool = False  # a disk's own folder, which stays behind empty when it is unplugged
-    synced_at: datetime | None = None
+    synced_at: datetime | None = None  # None until all that was read from it is indexed
 
 
 class Note(Record):
@@ -113,6 +115,7 @@ class SearchResult(Shape):
     answerable: bool
     score: float
     hits: list[Hit]
+    notes_incomplete: bool = False  # a sync is under way, or was cancelled
 
 
 class Usage(Shape):
@@ -138,6 +141,14 @@ class NoteTables(Tables):
         sql = f"SELECT {field_sql('id')}, {field_sql('profileId')} FROM passages WHERE doc_id = ?"
         found = [each for row in set(rows) for each in self.database.execute(sql, [row])]
         return [passage_id for passage_id, owner in found if owner == profile_id]
+
+    def notes_with_phrase(self, profile_id: str, phrase: str) -> set[tuple[str, str]]:
+        """The ids and paths of the last few that were read. The phrase holds only words."""
+        sql = f"""SELECT {field_sql("noteId")}, {field_sql("path")}
+            FROM passage_words CROSS JOIN passages ON doc_id = passage_words.rowid
+            WHERE passage_words MATCH ? AND {field_sql("profileId")} = ?
+            ORDER BY passage_words.rowid DESC LIMIT ?"""
+        return set(self.database.execute(sql, [f'"{phrase}"', profile_id, RARE]))
 
     def usage(self, profile_id: str, limit: int = -1) -> list[Usage]:
         sql = f"""SELECT path, count(DISTINCT post), max(at) FROM cited WHERE profile = ?
@@ -165,7 +176,7 @@ class NoteTables(Tables):
                 found[record_id].add(path)
         return found
 
-    def remove_note(self, note_id: str) -> None:
+    def remove_note(self, note_id: str) -> int:
         with self.transaction():
             self.passages.remove(note_id=note_id)
-            self.notes.remove(id=note_id)
+            return self.notes.remove(id=note_id)

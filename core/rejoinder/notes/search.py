@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from rejoinder.errors import IndexUnavailable
 from rejoinder.notes.embedder import Embedder, Vectors
 from rejoinder.notes.encoders import encoder_for
 from rejoinder.notes.excerpts import excerpts
+from rejoinder.notes.exclusions import Exclusions
 from rejoinder.notes.index import Index
-from rejoinder.notes.privacy import Exclusions
 from rejoinder.notes.reading import fingerprint, is_private
 from rejoinder.notes.records import Hit, NoteTables, Passage, Source
 from rejoinder.settings import Settings
@@ -55,11 +54,6 @@ class Search:
             return []
         wanted = self._wanted(tuple(queries))
         vectors = self._index.nearest(profile_id, wanted.vectors, CANDIDATES)
-        if not vectors:
-            raise IndexUnavailable(
-                "The notes are not indexed yet.",
-                "Let indexing finish, or sync on the Notes page or with `rejoinder notes sync`.",
-            )
         # Among many notes, the one with the right error code may not be near in meaning.
         exact = self._tables.with_rare_words(profile_id, wanted.words)
         vectors |= self._index.vectors(profile_id, [each for each in exact if each not in vectors])
@@ -185,7 +179,9 @@ def _weight(some_terms: set[str]) -> int:
 
 def _is_reference(path: Path, sources: list[Source]) -> bool:
     """The nearest source decides, where one lies inside another."""
-    holding = [source for source in sources if path.is_relative_to(source.path)]
+    holding = [
+        source for source in sources if path.is_relative_to(source.path) and not source.removed
+    ]
     return bool(holding) and max(holding, key=lambda source: len(source.path)).reference
 
 

@@ -5,9 +5,12 @@ import os
 import stat
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
+from functools import cached_property
 from pathlib import Path
 
-from rejoinder.notes.privacy import Exclusions, purge, withhold_excluded
+from rejoinder.notes import moves
+from rejoinder.notes.exclusions import Contents, Exclusions
+from rejoinder.notes.privacy import purge, withhold_excluded
 from rejoinder.notes.reading import SUFFIXES, Reading, read_note
 from rejoinder.notes.reading import fingerprint as fingerprint_of
 from rejoinder.notes.records import (
@@ -33,8 +36,8 @@ class Sync:
 
     def __init__(self, tables: NoteTables, profile_id: str, progress: Progress) -> None:
         self._tables, self._profile_id, self._progress = tables, profile_id, progress
-        self._sources = tables.sources.find(profile_id=profile_id)
-        self._exclusions = Exclusions(self._sources)
+        self._load_sources()
+        self._new: set[str] = set()
         self._stored: dict[str, Note] = {}
         self._seen: set[str] = set()
         self._withheld: set[Path] = set()
@@ -46,21 +49,75 @@ class Sync:
         return any(self._listed(source, [])[1] != source.signature for source in self._sources)
 
     def run(self) -> SyncReport:
+        """`finish` follows, once the passages are in the index."""
+        self._follow_folders()
         self._stored = {n.path: n for n in self._tables.notes.find(profile_id=self._profile_id)}
         skipped = [problem for source in self._sources for problem in self._sync_source(source)]
         out_of_reach = [Path(problem.source) for problem in skipped]
-        for path in self._stored.keys() - self._seen:
-            excluded = self._exclusions.cover(Path(path))  # the next step purges those
-            if not excluded and not any(map(Path(path).is_relative_to, out_of_reach)):
+        vanished = {
+            path
+            for path in self._stored.keys() - self._seen
+            if not self._exclusions.cover(Path(path))  # the last step purges those
+            and not any(map(Path(path).is_relative_to, out_of_reach))
+        }
+        moved = {old: new for old in vanished if (new := self._new_name(old, vanished))}
+        if self._exclusions or self._withheld:  # it may have gone where we don't look
+            self._withheld |= set(map(Path, vanished - moved.keys()))
+        with self._tables.transaction():
+            moves.follow_notes(self._tables, self._profile_id, moved)
+            for path in vanished:
                 self._remove(path)
-                if self._exclusions:  # it may have been moved to where we don't look
-                    self._withheld.add(Path(path))
-        if self._withheld:
-            purge(self._tables, self._withheld.__contains__, profile_id=self._profile_id)
+            if self._withheld:
+                purge(self._tables, self._withheld.__contains__, profile_id=self._profile_id)
+            if self._removed:
+                self._tables.database.scrub()
         self._removed += withhold_excluded(
             self._tables, self._profile_id, list(self._stored.values())
         )
         return SyncReport(indexed=self._indexed, removed=self._removed, skipped=skipped)
+
+    def finish(self) -> None:
+        with self._tables.transaction():
+            for source in self._sources:
+                if self._is_present(source):
+                    self._tables.sources.change(source.id, synced_at=now())
+
+    def _load_sources(self) -> None:
+        sources = self._tables.sources.find(profile_id=self._profile_id)
+        self._sources = [source for source in sources if not source.removed]
+        self._exclusions = Exclusions(sources)
+
+    def _is_present(self, source: Source) -> bool:
+        """It may be removed while we read."""
+        stored = self._tables.sources.latest(id=source.id)
+        return bool(stored and not stored.removed)
+
+    def _follow_folders(self) -> None:
+        """Before any file is read, since a folder's exclusions must hold under its new name."""
+        missing = [s for s in self._sources if s.kind == "path" and not _exists(Path(s.path))]
+        for source in missing:
+            # An unplugged disk is not taken for its copy, which was a source beside it.
+            unplugged = source.mounted or not _exists(Path(source.path).parent)
+            others = [s for s in self._sources if not (unplugged and s.signature)]
+            files = (path for other in others for path in self._files(Path(other.path), []))
+            if new := moves.new_folder(self._tables, source, files):
+                self._removed += moves.follow_folder(self._tables, source, new)
+                self._load_sources()
+
+    def _new_name(self, old: str, vanished: set[str]) -> str | None:
+        shares = moves.successors(self._tables, self._stored[old], vanished)
+        for path in sorted(shares, key=lambda path: (path not in self._new, -shares[path])):
+            # One that only shares a template with it is no reason to keep a diary's text.
+            if shares[path] == 1 or (path in self._new and Path(old).name not in self._left_out):
+                return path
+        return None
+
+    @cached_property
+    def _left_out(self) -> set[str]:
+        """The names of the files that are excluded or private."""
+        roots = (Path(source.path) for source in self._sources)
+        paths = (root / name for root in roots for name in Contents(root).notes)
+        return {path.name for path in (*filter(self._exclusions.cover, paths), *self._withheld)}
 
     def _sync_source(self, source: Source) -> list[Skipped]:
         problems: list[Skipped] = []
@@ -91,14 +148,14 @@ class Sync:
         found = {"skipped": problems, "unreadable": unreadable, "signature": signature}
         mounted = os.path.ismount(source.path) if files else source.mounted
         with self._tables.transaction():
-            if self._tables.sources.count(id=source.id):
-                self._tables.sources.change(source.id, synced_at=now(), mounted=mounted, **found)
+            if self._is_present(source):
+                self._tables.sources.change(source.id, mounted=mounted, **found)
         return problems
 
     def _listed(self, source: Source, problems: list[Skipped]) -> tuple[dict[Path, str], str]:
         """Each file's fingerprint, and a signature of them all."""
         root, files = Path(source.path), {}
-        if source.mounted and not os.path.ismount(root) and not any(root.glob("*")):
+        if source.mounted and not os.path.ismount(root) and _is_empty(root):
             reason = "Its disk is not mounted. Notes read from it earlier are kept."
             problems.append(_skipped(root, reason))
         else:
@@ -110,12 +167,18 @@ class Sync:
             reason = f"It can't be opened ({error.strerror}). Notes read from it earlier are kept."
             problems.append(_skipped(Path(error.filename), reason))
 
-        if root.is_file():
+        try:
+            is_file = stat.S_ISREG(root.stat().st_mode)
+        except OSError as error:
+            missing = isinstance(error, FileNotFoundError)
+            # A missing file is deleted, where a missing folder may only be unplugged.
+            if not (missing and root.suffix.lower() in SUFFIXES and _exists(root.parent)):
+                out_of_reach(error)
+            return
+        if is_file:
             if not self._exclusions.cover(root):
                 yield root
             return
-        if root.suffix.lower() in SUFFIXES and root.parent.is_dir() and not root.exists():
-            return  # deleted, where a missing folder may only be unplugged
         for folder, subfolders, names in os.walk(root, onerror=out_of_reach):
             subfolders[:] = sorted(
                 name
@@ -124,7 +187,7 @@ class Sync:
                 and not self._exclusions.cover(Path(folder, name), folder=True)
             )
             for name in subfolders:
-                if Path(folder, name).is_symlink():
+                if os.path.islink(Path(folder, name)):  # noqa: PTH114  (this one never raises)
                     reason = "It is a link to a folder. Add that folder itself to include it."
                     problems.append(_skipped(Path(folder, name), reason))
             for name in sorted(names):
@@ -158,8 +221,8 @@ class Sync:
     def _store(self, source: Source) -> None:
         read, self._read = self._read, []
         with self._tables.transaction():
-            if not self._tables.sources.count(id=source.id):
-                return  # removed while we were reading
+            if not (read and self._is_present(source)):
+                return
             for note, passages in read:
                 stored = self._stored.get(note.path)
                 before = set(self._tables.passages.ids(note_id=stored.id)) if stored else set()
@@ -169,7 +232,11 @@ class Sync:
                 for passage in passages.values():
                     self._tables.passages.add(passage)
                 self._stored[note.path] = note
+                if not stored:
+                    self._new.add(note.path)
                 self._indexed += before != set(passages)
+            if self._indexed:
+                self._tables.sources.change(source.id, synced_at=None)
 
     def _remove(self, path: str) -> None:
         if note := self._stored.pop(path, None):
@@ -194,6 +261,17 @@ def _passages(note: Note, reading: Reading, saved: date) -> dict[str, Passage]:
             saved=saved,
         )
     return passages
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110  (Path's raises under a folder that can't be read)
+
+
+def _is_empty(folder: Path) -> bool:
+    try:
+        return not any(folder.iterdir())
+    except OSError:
+        return True
 
 
 def _printable(path: Path) -> str:

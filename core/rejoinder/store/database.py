@@ -1,9 +1,10 @@
 """The SQLite file: its connections, transactions and format version."""
 
+import logging
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,12 @@ from filelock import FileLock
 from rejoinder.errors import StoreUnavailable
 from rejoinder.files import replacing
 from rejoinder.store.migrations import MIGRATIONS, record_tables
+from rejoinder.store.scrubbing import compact, scrub_backup
 
 FILE_NAME = "rejoinder.db"
 BUSY_SECONDS = 30
+
+logger = logging.getLogger(__name__)
 
 
 class _Connection(sqlite3.Connection):
@@ -66,6 +70,37 @@ class Database:
             self.execute("COMMIT")
         finally:
             self._connection.rollback()
+            scrub = vars(self._thread).pop("scrub", False)
+        if scrub:
+            self.scrub()
+
+    def scrub(self) -> None:
+        """After a deletion, so that no byte of it stays in the store, its log or its backups.
+        In a transaction, it waits for the end. It rewrites those files whole."""
+        with suppress(OSError):
+            self._scrub_mark.touch()
+        if self._connection.in_transaction:
+            self._thread.scrub = True
+            return
+        try:
+            with FileLock(self.path.with_name("scrub.lock")):
+                for backup in self.backups.glob("format-*.db"):
+                    scrub_backup(backup, self.path)
+                if compact(self._connection):
+                    self._scrub_mark.unlink(missing_ok=True)
+        except (sqlite3.DatabaseError, OSError) as error:  # the deletion itself stands
+            logger.warning(
+                "Deleted text is not overwritten yet (%s). Run `rejoinder doctor`.", error
+            )
+
+    def finish_scrub(self) -> None:
+        """One that a kill, a full disk or a long read cut short."""
+        if self._scrub_mark.exists():
+            self.scrub()
+
+    @property
+    def _scrub_mark(self) -> Path:
+        return self.path.with_name("scrub.due")
 
     @property
     def format(self) -> int:

@@ -67,6 +67,13 @@ class Records(Generic[R]):
         with self._database.transaction():
             return len(self._table.remove(doc_ids=self._select("doc_id", where)))
 
+    def erase(self, **where: object) -> int:
+        """Remove what the user has deleted, and leave no byte of it."""
+        with self._database.transaction():
+            if removed := self.remove(**where):
+                self._database.scrub()
+        return removed
+
     def _select(self, column: str, where: dict[str, object], order: str = "") -> list[Any]:
         conditions = ["1"]
         values: list[object] = []

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import get_args
 
 from pydantic import Field
@@ -24,6 +23,7 @@ from rejoinder.settings import Configuration
 from rejoinder.shapes import Shape, now
 from rejoinder.store.database import FILE_NAME
 from rejoinder.upkeep.lines import Header
+from rejoinder.upkeep.scratch import scratch_folder
 from rejoinder.upkeep.unpacking import Unpacking
 from rejoinder.voice.profiles import FIRST_NAME
 
@@ -56,7 +56,11 @@ class Archive:
         try:
             path.parent.stat()  # a mistyped folder is not made
             _refuse_to_overwrite(path)
-            with database.snapshot(), replacing(path) as file:
+            with (
+                scratch_folder(self.home, also_in=path.parent),
+                database.snapshot(),
+                replacing(path) as file,
+            ):
                 kept = self._kept_files()
                 file.writelines(f"{line}\n".encode() for line in self._lines(kept))
                 return Carried(file=str(path), records=self._counts(), files=len(kept))
@@ -70,11 +74,11 @@ class Archive:
         """All or nothing, and only into a data folder that holds nothing yet."""
         self._refuse_if_used()
         try:
-            with TemporaryDirectory(dir=self.home, prefix=".import-") as scratch:
-                unpacked = Unpacking(path, Path(scratch), self.home)
+            with scratch_folder(self.home) as scratch:
+                unpacked = Unpacking(path, scratch, self.home)
                 header = unpacked.run(progress)
                 progress("Storing")
-                self._take(Path(scratch), header)
+                self._take(scratch, header)
         except OSError as error:
             raise StoreUnavailable(
                 f"Nothing was imported: {error.filename or path} can't be used ({error.strerror}).",
@@ -85,7 +89,6 @@ class Archive:
             for account in self.tables.accounts.find()
         ]
         try:
-            self.notes.index_for(header.indexed_with)
             self.notes.mend_index(progress)
         except RejoinderError as error:
             remarks.append(f"The notes aren't indexed yet. {error} Then run `rejoinder doctor`.")
@@ -150,6 +153,7 @@ class Archive:
                     for path in (scratch / folder).glob("*/*"):
                         write_atomically(self.home / path.relative_to(scratch), path.read_bytes())
                 self.configuration.save(**header.settings)
+                self.notes.index_for(header.indexed_with)
 
 
 def usual_name() -> str:

@@ -29,11 +29,10 @@ class Erasing:
         posts, drafts = (
             t.count(profile_id=profile_id) for t in (tables.opportunities, tables.drafts)
         )
-        backups = f" Backups in {tables.database.backups} keep what they hold."
         return (
             f"This deletes {name} for good, with its posts ({posts:,}), drafts ({drafts:,}), "
             "accounts, rules, figures, and the notes uploaded or written here. Your own files and "
-            "the replies that you sent stay." + backups * tables.database.backups.exists()
+            "the replies that you sent stay."
         )
 
     def profile(self, profile_id: str) -> None:
@@ -55,19 +54,19 @@ class Erasing:
                 database.execute(f"DELETE FROM {table} {owned}", [profile.id])
             self.tables.profiles.remove(id=profile.id)
             database.execute("DELETE FROM tallies WHERE profile = ?", [profile.id])
-            # Until its pieces are merged, the word index keeps the words of deleted passages.
-            database.execute("INSERT INTO passage_words (passage_words) VALUES ('optimize')")
-        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            database.scrub()
         self.leftovers()
 
     def leftovers(self) -> None:
         """The files and vectors of every deleted profile, as a deletion may have been cut short."""
+        self.tables.database.finish_scrub()
         for (profile_id,) in self.tables.database.execute("SELECT profile FROM erased"):
             with suppress(IndexUnavailable):  # its rebuilding will leave the vectors out
                 self.notes.erase(profile_id)
 
     def old_traces(self) -> int:
         """Drafts and their figures stay."""
+        self.tables.database.finish_scrub()
         if not (days := self.configuration.load().trace_days):
             return 0
         oldest = f"{now() - timedelta(days=days):%Y-%m-%dT%H:%M:%S}"
@@ -75,4 +74,6 @@ class Erasing:
         removed = 0
         while rows := self.tables.database.execute(sql, [oldest, TRACES_AT_ONCE]):
             removed += self.tables.traces.remove(id=[trace_id for (trace_id,) in rows])
+        if removed:
+            self.tables.database.scrub()
         return removed

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from rejoinder.errors import InvalidInput, describe_invalid
 from rejoinder.files import write_atomically
 from rejoinder.notes.library import FOLDERS
+from rejoinder.notes.moves import renamed
 from rejoinder.notes.records import Source
 from rejoinder.progress import Progress
 from rejoinder.settings import Configuration
@@ -85,14 +86,12 @@ class Unpacking:
         return header
 
     def _stage(self, rows: Iterator[Any], header: Header, staged: Database) -> None:
-        tables = staged.tables
+        tables, rename = staged.tables, partial(moved, header.home, self._home)
         with staged.transaction():
             for count, row in enumerate(rows):
                 match row:
                     case {"table": table, "record": dict(record)} if table in tables:
-                        document = json.dumps(
-                            moved(record, header.home, self._home), allow_nan=False
-                        )
+                        document = json.dumps(renamed(record, rename), allow_nan=False)
                         staged.execute(f"INSERT INTO {table} (doc) VALUES (?)", [document])
                     case {"file": fields}:
                         file = KeptFile.model_validate(fields)
