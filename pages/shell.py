@@ -8,8 +8,6 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from pages.widgets import session
-from pages.widgets.lab.editing import keep_typed_layers
-from pages.widgets.notebook import save_open_note
 from pages.widgets.outbox import outbox
 from pages.widgets.plain import aside, notice, reported
 
@@ -45,9 +43,6 @@ def main() -> None:
         _sidebar()
     with reported():
         outbox()
-    with st.sidebar, reported():
-        save_open_note()
-        keep_typed_layers()
     with reported():
         page.run()
 

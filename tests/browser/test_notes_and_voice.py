@@ -2,7 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import open_page, paste, press, reply_box, sees, settle
+from tests.browser.actions import choose, open_page, paste, press, reply_box, sees, settle, unfold
+from tests.support.files import write
 from tests.support.loopback import wait_until
 
 CURE = "Wasps leave a loft in autumn, so wait until then and seal the hole."
@@ -41,9 +42,8 @@ def test_a_gap_is_filled_in_the_editor(page, claude, garden, url, desk, profile)
     open_tab(page, "Worth writing")
     sees(page, "loft wasps: 1 post")
     press(page, "Write this note")
-    page.frame_locator("iframe").locator(".ace_content").click()
-    page.keyboard.type(CURE, delay=20)
-    page.wait_for_timeout(400)  # the editor sends its text after a pause
+    start_typing(page)
+    page.keyboard.type(CURE)
     open_tab(page, "Library")
     wait_until(lambda: desk.notebook.read(profile, "loft wasps") == CURE)
     wait_until(lambda: desk.notes.state(profile) and desk.notes.search(profile, post).answerable)
@@ -70,3 +70,101 @@ def test_a_voice_is_proposed_previewed_accepted_and_undone(page, claude, url):
     expect(voice).not_to_have_value("")
     press(page, "Undo")
     expect(voice).to_have_value("")
+
+
+def start_typing(page):
+    settle(page)
+    editor = page.frame_locator("iframe").locator(".ace_editor")
+    expect(editor.locator("textarea")).to_be_editable()
+    editor.click()
+    page.keyboard.press("Control+End")
+
+
+def test_the_editor_keeps_what_is_typed_however_it_is_left(page, embedder, url, desk, profile):
+    def holds(title, text):
+        wait_until(lambda: desk.notebook.read(profile, title) == text)
+
+    desk.notebook.create(profile, "Kiln", "Hot.")
+    desk.notebook.create(profile, "Bread")
+    page.goto(f"{url}/notes")
+    open_tab(page, "Write")
+    start_typing(page)
+    text = 'Flour in grams: 500\nSeeds in grams: 50\n- a (big) "loaf\n- b <i> [x\n1. c\n2. d\n'
+    page.keyboard.type(text[:41], delay=90)  # slowly enough for a completion to be offered
+    page.keyboard.type(text[41:])
+    holds("Bread", text)
+    for leave, come_back in (
+        (lambda: open_tab(page, "Used"), lambda: None),
+        (lambda: open_page(page, "Rules"), lambda: open_page(page, "Notes")),
+        (page.reload, lambda: None),
+    ):
+        page.keyboard.type("Last words.")
+        leave()
+        come_back()
+        open_tab(page, "Write")
+        start_typing(page)
+        holds("Bread", text := f"{text}Last words.")
+    page.keyboard.type(" Done.")
+    choose(page, "Note", "Kiln")
+    expect(page.frame_locator("iframe").locator(".ace_content")).to_have_text("Hot.")
+    holds("Bread", f"{text} Done.")
+
+    start_typing(page)
+    desk.notebook.save(profile, "Kiln", "From another tab.", seen="Hot.")
+    page.keyboard.type(" Very")
+    sees(page, "became a note of its own")
+    page.keyboard.type(" hot.")
+    holds("Kiln 2", "Hot. Very hot.")
+    assert desk.notebook.titles(profile) == ["Kiln", "Bread", "Kiln 2"]
+    assert desk.notebook.read(profile, "Kiln") == "From another tab."
+
+
+def test_the_prompt_editor_keeps_what_is_typed(page, claude, url, desk):
+    version, workbench = desk.prompts.in_use("drafting").id, desk.lab.workbench
+    role = workbench.texts(version)["role"]
+    page.goto(f"{url}/lab")
+    start_typing(page)
+    page.keyboard.type(typed := "Limit: 500\nOr: 50\n<b>(", delay=90)
+    open_page(page, "Rules")
+    wait_until(lambda: workbench.texts(version)["role"] == role + typed)
+    open_page(page, "Lab")
+    start_typing(page)
+    press(page, "Discard")
+    press(page, "Discard the edit")
+    expect(page.frame_locator("iframe").locator(".ace_content")).not_to_contain_text("Or: 50")
+    assert workbench.changed(version) == {}
+
+
+def test_folders_are_ticked_off_before_indexing_and_stay_off(page, folder, url, desk, profile):
+    def add():
+        page.get_by_label("Or type the path").fill(str(folder))
+        press(page, "Add")
+        sees(page, "Nothing has been read yet")
+
+    for name in ("Journal [2024]/May/a", "Journal [2024]/b", "!Private/c", "Bees/d"):
+        write(folder / f"{name}.md", f"About {name}.")
+    page.goto(f"{url}/notes")
+    add()
+    page.get_by_text("Journal [2024] (2)").click()
+    sees(page, "Index 5 notes")
+    assert desk.notes.sources(profile) == []
+    page.get_by_label("Other names or patterns").fill("!Private\nDairy")
+    press(page, "Index 5 notes")
+    sees(page, "4 indexed")
+    sees(page, "/Journal [2024]/ leaves out 2 notes.")
+    sees(page, "!Private leaves out 1 note.")
+    sees(page, "Dairy matches no note.")
+    unfold(page, "Leave out some")
+    page.get_by_text("Bees (1)").click()
+    sees(page, "Notes that stay in: 3.")
+    press(page, "Save and sync")
+    sees(page, "1 removed")
+
+    press(page, "Remove")
+    sees(page, "Your files stay where they are.")
+    assert desk.notes.count(profile_id=profile) == 3
+    press(page, "Remove the source")
+    sees(page, "is removed, and still leaves out")
+    add()
+    press(page, "Index 3 notes")
+    sees(page, "3 indexed")

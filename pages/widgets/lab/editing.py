@@ -4,6 +4,7 @@ import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.ace import ace
+from pages.widgets.editor import Edit
 from pages.widgets.lab.choices import choose_prompt, version_title
 from pages.widgets.lab.trying import preview, try_out
 from pages.widgets.plain import aside, notice, reported, show_diff, show_table
@@ -12,19 +13,6 @@ from rejoinder.prompts import Prompt, Version
 from rejoinder.prompts.layers import LAYERS
 from rejoinder.prompts.variables import variables_in
 from rejoinder.prompts.versions import MAX_NOTE, differences
-from rejoinder.shapes import new_id
-
-EDITORS = "prompt-editors"  # by key: the version, the layer, and the text last stored from it
-EDITION = "prompt-edition"  # Ace takes a new text only with a new key
-
-
-def keep_typed_layers() -> None:
-    """On every page: the editor's last words can arrive together with a move away from it."""
-    editors = st.session_state.get(EDITORS, {})
-    for key, (version_id, layer, stored) in editors.items():
-        if (typed := st.session_state.get(key)) not in (None, stored):
-            editors[key] = version_id, layer, typed
-            session.desk().lab.workbench.type(version_id, layer, typed)
 
 
 def edit_prompts(profile_id: str) -> None:
@@ -110,12 +98,15 @@ def _editor(version: Version, layer: str) -> Prompt | None:
     """The edited prompt, if it is a valid one."""
     workbench = session.desk().lab.workbench
     aside(LAYERS[layer])
-    key = f"ace-{version.id}-{layer}-{st.session_state.setdefault(EDITION, '')}"
-    editors = st.session_state.setdefault(EDITORS, {})
-    if key not in st.session_state or key not in editors:  # drawn afresh, so with today's text
-        editors[key] = version.id, layer, workbench.texts(version.id)[layer]
-    language = "toml" if layer == "examples" else "django"
-    ace(editors[key][2], key=key, language=language, height=340, lines=True)
+    ace(
+        workbench.texts(version.id)[layer],
+        key="prompt-editor",
+        document=f"{version.id}/{layer}",
+        save=_keep,
+        language="toml" if layer == "examples" else "django",
+        height=340,
+        lines=True,
+    )
     prompt, changed = None, workbench.changed(version.id)
     with st.container():
         try:
@@ -128,7 +119,7 @@ def _editor(version: Version, layer: str) -> Prompt | None:
         with st.popover("Discard", disabled=not changed):
             if st.button("Discard the edit"):
                 workbench.discard(version.id)
-                _redraw()
+                st.rerun()
         if changed:
             aside(f"Edited, and kept until you save or discard: {', '.join(changed)}.")
     if layer != "max_tokens":
@@ -149,12 +140,12 @@ def _saving(version: Version) -> None:
             if st.form_submit_button("Save", type="primary"):
                 st.session_state["saved-version"] = workbench.save(version.id, note).id
                 st.toast("Saved. Compare it under Experiments, or activate it.")
-                _redraw()
+                st.rerun()
 
 
-def _redraw() -> None:
-    st.session_state.update({EDITION: new_id(), EDITORS: {}})
-    st.rerun()
+def _keep(edit: Edit) -> None:
+    version_id, _, layer = edit.document.rpartition("/")
+    session.desk().lab.workbench.type(version_id, layer, edit.text)
 
 
 def _label(layer: str) -> str:
