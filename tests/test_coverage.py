@@ -328,3 +328,19 @@ def test_a_server_gets_it_only_if_it_can_see(with_picture, scripted_server, desk
     scripted_server.update(text="Which window is that?", told={"/props": props})
     assert ("went unread" in with_picture("{ours}/a.png").err) is not sees
     assert ("data:image/jpeg" in str(scripted_server["requests"])) is sees
+
+
+@pytest.mark.parametrize(
+    ("question", "doubt", "rules"),
+    [
+        ("Why are seedlings floppy?", 0.2, []),
+        ("When does the heap cool?", 0.2, ["focus.question"]),
+        ("When does the heap cool?", 0.01, []),
+    ],
+)
+def test_a_true_line_that_may_miss_the_question_is_flagged(
+    draft, scripted_server, question, doubt, rules
+):
+    scripted_server["analysis"] = ANALYSIS | {"question": question}
+    scripted_server.update(text=REPLY, best="floppy", chances={"none": doubt})
+    assert [each["rule"] for each in draft()["metadata"]["violations"]] == rules

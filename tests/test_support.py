@@ -315,3 +315,22 @@ def test_with_no_entailment_only_words_are_compared(flags, desk):
     desk.configuration.save(min_entailment=0)
     assert flags("Seedlings grow short when they have light.") == {}
     assert flags(INVENTED) == {"support.claim": INVENTED}
+
+
+@pytest.mark.parametrize(
+    ("reply", "found"),
+    [
+        ("Pass follow_links=True.", []),
+        ("Set limiter.total_tokens = 200.", []),
+        ("Pass follow_symlinks=True.", ["support.identifier"]),
+    ],
+)
+def test_with_no_key_a_value_other_than_the_default_is_no_contradiction(
+    cli, garden, scripted_server, reply, found
+):
+    note = "Files(follow_links=False) ignores links. limiter.total_tokens caps the threads."
+    write(garden / "files.md", note)
+    cli("notes", "sync")
+    scripted_server.update(text=reply, best="links")
+    point = ("--point", "pass or set it")
+    assert rules(cli("draft", "Why does Files ignore links?", "--json", *point).json) == found

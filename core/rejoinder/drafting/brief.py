@@ -42,6 +42,7 @@ class Brief:
     missing: str = ""
     question: str = ""  # the post's, that a small model read the passages to answer
     doubt: float = 0  # its probability that none of them does
+    loose_fit: bool = False  # they may only be on the same subject
     language: str = ENGLISH
     users_sentences: Sequence[str] = ()  # of a draft that is being reworded
     again: bool = False  # the user has seen a reply to this brief, and wants another

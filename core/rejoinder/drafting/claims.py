@@ -40,6 +40,9 @@ YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:yes|yep|no|nope)[,.!]")
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
 CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
 PARTICULAR = lazy_pattern(r"--?\p{L}[\w-]+|\d+|\w+_\w+")
+CALL_OR_OPTION = lazy_pattern(r"(?:await )?[\w.]+(?:\(.*\)| ?= ?\S+)")
+TELLS_TO_USE = terms("add call need pass set try use want")
+WARNS = lazy_pattern(r"(?i)\b(?:never|don['’]t|do not|avoid|deprecated|removed|no longer)\b")
 PREMISE_CHARACTERS = 700
 NEW_TERMS = 3  # a claim that the evidence doesn't bear out, with fewer, may only be a paraphrase
 
@@ -258,7 +261,10 @@ class Checker:
             claims.items(), entailment.CLAIMS.read(pairs), strict=True
         ):
             bases = self._bases(claim, premises[sentence])
-            if odds.contradicts >= CONTRADICTS:
+            if _only_gives_code(claim) and not WARNS.search(self._words_of(bases)):
+                sure = odds.entails >= self.least_entailment and bases
+                verdicts[sentence] = Verdict("supported" if sure else "unsure", bases)
+            elif odds.contradicts >= CONTRADICTS:
                 verdicts[sentence] = Verdict("contradicted", bases)
             elif self._drops_a_proviso(claim, bases):
                 verdicts[sentence] = Verdict("unsure", bases)
@@ -274,9 +280,11 @@ class Checker:
 
     def _drops_a_proviso(self, claim: str, bases: list[Basis]) -> bool:
         """The entailment model lets "do it" follow from "do it only if"."""
+        return bool(PROVISO.search(self._words_of(bases))) and not CONDITIONAL.search(claim)
+
+    def _words_of(self, bases: list[Basis]) -> str:
         texts = {hit.chunk_id: hit.text for hit in self.brief.evidence}
-        noted = (texts[each.chunk_id][each.start : each.end] for each in bases if each.chunk_id)
-        return any(map(PROVISO.search, noted)) and not CONDITIONAL.search(claim)
+        return " ".join(texts[b.chunk_id][b.start : b.end] for b in bases if b.chunk_id)
 
     def _can_read(self) -> bool:
         """The small model never stands in for a judge that failed."""
@@ -310,6 +318,13 @@ class Checker:
         own = terms(self.brief.own_words) & terms(claim)
         noted = terms(" ".join(piece.text for piece in premise))
         return [OWN, *found] if own - noted or (self.brief.point and not found) else found
+
+
+def _only_gives_code(claim: str) -> bool:
+    """The entailment model takes any value but the default for a contradiction. The names in it
+    have an exact check."""
+    prose, calls = CALL_OR_OPTION.subn("", claim)
+    return bool(calls) and terms(prose) <= TELLS_TO_USE and not WARNS.search(prose)
 
 
 def _found(quote: str, text: str, least: int) -> Span | None:

@@ -119,6 +119,11 @@ def _lost_point(text: Output) -> Iterator[Finding]:
         yield Finding(text.whole, message=f"The reply must make the point: {point}")
 
 
+def _beside_the_question(text: Output) -> Iterator[Finding]:
+    if text.brief.loose_fit and text.brief.coverage != "none":
+        yield Finding(text.whole)
+
+
 def _file_names(text: Output) -> Iterator[Finding]:
     for name in {PurePath(hit.source).name for hit in text.brief.evidence}:
         if (at := text.original.find(name)) >= 0 and name not in text.known:
@@ -212,6 +217,14 @@ RULES: tuple[Rule[Output], ...] = (
         hits=("Move the lamp closer.",),
         misses=("Keep the lamp 5 cm away.",),
         action="reask",
+    ),
+    Rule(
+        id="focus.question",
+        message="Your notes may only be near the subject. Check that this answers what they asked.",
+        find=_beside_the_question,
+        hits=("Sow them in March.",),
+        misses=(),
+        action="log",
     ),
     Rule(
         id="focus.one_line",

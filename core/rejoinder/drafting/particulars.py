@@ -52,7 +52,7 @@ IDENTIFIER = lazy_pattern(
 )
 LOOKS_ALIKE = 65  # out of 100
 # What follows is a value that the reader is meant to choose.
-EXAMPLE_VALUE = lazy_pattern(r"""(?:=|(?<![\w-])--?[a-zA-Z][\w-]* )["'(]?[\w.]*\Z""")
+EXAMPLE_VALUE = lazy_pattern(r"""(?:= ?(?<=\w=|[._]\w+ = )|(?<![\w-])--?[a-zA-Z][\w-]* )["'(]?[\w.]*\Z""")
 # Only here is another way of putting it, such as three days for 72 hours, never right.
 EXACT_NUMBER = lazy_pattern(
     r"\p{Sc} ?\d[\d.,]*|\d[\d.,]* ?\p{Sc}|\d+(?:\.\d+){2,}|\bv(?:ersion )?\d[\d.]*"

@@ -17,6 +17,7 @@ from rejoinder.models.recorder import Recorder
 from rejoinder.notes import Hit
 from rejoinder.notes.embedder import Embedder
 from rejoinder.notes.encoders import encoder_for
+from rejoinder.notes.search import RERANKER
 from rejoinder.progress import Progress
 from rejoinder.prompts import prompt_for
 from rejoinder.records.opportunities import ASKING, NO_QUESTION, Analysis
@@ -36,6 +37,7 @@ TOPIC_WORDS = 5
 ASKS_NOTHING = 0.12
 NO_ANSWER = 0.8
 WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
+LOOSE_FIT = -2  # the reranker's logit
 ALIKE = 0.42  # "mail" is that like "post", and "branch" is not that like "wood"
 
 
@@ -88,6 +90,7 @@ def read(
     brief = replace(brief, passages=passages, question=question, doubt=doubt)
     if _only_other_codes(question, passages) or _about_something_else(brief, near, progress):
         return unanswered
+    brief = replace(brief, loose_fit=_fits_loosely(brief))
     return replace(brief, coverage="partial" if missing else "full", missing=" ".join(missing))
 
 
@@ -116,6 +119,15 @@ def _about_something_else(brief: Brief, near: list[Hit], progress: Progress) -> 
         return False
     likeness = WORDS.embed(unknown, progress, recall=True) @ WORDS.embed(evidence, recall=True).T
     return bool(likeness.max(axis=1).min() < ALIKE)
+
+
+def _fits_loosely(brief: Brief) -> bool:
+    """The model and the reranker both doubt it. Either alone doubts too many sound answers."""
+    if brief.point or brief.doubt < SOME_DOUBT:
+        return False
+    evidence = " ".join(hit.text for hit in brief.evidence)
+    (logit,) = encoder_for(RERANKER).run_all([(brief.question, evidence)])
+    return bool(logit.item() < LOOSE_FIT)
 
 
 def _only_other_codes(question: str, passages: list[Hit]) -> bool:
