@@ -247,6 +247,16 @@ def test_a_deleted_note_leaves_no_byte(cli, desk, profile, claude, folder, home,
     assert desk.drafts.get(draft.id).text == draft.text
 
 
+def test_a_deleted_reply_or_test_set_leaves_no_byte(desk, profile, embedder, home):
+    desk.replies.add(profile, [f"Try a lamp from {MARK}."])
+    cases = desk.lab.sets.from_file(profile, "a.csv", b"text\nIs timbuktu far?")
+    back_up(desk)
+    desk.replies.remove(profile)
+    assert (holding(home, MARK), bool(holding(home, "timbuktu"))) == ([], True)
+    desk.lab.sets.remove(cases.id)
+    assert holding(home, "timbuktu") == []
+
+
 @pytest.mark.parametrize("name", ["format-1.sql", "format-4.sql"])
 def test_a_deleted_profile_leaves_an_older_backup_too(cli, home, stored, name):
     desk = stored(name)

@@ -48,6 +48,15 @@ def test_a_sync_rebuilds_a_damaged_index(cli, desk, profile, garden, home):
     assert desk.notes.unindexed(profile) == 0
 
 
+def test_a_worker_rebuilds_a_damaged_index_unasked(desk, profile, garden, home):
+    desk.notes.close()
+    (home / "index" / "chroma.sqlite3").write_bytes(b"damaged" * 1000)
+    (worker := desk.background.worker()).start()
+    wait_until(lambda: (job := desk.background.current("sync", profile)) and not job.active)
+    worker.stop()
+    assert desk.notes.unindexed(profile) == 0
+
+
 def chroma_processes():
     children = (each for each in psutil.Process().children() if each.status() != "zombie")
     return [each for each in children if "chroma.py" in " ".join(each.cmdline())]

@@ -128,7 +128,11 @@ class Background:
             last = self.current("sync", profile.id)
             waiting = last and (last.active or last.status == "cancelled")  # until they ask again
             failed = last and last.status == "failed" and now() - last.created_at > RETRY_AFTER
-            if not waiting and (failed or self._notes.sync_is_due(profile.id)):
+            # A damaged index is rebuilt before anyone waits for it.
+            behind = not (last and last.status == "failed") and self._notes.still_indexing(
+                profile.id
+            )
+            if not waiting and (failed or behind or self._notes.sync_is_due(profile.id)):
                 self.sync(profile.id)
         return seconds
 

@@ -25,6 +25,7 @@ from rejoinder.store.database import FILE_NAME, Database
 from rejoinder.telemetry import Telemetry
 from rejoinder.upkeep import Archive, Erasing
 from rejoinder.upkeep.moving import follow_move
+from rejoinder.upkeep.scratch import clear_abandoned
 from rejoinder.voice import Lessons, PastReplies, Previews, Profiles, Rulebooks, Templates
 
 
@@ -150,6 +151,7 @@ def open_desk(home: str | Path | None = None) -> Desk:
     folder = (Path(home) if home else data_folder()).resolve()
     database = Database(folder / FILE_NAME)
     follow_move(database, folder)
+    clear_abandoned(database, folder)
     configuration = Configuration(folder)
     configuration.make_private()
     tables = Tables(database)

@@ -19,6 +19,7 @@ def history(desk, claude, garden):
 def type_in_ace(page, text):
     settle(page)
     editor = page.frame_locator("iframe").locator(".ace_editor")
+    expect(editor.locator("textarea")).to_be_editable()
     editor.click()
     page.keyboard.press("Control+A")
     page.keyboard.insert_text(text)

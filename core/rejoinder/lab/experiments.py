@@ -181,6 +181,8 @@ class Experiments:
 
     def remove(self, experiment_id: str) -> None:
         with self._tables.transaction():
+            if self._tables.experiments.count(id=experiment_id, kind=["experiment", "proposal"]):
+                self._tables.database.scrub()  # but not for each try that the next replaces
             self._tables.cells.remove(experiment_id=experiment_id)
             self._tables.experiments.remove(id=experiment_id)
             self._tables.drop_unused_cases()

@@ -63,4 +63,4 @@ class LabTables(Tables):
             for each in self.experiments.find(kind=["experiment", "proposal"]):
                 removed -= {*each.case_ids, *each.shown_ids}
             self.cells.remove(case_id=list(removed))
-            self.cases.remove(id=list(removed))
+            self.cases.erase(id=list(removed))

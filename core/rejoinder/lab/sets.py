@@ -94,7 +94,7 @@ class Sets:
             self._tables.cells.remove(case_id=self._tables.cases.ids(set_id=set_id))
             self._tables.cases.remove(set_id=set_id)
             self._tables.experiments.remove(set_id=set_id)
-            self._tables.sets.remove(id=set_id)
+            self._tables.sets.erase(id=set_id)
             self._tables.drop_unused_cases()
 
     def pinned(self, profile_id: str) -> list[Case]:

@@ -183,8 +183,8 @@ class Notes:
             if source.exclude and not forget_exclusions:
                 kept = source.model_dump(include=REMEMBERED, by_alias=False)
                 self._tables.sources.add(Source(**kept, removed=True))
-        if source.kind != "path":
-            Path(source.path).unlink(missing_ok=True)
+            if source.kind != "path":  # before the commit, so that a kill leaves no stray copy
+                Path(source.path).unlink(missing_ok=True)
         return count
 
     def count(self, **where: str) -> int:

@@ -119,7 +119,7 @@ class Accounts:
             account = self.of(account_id)
             if self._tables.deliveries.count(status=UNDER_WAY, account_id=account_id):
                 raise InvalidStatus("A reply is being sent from this account.", "Let it finish.")
-            self._tables.accounts.remove(id=account_id)
+            self._tables.accounts.erase(id=account_id)
         if account:
             self._revoke(account)
         self._configuration.save_account_secrets(account_id, None)

@@ -79,7 +79,7 @@ class PastReplies:
     def remove(self, profile_id: str, reply_ids: Sequence[str] | None = None) -> int:
         """With no ids, all of them."""
         chosen = {} if reply_ids is None else {"id": list(reply_ids)}
-        return self._replies.remove(profile_id=profile_id, **chosen)
+        return self._replies.erase(profile_id=profile_id, **chosen)
 
     def habits(self, profile_id: str) -> Habits | None:
         texts = [reply.text for reply in self.all(profile_id)]
