@@ -137,6 +137,8 @@ def test_variants_are_shown_side_by_side_and_an_edit_to_one_is_found_again(page,
     claude.will(*variants)
     keys(page, "v")
     expect(reply_box(page)).to_have_value(variants[2])
+    expect(button(page, "Regenerate")).to_be_visible()  # the page moves up as the job ends
+    settle(page)
     boxes = [page.get_by_test_id("stText").filter(has_text=v).bounding_box() for v in variants]
     assert len({box["y"] for box in boxes}) == 1
     press(page, "Use this")
