@@ -25,16 +25,16 @@ from click.testing import CliRunner
 from bench.data import Row, desk_with_notes, read_rows
 from bench.year.processes import serving
 from rejoinder import Desk, cli, open_desk
-from rejoinder.discipline.engine import run
-from rejoinder.drafting import support
-from rejoinder.drafting.briefing import UNANALYSED, Briefing
 from rejoinder.drafting.claims import Checker
-from rejoinder.drafting.output import Output
+from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
 from rejoinder.errors import ConstraintViolation
-from rejoinder.models.recorder import Recorder
+from rejoinder.llm.backend import SMALL
+from rejoinder.llm.spending import Recorder
 from rejoinder.progress import unreported
-from rejoinder.records import Tables
-from rejoinder.records.requests import Message, Request
+from rejoinder.rules import support
+from rejoinder.rules.brief import Output
+from rejoinder.rules.engine import run
+from rejoinder.store.runs import Message, Request
 from rejoinder.text.spans import graphemes
 
 PARTS = ("drafts", "claims", "reach")
@@ -199,15 +199,15 @@ def _figures(rows: list[Row]) -> Row:
 
 def _claims(desk: Desk, claims: list[Row], posts: dict[str, Row], replies: TextIO) -> Row:
     """Each against its notes, by the check that needs no key."""
-    settings, tables = desk.configuration.load(), Tables(desk.database)
+    settings, tables = desk.configuration.load(), desk.tables
     flagged: dict[bool, list[bool]] = {True: [], False: []}
     for claim in claims:
         profile = desk.profiles.find(claim["desk"])
         post = desk.inbox.paste(profile.id, posts[claim["post"]]["text"])
         notes = desk.notes.everything(profile.id, sys.maxsize)
         passages = [hit for hit in notes if Path(hit.source).name in claim["note"]]
-        briefing = Briefing(post, UNANALYSED, None, desk.notes, settings)
-        brief = briefing.brief(profile, passages, tables, small_model=True)
+        briefing = EvidenceGatherer(post, UNANALYSED, None, desk.notes, settings)
+        brief = briefing.brief(profile, passages, tables, SMALL)
         checker = Checker(brief, None, settings.min_entailment, Recorder(), unreported)
         checker.check(claim["reply"])
         found = run(support.RULES, Output(claim["reply"], brief, checker.verdicts))
@@ -245,7 +245,7 @@ def _reaches(desk: Desk, row: Row) -> bool:
     profile_id = desk.profiles.find(row["desk"]).id
     with suppress(ConstraintViolation):  # the stand-in has no answer to an emergency
         desk.drafting.draft(desk.inbox.paste(profile_id, row["text"]).id)
-    trace = Tables(desk.database).traces.latest(profile_id=profile_id)
+    trace = desk.tables.traces.latest(profile_id=profile_id)
     assert trace
     search = next((step.details for step in trace.steps if step.stage == "search"), None)
     if not search or search["whole"]:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from rejoinder import Desk
-from rejoinder.platforms import platform_named
-from rejoinder.records.drafts import Citation, Draft, DraftMetadata, Tokens, Violation
-from rejoinder.records.opportunities import Opportunity
-from rejoinder.records.traces import Generation
-from rejoinder.shapes import Record, new_id, now
+from rejoinder.rules.platforms import platform_named
+from rejoinder.schema import Record, new_id, now
+from rejoinder.store.drafts import Citation, Draft, DraftMetadata, Tokens, Violation
+from rejoinder.store.posts import Opportunity
+from rejoinder.store.runs import Generation
 
 RULES = ("support.claim", "closer.generic", "length.max", "leak.source", "support.number")
 MODELS = {"claude-sonnet-5-6": "drafting", "local:small": "drafting-short"}

@@ -21,9 +21,9 @@ from bench.data import Row
 from rejoinder import RejoinderError, open_desk
 from rejoinder.cli import main as command_line
 from rejoinder.errors import InvalidInput
-from rejoinder.notes.reading import read_note
+from rejoinder.notes.formats import read_note
 from rejoinder.notes.records import Unreadable
-from rejoinder.records.suggestions import Wish
+from rejoinder.store.drafts import RewriteOptions
 
 MB = 2**20
 MEMORY_CAP = 2048 * MB
@@ -101,7 +101,10 @@ LIMITS: dict[str, tuple[int, Callable[[int], object]]] = {
     "text to check": (10_000, lambda n: run("check", prose(n))),
     "text to check, all one word": (10_000, lambda n: run("check", "a" * n)),
     "text to diff": (10_000, lambda n: run("diff", prose(n), prose(n)[::-1])),
-    "text to rewrite": (10_000, lambda n: open_desk().suggestions.verify({"": prose(n)}, Wish())),
+    "text to rewrite": (
+        10_000,
+        lambda n: open_desk().suggestions.verify({"": prose(n)}, RewriteOptions()),
+    ),
     "post": (10_000, lambda n: run("inbox", "add", prose(n))),
     "roundtable's topic": (10_000, lambda n: open_desk().roundtables.start(mine(), prose(n))),
     "point": (1000, lambda n: open_desk().inbox.paste(mine(), "Why?", point=prose(n))),

@@ -26,7 +26,7 @@ def main(data: Path) -> None:
         profile_id = desk.profiles.find().id
         desk.sources.add_file(profile_id, "posts.json", json.dumps(rows).encode())
         desk.ranking.rank(profile_id)
-        ranked = [post.text in answerable for post, _, _ in desk.ranking.listed(profile_id)]
+        ranked = [post.text in answerable for post, _, _ in desk.inbox.find(profile_id).posts]
         desk.notes.close()
     figures = {
         f"top{top}": {

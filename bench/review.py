@@ -18,9 +18,9 @@ from rapidfuzz.distance import Indel
 
 from bench.data import Row, read_rows
 from rejoinder import check, diff, open_desk
-from rejoinder.discipline.care.wording import by_wording
-from rejoinder.platforms import PLATFORMS
 from rejoinder.progress import unreported
+from rejoinder.rules.care import by_wording
+from rejoinder.rules.platforms import PLATFORMS
 
 CARE_CASES = Path(__file__).with_name("cases") / "care.jsonl"
 PLAIN_RULES = {

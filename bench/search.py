@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from bench.data import Row, add_notes, desk_with_notes, read_rows
 from rejoinder import Desk
-from rejoinder.notes.embedder import Embedder
+from rejoinder.llm.encoders import Embedder
 
 CHUNK_CHARACTERS = 600
 BM25_WEIGHT = 0.008

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, NoReturn
 import streamlit as st
 
 from pages.widgets import jobs, session
-from pages.widgets.editor import Edit, editor
+from pages.widgets.editors import Edit, editor
 from pages.widgets.plain import aside, link, notice, reported
+from rejoinder import tasks
 from rejoinder.errors import InvalidInput
-from rejoinder.platforms import platform_named
-from rejoinder.records.accounts import Account
-from rejoinder.records.profiles import Profile
-from rejoinder.sending.outbox import MAX_DISCLOSURE
+from rejoinder.rules.platforms import platform_named
+from rejoinder.social.outbox import MAX_DISCLOSURE
+from rejoinder.store.posts import Account
+from rejoinder.store.profiles import Profile
 
 if TYPE_CHECKING:
-    from rejoinder.platforms.mastodon_sign_in import SignIn
+    from rejoinder.social.mastodon import SignIn
 
 # By their state. Not in the session: the browser comes back from the server with a new one.
 _sign_ins: dict[str, "SignIn"] = {}
@@ -49,7 +50,7 @@ def _account(account: Account) -> None:
     importing = jobs.follow("replies", account.id, show_result=True)
     with st.container(horizontal=True):
         if not importing and st.button("Learn my voice from it", key=f"learn-{account.id}"):
-            desk.errands.import_replies(account.id)
+            tasks.replies.submit(desk, account.id)
             st.rerun()
         if st.button("Disconnect", key=f"remove-{account.id}", help="Its posts and drafts stay"):
             desk.accounts.remove(account.id)
@@ -108,7 +109,7 @@ def _finish_sign_in() -> None:
 
 
 def _connected(account: Account) -> NoReturn:
-    session.desk().errands.poll(account.profile_id)
+    tasks.poll.submit(session.desk(), account.profile_id)
     st.session_state["connections"] = st.session_state.get("connections", 0) + 1
     st.rerun()
 

@@ -12,7 +12,7 @@ from rejoinder.errors import RejoinderError
 FIRST_PAGE_SECONDS = 4  # the work starts without one, as for a user of the REST API
 REOPEN_SECONDS = 10
 PAINTING_SECONDS = 1.5  # the browser still fetches and runs code after our script has ended
-FOR_THE_FIRST_PAGE = ("pages.shell", "pages.opportunities", "rejoinder.models.embedded.backend")
+FOR_THE_FIRST_PAGE = ("pages.shell", "pages.opportunities", "rejoinder.llm.embedded")
 
 logger = logging.getLogger(__name__)
 _drawn = threading.Event()
@@ -44,7 +44,8 @@ def _work(stopping: threading.Event) -> None:
         for module in FOR_THE_FIRST_PAGE:
             import_module(module)
         from pages.widgets.session import desk_at
-        from rejoinder.folders import data_folder
+        from rejoinder import tasks
+        from rejoinder.files import data_folder
 
     while True:  # the pages recover from a locked or full store, and so must the work
         try:
@@ -56,7 +57,7 @@ def _work(stopping: threading.Event) -> None:
                 return
     if _drawn.wait(FIRST_PAGE_SECONDS):
         stopping.wait(PAINTING_SECONDS)
-    worker = desk.background.worker(desk.errands)
+    worker = tasks.worker(desk)
     worker.start()
     try:
         desk.drafting.warm_up()

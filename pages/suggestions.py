@@ -3,14 +3,14 @@
 import streamlit as st
 
 from pages.widgets import jobs, session
-from pages.widgets.components import download_button
-from pages.widgets.debug import show_debug
-from pages.widgets.download import offer_download
-from pages.widgets.editor import Edit, editor
+from pages.widgets.editors import Decisions, Edit, editor, review
+from pages.widgets.jobs import offer_download
+from pages.widgets.layout import download_button
 from pages.widgets.plain import aside, reported
-from pages.widgets.review import Decisions, review
-from pages.widgets.wishes import ask_for_wish, summary
-from rejoinder.review.uploads import texts_of
+from pages.widgets.rewriting import ask_for_rewrite, summary
+from pages.widgets.traces import show_debug
+from rejoinder import tasks
+from rejoinder.drafting.suggestions import texts_of
 
 PAGE_SIZE = 50
 
@@ -54,10 +54,11 @@ def _ask(profile_id: str) -> None:
             document=f"pasted-{profile_id}",
             save=lambda edit: pasted.update(text=edit.text),
         )
-    if wish := ask_for_wish():
+    if wish := ask_for_rewrite():
         uploads = [(file.name, file.getvalue()) for file in files]
         texts = texts_of(uploads) if source == "Files" else {"": pasted["text"]}
-        session.desk().background.suggest(profile_id, texts, wish)
+        session.desk().suggestions.verify(texts, wish)
+        tasks.suggest_for_texts.submit(session.desk(), profile_id, texts, wish)
         st.rerun()
 
 

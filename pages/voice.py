@@ -1,16 +1,21 @@
 """Profiles, with their principles and voice, and what Rejoinder learns of it."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import streamlit as st
 
-from pages.widgets import session
-from pages.widgets.editor import editor
-from pages.widgets.lessons import TAB, lessons, preview
-from pages.widgets.past_replies import past_replies
-from pages.widgets.plain import aside, notice, reported
-from pages.widgets.tabs import folded, show_tabs
+from pages.widgets import jobs, session
+from pages.widgets.editors import editor
+from pages.widgets.layout import folded, show_tabs
+from pages.widgets.plain import aside, notice, reported, show_diff
+from rejoinder import diff, tasks
 from rejoinder.errors import InvalidInput
-from rejoinder.records.profiles import DEFAULT_VOICE, Profile
-from rejoinder.voice import STARTERS
+from rejoinder.store.profiles import DEFAULT_VOICE, Profile
+from rejoinder.voice.lessons import Preview, Trial
+from rejoinder.voice.patterns import Proposal
+from rejoinder.voice.profiles import MAX_GUIDANCE, STARTERS
+from rejoinder.voice.replies import Habits, replies_in, replies_in_file
 
 
 def show() -> None:
@@ -80,13 +85,13 @@ def _profiles(profile: Profile) -> None:
 def _deleting(profile: Profile) -> None:
     desk = session.desk()
     with st.form("deleting", border=False), reported():
-        notice(desk.erasing.warning(profile.id), "warning")
+        notice(desk.deletion.warning(profile.id), "warning")
         typed = st.text_input("Type its name to agree")
         if st.form_submit_button("Delete it for good"):
             if typed.strip().casefold() != profile.name.casefold():
                 raise InvalidInput("Nothing was deleted.", f"The name is {profile.name}.")
             with st.spinner("Deleting"):
-                desk.erasing.profile(profile.id)
+                desk.deletion.profile(profile.id)
             st.query_params.clear()
             session.use_profile(desk.profiles.find().id)
 
@@ -98,3 +103,207 @@ def _starters(profile: Profile) -> None:
             if st.button("Add to mine", key=f"starter-{name}"):
                 session.desk().profiles.add_starter(profile.id, starter)
                 st.rerun()
+
+
+TAB, TO_TRY = "voice-tab", "change-to-try"
+PROPOSALS_SHOWN = 2
+EVIDENCE_SHOWN = 5
+
+
+def lessons(profile: Profile) -> None:
+    learning = session.desk().lessons
+    st.header("Proposals", anchor=False)
+    if not (proposed := learning.proposed(profile.id)):
+        aside("None now. They come from your imported replies, your edits and your dismissals.")
+    _cards(profile, proposed[:PROPOSALS_SHOWN])
+    if others := proposed[PROPOSALS_SHOWN:]:
+        folded("More proposals", partial(_cards, profile), others)
+    if decided := learning.decided(profile.id):
+        with st.expander(f"Decided: {len(decided)}", key="decided", expanded=True):
+            for lesson in reversed(decided):
+                with st.container(horizontal=True, vertical_alignment="center"), reported():
+                    verdict = "Accepted" if lesson.accepted else "Declined"
+                    st.text(f"{verdict}. {lesson.change}", width="stretch")
+                    if st.button("Undo", key=f"undo-{lesson.id}"):
+                        learning.undo(profile.id, lesson.id)
+                        st.rerun()
+
+
+def _cards(profile: Profile, proposals: Sequence[Proposal]) -> None:
+    for proposal in proposals:
+        proposal_card(profile, proposal)
+
+
+def proposal_card(profile: Profile, proposal: Proposal) -> None:
+    learning = session.desk().lessons
+    with st.container(border=True), reported():
+        aside(proposal.title)
+        st.text(proposal.change)
+        if proposal.replaces:
+            aside(f"In place of: {proposal.replaces}")
+        if proposal.evidence:
+            folded("Evidence", _evidence, proposal, key=proposal.id)
+        with st.container(horizontal=True, gap="xsmall"):
+            accept = st.button("Accept", key=f"accept-{proposal.id}", type="primary")
+            decline = st.button("Decline", key=f"decline-{proposal.id}")
+            st.button(
+                "Preview",
+                key=f"preview-{proposal.id}",
+                on_click=st.session_state.update,
+                args=({TAB: "Preview", TO_TRY: proposal.id},),
+            )
+        if accept or decline:
+            (learning.accept if accept else learning.decline)(profile.id, proposal.id)
+            st.rerun()
+
+
+def _evidence(proposal: Proposal) -> None:
+    for instance in proposal.evidence[:EVIDENCE_SHOWN]:
+        if instance.after is None:
+            st.text(f"{instance.before}\n→ {instance.reason}")
+        else:
+            show_diff(diff(instance.before, instance.after))
+
+
+def preview(profile: Profile) -> None:
+    desk = session.desk()
+    aside("One post, answered in the old voice and in the new. Nothing is changed by it.")
+    with st.container(width=760):
+        trial = _trial(profile)
+        with st.container():
+            working = jobs.follow("preview", profile.id)
+        with st.container(horizontal=True):
+            write = not working and st.button("Write both", type="primary")
+            adopt = not trial.lesson_id and st.button("Use the new voice")
+        with reported():
+            if write:
+                desk.previews.verify(trial)
+                tasks.preview.submit(desk, profile.id, trial)
+                st.rerun()
+            if adopt:
+                desk.lessons.adopt(profile.id, trial.voice)
+                notice("It is your voice now. You can undo that under Voice.", "success")
+    job = desk.jobs.current("preview", profile.id)
+    if job and job.result:
+        _side_by_side(Preview.model_validate(job.result))
+
+
+def _trial(profile: Profile) -> Trial:
+    desk = session.desk()
+    accepted = [lesson for lesson in desk.lessons.decided(profile.id) if lesson.accepted]
+    changes = {each.id: each.change for each in (*desk.lessons.proposed(profile.id), *accepted)}
+    changes[""] = "A voice that I type"
+    lesson_id = st.selectbox("Change to try", changes, format_func=changes.__getitem__, key=TO_TRY)
+    voice = ""
+    if not lesson_id:
+        voice = st.text_area(
+            "The new voice",
+            profile.voice,
+            max_chars=MAX_GUIDANCE,
+            key=f"new-voice-{profile.id}",
+            persist_state="session",
+        )
+    latest = next((post for post in desk.inbox.newest(profile.id) if not post.private), None)
+    post = st.text_area(
+        "The post",
+        latest.text if latest else "",
+        key=f"preview-post-{profile.id}",
+        persist_state="session",
+    )
+    point = st.text_input("Your point (optional)", key="preview-point", persist_state="session")
+    return Trial(post=post, lesson_id=lesson_id, voice=voice, point=point)
+
+
+def _side_by_side(both: Preview) -> None:
+    samples = {"Old voice": both.old, "New voice": both.new}
+    for column, (name, sample) in zip(st.columns(2, border=True), samples.items(), strict=True):
+        with column:
+            st.subheader(name, anchor=False)
+            st.text(sample.text)
+            aside(sample.voice)
+            for remark in sample.remarks:
+                notice(remark)
+    aside(f"Written by {both.model}, for: {both.post[:200]}")
+
+
+ENOUGH = 10
+
+
+def past_replies(profile: Profile) -> None:
+    desk = session.desk()
+    importing, findings = st.columns(2, gap="large")
+    with importing:
+        _import(profile)
+        _stored(profile)
+    with findings:
+        st.header("What they reveal", anchor=False)
+        if not (habits := desk.replies.habits(profile.id)):
+            aside("Import twenty or so, and Rejoinder will describe how you write.")
+            return
+        _habits(habits)
+        for proposal in desk.lessons.proposed(profile.id):
+            if not proposal.evidence:
+                proposal_card(profile, proposal)
+
+
+def _import(profile: Profile) -> None:
+    st.header("Import replies that you wrote", anchor=False)
+    aside("The few most like a post go into its prompt, as examples of style and never as facts.")
+    imports = st.session_state.get("imports", 0)  # a new key empties the form
+    pasted = st.text_area(
+        "Paste them, one on each line or with an empty line between",
+        key=f"pasted-replies-{profile.id}-{imports}",
+        height=160,
+        persist_state="session",
+    )
+    file = st.file_uploader(
+        "Or choose a CSV, JSON or text file",
+        type=["csv", "tsv", "json", "jsonl", "txt", "md"],
+        key=f"replies-file-{imports}",
+    )
+    if st.button("Import", type="primary"):
+        with reported(), st.spinner("Reading your replies"):
+            texts = replies_in(pasted) + (
+                replies_in_file(file.name, file.getvalue()) if file else []
+            )
+            st.session_state["imported"] = session.desk().replies.add(profile.id, texts).summary
+            st.session_state["imports"] = imports + 1
+            st.rerun()
+    if summary := st.session_state.pop("imported", None):
+        notice(summary, "success")
+
+
+def _stored(profile: Profile) -> None:
+    replies = session.desk().replies
+    if not (stored := replies.all(profile.id)):
+        return
+    with st.expander(f"Imported: {len(stored):,}"):
+        table = st.dataframe(
+            {"Reply": [reply.text for reply in stored]},
+            hide_index=True,
+            on_select="rerun",
+            key=f"replies-{profile.id}-{len(stored)}",
+        )
+        chosen = [stored[row].id for row in table["selection"]["rows"]]
+        if st.button("Remove the selected", disabled=not chosen):
+            replies.remove(profile.id, chosen)
+            st.rerun()
+
+
+def _habits(habits: Habits) -> None:
+    marks = [f"{name} in {share:.0%}" for name, share in habits.punctuation.items() if share]
+    phrases = [f"“{phrase}” ({count})" for phrase, count in habits.pet_phrases.items()]
+    findings = {
+        "Length": f"{habits.words} words, {habits.characters} characters",
+        "Sentences": f"{habits.sentence_words} words",
+        "Punctuation": ", ".join((*marks, f"a closing mark on {habits.final_stop:.0%}")),
+        "Emoji": f"in {habits.emoji:.0%} {' '.join(habits.favourite_emoji)}",
+        "Casing": f"{habits.lower_case:.0%} start in lower case",
+        "Pet phrases": ", ".join(phrases) or "none found",
+    }
+    for name, finding in findings.items():
+        label, value = st.columns([2, 5])
+        label.markdown(f"**{name}**")
+        value.text(finding)
+    if habits.replies < ENOUGH:
+        aside(f"From only {habits.replies}, so take it lightly.")

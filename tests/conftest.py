@@ -81,19 +81,19 @@ def _download(code, tmp_path_factory, **variables):
 @pytest.fixture(scope="session")
 def embedder(tmp_path_factory):
     code = """
-import rejoinder.notes.embedder
+import rejoinder.llm.encoders
 desk = rejoinder.open_desk()
 desk.notes.embedder.embed(["ready"])
 desk.drafting.download_checker()
-rejoinder.notes.entailment.POSITIONS.load(rejoinder.progress.unreported)
-rejoinder.notes.embedder.Embedder().embed(["ready"])
+rejoinder.llm.encoders.POSITIONS.load(rejoinder.progress.unreported)
+rejoinder.llm.encoders.Embedder().embed(["ready"])
 """
     _download(code, tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
 def tiny_weights(tmp_path_factory):
-    from rejoinder.models.embedded.weights import weights_for
+    from rejoinder.llm.weights import weights_for
 
     code = "import rejoinder; rejoinder.open_desk().models.download()"
     _download(code, tmp_path_factory, REJOINDER_MODEL=TINY_MODEL)
@@ -102,7 +102,7 @@ def tiny_weights(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def checker(tmp_path_factory):
-    code = "from rejoinder.notes.entailment import CLAIMS; CLAIMS.load(lambda *said: None)"
+    code = "from rejoinder.llm.encoders import CLAIMS; CLAIMS.load(lambda *said: None)"
     code += "; from rejoinder.drafting.reading import WORDS; WORDS.embed([])"
     _download(code, tmp_path_factory)
 

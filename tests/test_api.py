@@ -422,6 +422,6 @@ def test_schemathesis_finds_no_crash_and_no_answer_outside_the_schema(api, claud
 
 def test_the_served_profile_can_be_deleted(api, desk, profile):
     other = desk.profiles.create("Other").id
-    desk.erasing.profile(profile)
+    desk.deletion.profile(profile)
     added(api)
     assert desk.inbox.count(other) == 1

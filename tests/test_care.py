@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rejoinder import open_desk
-from rejoinder.discipline.care import likeness
+from rejoinder.rules.care import FITTED, fingerprint
 
 DIVE = "I have chest pain after my last dive"
 URGENT = "Please call your local emergency number now."
@@ -36,7 +36,7 @@ def test_posts_are_marked(desk, embedder, post, care):
 
 
 def test_without_the_embedding_model_wording_decides(tmp_path, monkeypatch):
-    monkeypatch.setattr("rejoinder.hub.cached", lambda repository, name: None)
+    monkeypatch.setattr("rejoinder.llm.hub.cached", lambda repository, name: None)
     classifier = open_desk().drafting.care
     assert [(post, classifier.for_text(post)) for post, _ in NAMED] == NAMED
 
@@ -47,8 +47,8 @@ def test_the_threshold_is_a_setting(desk, embedder):
 
 
 def test_the_fit_is_of_todays_examples():
-    with np.load(likeness.FITTED) as fitted:
-        assert fitted["fingerprint"] == likeness.fingerprint()
+    with np.load(FITTED) as fitted:
+        assert fitted["fingerprint"] == fingerprint()
 
 
 def test_an_emergency_gets_urgent_advice_and_no_question(cli, claude, garden, desk, profile):

@@ -133,7 +133,7 @@ def test_a_taken_port_is_named(cli, monkeypatch):
 def test_check_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "rejoinder", "check", "Hi"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "rejoinder.discipline" in imports
+    assert "rejoinder.rules" in imports
     assert not [
         name for name in ("streamlit", "chromadb", "anthropic", "pandas") if name in imports
     ]
@@ -142,25 +142,3 @@ def test_check_loads_no_heavy_library():
 def test_the_public_python_api():
     assert rejoinder.__all__ == ["Desk", "RejoinderError", "check", "diff", "open_desk"]
     assert isinstance(rejoinder.open_desk(), rejoinder.Desk)
-
-
-def test_damaged_patterns_in_the_cache_are_compiled_again(tmp_path, monkeypatch):
-    def check():
-        command = [
-            sys.executable,
-            "-m",
-            "rejoinder",
-            "check",
-            "--json",
-            "Try a lamp. Hope this helps!",
-        ]
-        return json.loads(subprocess.run(command, capture_output=True).stdout)
-
-    monkeypatch.setenv("REJOINDER_CACHE", str(tmp_path / "cache"))
-    first, kept = check(), list((tmp_path / "cache" / "patterns").iterdir())
-    assert kept
-    assert first["violations"]
-    assert check() == first
-    for path in kept:
-        path.write_bytes(path.read_bytes()[:100])
-    assert check() == first

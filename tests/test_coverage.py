@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from rejoinder.text.language import language_name
+from rejoinder.text.words import language_name
 from tests.support.claude import ANALYSIS, text_of
 from tests.support.files import write
 from tests.support.lab import cases_file

@@ -27,7 +27,9 @@ def test_200_kills_among_four_writers_lose_nothing(home):
     assert [key for kind, key, text in written if writers.read(desk, kind, key) != text] == []
     assert desk.database.damage() == []
     profile = desk.profiles.find().id
-    assert len(desk.ranking.listed(profile)) == len(desk.database.execute("SELECT 1 FROM waiting"))
+    assert len(desk.inbox.find(profile).posts) == len(
+        desk.database.execute("SELECT 1 FROM waiting")
+    )
 
 
 def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch):

@@ -11,12 +11,11 @@ from unittest.mock import Mock
 
 import pytest
 
-from rejoinder import RejoinderError, open_desk
-from rejoinder.notes import Notes
-from rejoinder.records import Tables
-from rejoinder.records.suggestions import Wish
-from rejoinder.shapes import now
-from rejoinder.upkeep.lines import SHAPES
+from rejoinder import RejoinderError, open_desk, tasks
+from rejoinder.backup.archive import SHAPES
+from rejoinder.notes.library import Notes
+from rejoinder.schema import now
+from rejoinder.store.drafts import RewriteOptions
 from tests.support.claude import KEY, Say
 from tests.support.filled import fill
 from tests.support.lab import ANSWER, POSTS, drafted
@@ -96,7 +95,9 @@ def test_an_export_that_windows_saved_again(cli, exported, elsewhere, encoding):
     exported.write_bytes(exported.read_text().replace("\n", "\r\n\r\n").encode(encoding))
     new = elsewhere()
     assert cli("import", exported).status == 0
-    assert new.drafts.latest_open(new.profiles.find().id).text == "Thé."
+    assert (
+        new.tables.drafts.latest(profile_id=new.profiles.find().id, status="draft").text == "Thé."
+    )
 
 
 def changed(old, new):
@@ -113,7 +114,7 @@ def changed(old, new):
         (lambda text: '{"text": "A post"}', "not an export"),
         (lambda text: "text,url\nA post,", "not an export"),
         (lambda text: text + "[" * 100_000, "damaged at line"),
-        (changed('"format": 7', '"format": 99'), "newer Rejoinder"),
+        (changed('"format": 8', '"format": 99'), "newer Rejoinder"),
         (changed('"settings": {}', '"settings": {"effort": "none"}'), "effort"),
         (changed('"status": "draft"', '"status": "lost"'), "record 1 of drafts: status"),
         (changed('"table": "drafts"', '"table": "tallies"'), "neither a record nor a file"),
@@ -151,19 +152,19 @@ def test_an_approval_does_not_travel(cli, desk, profile, mastodon, refresh, else
 
 def test_a_dotted_name_travels_and_queued_work_does_not(cli, desk, profile, elsewhere, tmp_path):
     desk.notes.upload(profile, ".NET tips.md", b"Dispose of it.")
-    desk.background.draft(post := desk.inbox.paste(profile, "Why?").id)
+    tasks.draft.submit(desk, post := desk.inbox.paste(profile, "Why?").id)
     cli("export", tmp_path / "all.jsonl")
     new = elsewhere()
     cli("import", tmp_path / "all.jsonl")
     assert Path(new.notes.sources(profile)[0].path).read_text() == "Dispose of it."
-    assert new.background.current("draft", post).status == "cancelled"
+    assert new.jobs.current("draft", post).status == "cancelled"
 
 
 def test_a_refused_deletion_takes_nothing(cli, desk, profile, mastodon, refresh):
     mastodon.post("ann", "@me why?")
     draft = desk.drafts.write(refresh()[0]["id"], "Try a lamp.")
     desk.outbox.approve(desk.outbox.prepare(draft.id))
-    accounts, (sending,) = Tables(desk.database).accounts, desk.accounts.all(profile)
+    accounts, (sending,) = desk.tables.accounts, desk.accounts.all(profile)
     accounts.remove(id=sending.id)
     for account in (sending.model_copy(update={"id": "idle"}), sending):
         accounts.add(account)
@@ -227,7 +228,7 @@ def test_a_deleted_note_leaves_no_byte(cli, desk, profile, claude, folder, home,
     claude.writes = lambda body: ANSWER
     draft = drafted(desk)
     claude.will("Seedlings lack light.")
-    desk.suggestions.for_draft(draft.id, Wish())
+    desk.suggestions.for_draft(draft.id, RewriteOptions())
     seat(claude, said("More light.", reasoning=text))
     desk.roundtables.run(desk.roundtables.start(profile, POSTS[0], rounds=1).id)
     cases = desk.lab.sets.from_history(profile, "History", ["any"])
@@ -280,7 +281,7 @@ def test_doctor_overwrites_what_a_killed_deletion_left(cli, desk, profile, home)
 from rejoinder.store import database
 database.scrub_backup = lambda *paths: os._exit(9)
 desk = rejoinder.open_desk()
-desk.erasing.profile(desk.profiles.find().id)"""
+desk.deletion.profile(desk.profiles.find().id)"""
     assert python(code).wait() == 9
     assert holding(home, MARK)
     cli("doctor")
@@ -291,7 +292,7 @@ desk.erasing.profile(desk.profiles.find().id)"""
     ("work", "killed_in"),
     [
         ("desk.archive.export(Path(sys.argv[1]))", "os.fsync"),
-        ("desk.archive.restore(Path(sys.argv[1]))", "rejoinder.notes.Notes.index_for"),
+        ("desk.archive.restore(Path(sys.argv[1]))", "rejoinder.notes.library.Notes.index_for"),
         ("desk.notebook.create(desk.profiles.find().id, 'A', 'Fire it at 1220')", "os.fsync"),
     ],
     ids=["export", "import", "note"],
@@ -324,11 +325,11 @@ def test_a_draft_under_way_brings_nothing_of_a_deleted_profile_back(desk, profil
 
     (thread := threading.Thread(target=draft)).start()
     wait_until(lambda: claude.requests)
-    desk.erasing.profile(profile)
+    desk.deletion.profile(profile)
     claude.will(*["Which kind?"] * 2)
     pause.set()
     thread.join()
-    tables = Tables(desk.database)
+    tables = desk.tables
     assert [table.count() for table in (tables.traces, tables.generations, tables.drafts)] == [
         0
     ] * 3
@@ -338,14 +339,12 @@ def test_a_draft_under_way_brings_nothing_of_a_deleted_profile_back(desk, profil
 def test_old_traces_go_and_a_note_can_still_be_purged(cli, desk, profile, claude, garden):
     claude.writes = lambda body: ANSWER
     old, new = drafted(desk), drafted(desk)
-    Tables(desk.database).traces.change(
-        old.metadata.trace_id, created_at=now() - timedelta(days=31)
-    )
+    desk.tables.traces.change(old.metadata.trace_id, created_at=now() - timedelta(days=31))
     cli("doctor")
     assert desk.drafts.trace(old.id)
 
     desk.configuration.save(trace_days=30)
-    (worker := desk.background.worker(desk.errands)).start()
+    (worker := tasks.worker(desk)).start()
     wait_until(lambda: not desk.drafts.trace(old.id))
     worker.stop()
     assert desk.drafts.trace(new.id)
@@ -391,7 +390,7 @@ def test_an_upgrade_is_backed_up_first(home, stored):
     with closing(sqlite3.connect(home / "backups" / "format-4.db")) as backup:
         assert backup.execute("PRAGMA user_version").fetchone() == (4,)
         assert backup.execute("SELECT count(*) FROM drafts").fetchone() == (3,)
-    (trace,) = (tables := Tables(desk.database)).traces.find()
+    (trace,) = (tables := desk.tables).traces.find()
     assert trace.created_at == tables.generations.get(trace.id).created_at
 
 

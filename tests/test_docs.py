@@ -12,13 +12,14 @@ import click
 import pytest
 
 from rejoinder import open_desk
+from rejoinder.backup.archive import SHAPES
 from rejoinder.cli import main
-from rejoinder.discipline import engine
-from rejoinder.discipline.rule import Masked
-from rejoinder.platforms import platform_named
-from rejoinder.records.rules import DEFAULT_RULES
-from rejoinder.settings import Settings, cache_folder
-from rejoinder.upkeep.lines import SHAPES
+from rejoinder.files import cache_folder
+from rejoinder.rules import engine
+from rejoinder.rules.platforms import platform_named
+from rejoinder.rules.rule import Masked
+from rejoinder.settings import Settings
+from rejoinder.store.profiles import DEFAULT_RULES
 from tests.support.bluesky import Person
 from tests.support.machine import ROOT, dashboard, program
 from tests.support.mastodon import TOKEN
@@ -92,7 +93,9 @@ def test_the_curl_example(reader, desk, profile):
             subprocess.run(
                 [program("sh"), "-ec", typed], env=os.environ | {"PATH": path}, check=True
             )
-    assert desk.drafts.latest_open(profile).text == "What have you tried?"
+    assert (
+        desk.tables.drafts.latest(profile_id=profile, status="draft").text == "What have you tried?"
+    )
 
 
 def test_the_example_of_a_rule():

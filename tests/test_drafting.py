@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from rejoinder.prompts import MARKER
+from rejoinder.llm.prompts import MARKER
+from rejoinder.telemetry.report import Scope
 
 POST = "Why are my seedlings so tall and floppy?"
 REPLY = "They are short of light. Keep a lamp 5 cm above the leaves."
@@ -273,8 +274,8 @@ def test_the_example_goes_through_the_pipeline_and_is_removable(desk, profile, c
     post = desk.inbox.newest(profile)[0]
     assert post.example
     assert desk.drafting.draft(post.id).metadata.drawn_from_notes
-    assert desk.telemetry.figures(profile).stats().drafts == 0
-    assert desk.telemetry.figures(profile, with_examples=True).stats().drafts == 1
+    assert desk.telemetry.report(Scope(profile=profile)).headline().drafts == 0
+    assert desk.telemetry.report(Scope(profile=profile, with_examples=True)).headline().drafts == 1
     desk.examples.remove(profile)
     assert (desk.inbox.count(profile), desk.notes.count(profile_id=profile)) == (0, 0)
     assert desk.drafts.versions(post.id) == []

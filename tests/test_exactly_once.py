@@ -43,7 +43,7 @@ def test_no_reply_is_doubled_and_no_draft_is_lost(desk, profile, me, stranger, m
         mastodon.post("ann", f"@me why {number}?")
     desk.configuration.save(daily_cap=1000, author_cap=1000)
     desk.polling.poll(profile)
-    posts = [each.opportunity for each in desk.ranking.listed(profile)]
+    posts = [each.opportunity for each in desk.inbox.find(profile).posts]
     drafts = {
         desk.drafts.write(p.id, f"Answer {n}.").id: f"Answer {n}." for n, p in enumerate(posts)
     }

@@ -32,6 +32,7 @@ def kept(desk, profile, root):
         ("Journal [2024]", "journal [2024]/"),
         ("Journal [2024]", r"Journal\ \[2024\]"),
         ("Journal [2024-01]", "Journal [2024-01]"),
+        ("Journal [2024]", "Journal [2024]/*"),
         ("[Personal]", "[Personal]"),
         ("[[Me]]", "[[Me]]"),
         ("!Private", "!Private"),
@@ -170,3 +171,26 @@ def test_a_note_renamed_and_marked_private_at_once_is_purged(cli, desk, garden, 
     old.unlink()
     cli("notes", "sync")
     assert cited(desk, draft) == []
+
+
+def test_a_ticked_folder_stays_out_when_it_moves(desk, profile, root, embedder, found):
+    write(root / "Diary" / "a.md", DIARY)
+    write(root / "Life" / "b.md", "Compost needs air.")
+    desk.notes.add(profile, [root], exclude=["/Diary/"])
+    desk.notes.sync(profile)
+    (root / "Diary").rename(root / "Life" / "Diary")
+    desk.notes.sync(profile)
+    assert list(found(DIARY)) == ["b.md"]
+
+
+def test_a_file_made_private_under_a_new_folder_leaves_the_old_path(
+    desk, profile, root, embedder, found
+):
+    write(root / "old" / "a.md", DIARY)
+    desk.notes.add(profile, [root / "old" / "a.md"])
+    desk.notes.sync(profile)
+    (root / "old").rename(root / "new")
+    desk.notes.add(profile, [root / "new" / "a.md"])
+    write(root / "new" / "a.md", f"---\nprivate: true\n---\n{DIARY}")
+    desk.notes.sync(profile)
+    assert found(DIARY) == {}

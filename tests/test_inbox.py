@@ -8,10 +8,10 @@ from uuid import uuid4
 
 import pytest
 
-from rejoinder import RejoinderError
-from rejoinder.inbox.standing import Standing
-from rejoinder.prompts import MARKER
-from rejoinder.sending import Choices
+from rejoinder import RejoinderError, tasks
+from rejoinder.llm.prompts import MARKER
+from rejoinder.social.outbox import Choices
+from rejoinder.social.ranking import RankFeatures
 from tests.support.bluesky import Person, stamp
 from tests.support.files import write
 from tests.support.loopback import serving, wait_until
@@ -221,7 +221,7 @@ def test_a_server_that_hangs_holds_up_no_other_accounts_posts_or_replies(
     desk, profile, mastodon, second, embedder
 ):
     def post_that(says):
-        return wait_until(lambda: desk.ranking.listed(profile, containing=says))[0].opportunity
+        return wait_until(lambda: desk.inbox.find(profile, containing=says).posts)[0].opportunity
 
     def approve(post, text):
         draft = desk.drafts.write(post.id, text).id
@@ -230,15 +230,15 @@ def test_a_server_that_hangs_holds_up_no_other_accounts_posts_or_replies(
     desk.configuration.save(platform_seconds=300)
     mastodon.post("ann", "@me why?")
     desk.polling.poll(profile)
-    answers, worker = threading.Event(), desk.background.worker(desk.errands)
+    answers, worker = threading.Event(), tasks.worker(desk)
     mastodon.proxy.choose = lambda request: answers.wait() and None
     approve(post_that("why"), "Light.")
-    desk.errands.import_replies(desk.accounts.all(profile)[0].id)
+    tasks.replies.submit(desk, desk.accounts.all(profile)[0].id)
     worker.start()
     try:
         for word in ("first", "next"):
             second.post("bo", f"@me {word} question")
-            desk.errands.poll(profile)
+            tasks.poll.submit(desk, profile)
             wait_until(lambda word=word: post_that(word).fit)
         approve(post_that("next"), "Water.")
         wait_until(lambda: second.sent)
@@ -246,7 +246,7 @@ def test_a_server_that_hangs_holds_up_no_other_accounts_posts_or_replies(
     finally:
         answers.set()
         wait_until(lambda: mastodon.sent)
-        wait_until(lambda: not desk.background.current("poll", profile).active)
+        wait_until(lambda: not desk.jobs.current("poll", profile).active)
         worker.stop()
 
 
@@ -373,7 +373,7 @@ def test_a_poll_drafts_the_top_five_once_and_passes_over_care(desk, profile, mas
     def drafted():
         return [
             post.text
-            for post, _, _ in desk.ranking.listed(profile)
+            for post, _, _ in desk.inbox.find(profile).posts
             if desk.drafts.versions(post.id)
         ]
 
@@ -382,60 +382,61 @@ def test_a_poll_drafts_the_top_five_once_and_passes_over_care(desk, profile, mas
     mastodon.post("bo", "@me help, my dad has collapsed and isn't breathing")
     claude.will(*["Which one do you mean?"] * 7)
     desk.configuration.save(draft_after_poll=True)
-    worker = desk.background.worker(desk.errands)
+    worker = tasks.worker(desk)
     worker.start()
     try:
         wait_until(lambda: len(drafted()) == 5)
-        desk.errands.poll(profile)
-        wait_until(lambda: not desk.background.current("poll", profile).active)
+        tasks.poll.submit(desk, profile)
+        wait_until(lambda: not desk.jobs.current("poll", profile).active)
         assert drafted() == [f"@me what about number {number}?" for number in range(5)]
-        cleared = desk.ranking.listed(profile, containing="number 0")[0].opportunity
+        cleared = desk.inbox.find(profile, containing="number 0").posts[0].opportunity
         desk.inbox.dismiss(cleared.id)
         wait_until(lambda: len(drafted()) == 5)
     finally:
         worker.stop()
     assert drafted() == [f"@me what about number {number}?" for number in range(1, 6)]
-    assert not any(job.active for job in desk.errands.drafting_ahead(profile))
+    assert not any(job.active for job in desk.jobs.in_batch(profile))
 
 
 @pytest.mark.parametrize("status", ["pending", "dismissed"])
 @pytest.mark.parametrize("shelf", [None, "to_you", "found"])
 @pytest.mark.parametrize("words", ["", "number 1"])
-def test_a_page_and_a_listing_are_stretches_of_the_whole_list(
-    desk, profile, mastodon, status, shelf, words
-):
+def test_a_page_is_a_stretch_of_the_whole_list(desk, profile, mastodon, status, shelf, words):
     rows = "\n".join(("text", *(f"Found number {n}?" for n in range(25))))
     desk.sources.add_file(profile, "posts.csv", rows.encode(), "bluesky")
     for number in range(25):
         mastodon.post("ann", f"@me and number {number}?")
     desk.polling.poll(profile)
     if status == "dismissed":
-        desk.inbox.dismiss_all([each.opportunity.id for each in desk.ranking.listed(profile)])
+        desk.inbox.dismiss_all([each.opportunity.id for each in desk.inbox.find(profile).posts])
 
     def ids(ranked):
         return [each.opportunity.id for each in ranked]
 
-    whole = ids(desk.ranking.listed(profile, status, shelf=shelf, containing=words))
-    posts, total = desk.ranking.page(profile, status, 2, 21, shelf=shelf, containing=words)
+    whole = ids(desk.inbox.find(profile, status, shelf=shelf, containing=words).posts)
+    posts, total, counts = desk.inbox.find(
+        profile, status, shelf=shelf, containing=words, offset=2, limit=21
+    )
     assert (ids(posts), total) == (whole[2:23], len(whole))
-    listing = desk.ranking.listing(profile, 3, shelf, status, containing=words)
-    assert len(listing.posts) == 3
     if shelf:
-        assert (ids(listing.posts), listing.counts[shelf]) == (whole[:3], len(whole))
+        assert counts[shelf] == len(whole)
 
 
 def test_a_pause_while_ranking_swaps_no_posts(desk, profile, embedder, monkeypatch):
     for number in range(5):
         desk.inbox.paste(profile, f"Number {number}?")
-    before, score = [each.opportunity.id for each in desk.ranking.listed(profile)], Standing.score
+    before, score = (
+        [each.opportunity.id for each in desk.inbox.find(profile).posts],
+        RankFeatures.score,
+    )
     for slow in before:
 
         def paused(standing, *arguments, slow=slow):
             time.sleep(0.2 * (standing.id == slow))
             return score(standing, *arguments)
 
-        monkeypatch.setattr(Standing, "score", paused)
-        assert [each.opportunity.id for each in desk.ranking.listed(profile)] == before
+        monkeypatch.setattr(RankFeatures, "score", paused)
+        assert [each.opportunity.id for each in desk.inbox.find(profile).posts] == before
 
 
 def test_the_estimate_and_the_polling_interval(desk, profile, mastodon, claude):
@@ -444,9 +445,9 @@ def test_the_estimate_and_the_polling_interval(desk, profile, mastodon, claude):
     desk.configuration.save(poll_seconds=0)
     assert not desk.polling.due(profile)
     desk.polling.poll(profile)
-    assert desk.ahead.plan(profile).summary == "1 to draft, for about $0.014."
+    assert desk.predrafter.plan(profile).summary == "1 to draft, for about $0.014."
     desk.configuration.save(model="claude-unpriced")
-    assert desk.ahead.plan(profile).cost is None
+    assert desk.predrafter.plan(profile).cost is None
 
 
 def test_a_thread_that_cannot_be_read_stops_nothing_and_is_tried_again(cli, mastodon, refresh):

@@ -10,7 +10,8 @@ import psutil
 import pytest
 from filelock import FileLock
 
-from tests.support.files import write
+from rejoinder import tasks
+from tests.support.files import unindexed, write
 from tests.support.loopback import wait_until
 from tests.support.machine import REJOINDER, program, require
 
@@ -45,16 +46,16 @@ def test_a_sync_rebuilds_a_damaged_index(cli, desk, profile, garden, home):
     desk.notes.close()
     (home / "index" / "chroma.sqlite3").write_bytes(b"damaged" * 1000)
     assert cli("notes", "sync").status == 0
-    assert desk.notes.unindexed(profile) == 0
+    assert unindexed(desk, profile) == 0
 
 
 def test_a_worker_rebuilds_a_damaged_index_unasked(desk, profile, garden, home):
     desk.notes.close()
     (home / "index" / "chroma.sqlite3").write_bytes(b"damaged" * 1000)
-    (worker := desk.background.worker()).start()
-    wait_until(lambda: (job := desk.background.current("sync", profile)) and not job.active)
+    (worker := tasks.worker(desk)).start()
+    wait_until(lambda: (job := desk.jobs.current("sync", profile)) and not job.active)
     worker.stop()
-    assert desk.notes.unindexed(profile) == 0
+    assert unindexed(desk, profile) == 0
 
 
 def chroma_processes():
@@ -89,7 +90,7 @@ def test_ctrl_c_ends_indexing_cleanly_and_a_search_finishes_it(desk, profile, fo
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as adding:
-        wait_until(lambda: desk.notes.count() and 0 < desk.notes.unindexed(profile) < 100)
+        wait_until(lambda: desk.notes.count() and 0 < unindexed(desk, profile) < 100)
         adding.send_signal(signal.SIGINT)
         assert (adding.stderr.read().splitlines()[-1], adding.wait()) == ("Aborted!", 1)
     assert best(desk, profile, "When do I pick courgettes?") == "Pick courgettes young."
@@ -105,7 +106,7 @@ def test_a_search_that_cannot_finish_a_sync_says_so(cli, desk, profile, garden, 
     with pytest.raises(KeyboardInterrupt):
         desk.notes.sync(profile, interrupt)
     if hindrance == "cancelled":
-        desk.background.cancel(desk.background.sync(profile))
+        desk.jobs.cancel(tasks.sync.submit(desk, profile))
     with FileLock(home / ("sync.lock" if hindrance == "another sync" else "other.lock")):
         assert "Some notes aren't indexed yet." in cli("notes", "search", "beehive").out
 

@@ -1,6 +1,7 @@
 """Secrets in a real GNOME keyring, on a bus of the test's own."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -77,3 +78,17 @@ def test_with_no_keyring_the_private_file_stays(released, backend):
     env = os.environ | {"PYTHON_KEYRING_BACKEND": f"keyring.backends.{backend}.Keyring"}
     assert run(READ, env) == "sk-first pw-second"
     assert released.read_text() == RELEASED
+
+
+def test_a_keyring_without_the_entries_loses_nothing(released, desktop):
+    run("", desktop)
+    other = os.environ | {"PYTHON_KEYRING_BACKEND": "keyring.backends.null.Keyring"}
+    assert "locked or out of reach" in run(READ, other | {"REJOINDER_USE_KEYRING": "false"})
+    assert run(READ, desktop) == "sk-first pw-second"
+
+
+def test_a_copy_of_the_folder_leaves_the_originals_entries(released, desktop, tmp_path):
+    run("", desktop)
+    copy = desktop | {"REJOINDER_HOME": str(shutil.copytree(released.parent, tmp_path / "copy"))}
+    assert run("c.save_secret('anthropic_api_key', 'sk-new')" + READ, copy) == "sk-new pw-second"
+    assert run(READ, desktop) == "sk-first pw-second"

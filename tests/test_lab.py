@@ -3,9 +3,8 @@ import threading
 
 import pytest
 
-from rejoinder import RejoinderError
-from rejoinder.lab.sources import starter
-from rejoinder.records import Tables
+from rejoinder import RejoinderError, tasks
+from rejoinder.lab.sets import starter
 from tests.support.claude import Fail, Say
 from tests.support.lab import ANSWER, CLOSER, CURE, POSTS, cases_file, drafted, edited, obedient
 from tests.support.loopback import wait_until
@@ -157,19 +156,19 @@ def test_a_run_is_cancelled_and_resumed_and_gives_way_to_a_draft(
     claude.will(ANSWER, Say(ANSWER, pause=threading.Event()), Say(ANSWER, pause=held))
     made = lab.sets.from_file(profile, "cases", cases_file(tmp_path, POSTS[:4]).read_bytes())
     run_id = lab.experiments.start(lab.experiments.plan(made.id)).id
-    worker = desk.background.worker()
+    worker = tasks.worker(desk)
     worker.start()
     try:
-        job = desk.background.experiment(run_id)
+        job = tasks.experiment.submit(desk, run_id)
         wait_until(lambda: len(claude.requests) == 2)
-        desk.background.cancel(job)
-        desk.background.draft(desk.inbox.paste(profile, POSTS[0]).id)
+        desk.jobs.cancel(job)
+        tasks.draft.submit(desk, desk.inbox.paste(profile, POSTS[0]).id)
         wait_until(lambda: len(claude.requests) == 3)
-        desk.background.experiment(run_id)
-        wait_until(lambda: "your draft" in desk.background.current("experiment", run_id).message)
+        tasks.experiment.submit(desk, run_id)
+        wait_until(lambda: "your draft" in desk.jobs.current("experiment", run_id).message)
         assert lab.experiments.results(run_id).unfinished == 3
         held.set()
-        wait_until(lambda: desk.background.current("experiment", run_id).status == "done")
+        wait_until(lambda: desk.jobs.current("experiment", run_id).status == "done")
     finally:
         held.set()
         worker.stop()
@@ -358,4 +357,4 @@ def test_a_result_keeps_a_case_that_is_removed_from_its_set(desk, profile, lab, 
     results = lab.experiments.results(experiment.id)
     assert [results.cells(case, 0)[0].text for case in results.cases] == [ANSWER] * 3
     lab.experiments.remove(experiment.id)
-    assert Tables(desk.database).cases.count() == 2
+    assert desk.tables.cases.count() == 2

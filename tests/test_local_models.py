@@ -7,7 +7,7 @@ import psutil
 import pytest
 from filelock import FileLock
 
-from rejoinder.records.requests import Message, Request
+from rejoinder.store.runs import Message, Request
 from tests.support.claude import ANALYSIS
 from tests.support.loopback import free_port, wait_until
 from tests.support.machine import REJOINDER, TINY_MODEL, program, python, running
@@ -21,7 +21,7 @@ CAPITAL = Request(
 
 
 def hosts(process):
-    return [p for p in process.children(recursive=True) if "host.py" in " ".join(p.cmdline())]
+    return [p for p in process.children(recursive=True) if "llama_host.py" in " ".join(p.cmdline())]
 
 
 def test_the_converted_model_streams_sense(desk, tiny_model):

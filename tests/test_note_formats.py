@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from rejoinder.notes.reading import read_note
+from rejoinder.notes.formats import read_note
 from rejoinder.notes.records import Unreadable
 from tests.support.files import write
 
@@ -180,6 +180,7 @@ def test_a_note_in_any_code_page(read, text, encoding):
 @pytest.mark.parametrize("text", ["Café.", "Crème brûlée — naïve 🌱", "Помидорам нужен свет."])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_stray_byte_spoils_nothing(read, text, encoding):
+    assert read("220°C".encode() + b" \x92tis, \x92tis") == "220°C ’tis, ’tis"
     assert read(text.encode(encoding) + b" Don\x92t water.") == f"{text} Don’t water."
 
 
@@ -187,6 +188,7 @@ def test_a_stray_byte_spoils_nothing(read, text, encoding):
     ("written", "shown"),
     [
         ("Start a cell with %%time.\n\nThen run it.", "Start a cell with %%time.\n\nThen run it."),
+        ("Run it. %%time to quit\nreally%%", "Run it."),
         ("Use %%time or %%bash.", "Use %%time or %%bash."),
         ("Type %% for a sign.\n\nRun it.%%Sam won't%%", "Type %% for a sign.\n\nRun it."),
         ("Run it.\n\n%%\nSam won't.\n\nEver.\n%%\n\nTwice.", "Run it.\n\nTwice."),

@@ -8,8 +8,8 @@ import pytest
 from fpdf import FPDF
 
 from rejoinder import RejoinderError
-from rejoinder.notes.reading import read_note
-from tests.support.files import write
+from rejoinder.notes.formats import read_note
+from tests.support.files import unindexed, write
 from tests.support.loopback import free_port, wait_until
 from tests.support.machine import REJOINDER, dashboard, program, running
 
@@ -192,9 +192,9 @@ def test_an_interrupted_sync_is_finished_by_the_next(desk, profile, folder):
     desk.notes.add(profile, [folder])
     with pytest.raises(KeyboardInterrupt):
         desk.notes.sync(profile, interrupt)
-    assert desk.notes.unindexed(profile) == 3
+    assert unindexed(desk, profile) == 3
     desk.notes.sync(profile)
-    assert desk.notes.unindexed(profile) == 0
+    assert unindexed(desk, profile) == 0
 
 
 @pytest.mark.parametrize(("characters", "count"), [(100, 1), (3000, 3)])
@@ -263,7 +263,7 @@ def test_another_embedding_model_waits_for_a_rebuild(cli, desk, profile, garden,
     assert next(iter(found("Should I insulate my bees?"))) == "bees.md"
 
     assert "--rebuild" not in cli("notes", "sync", "--rebuild").err
-    assert (desk.notes.indexed_with, desk.notes.unindexed(profile)) == (other, 0)
+    assert (desk.notes.indexed_with, unindexed(desk, profile)) == (other, 0)
     assert before != score() > 0.5
 
 

@@ -9,7 +9,7 @@ import httpx2
 import pytest
 
 from rejoinder import RejoinderError
-from rejoinder.records.posts import Turn
+from rejoinder.store.posts import Turn
 from tests.support.loopback import free_port, serving
 from tests.support.machine import program, running
 from tests.support.server import ScriptedServer

@@ -1,11 +1,19 @@
 import pytest
 
 from rejoinder import RejoinderError, open_desk
-from rejoinder.prompts import MARKER, Prompt, layers, versions
-from rejoinder.prompts.prompt import built_in
-from rejoinder.prompts.variables import TRUSTED, UNTRUSTED
-from rejoinder.records.suggestions import Wish
-from rejoinder.telemetry import Scope
+from rejoinder.llm import prompt_versions as versions
+from rejoinder.llm.prompt_editing import (
+    TRUSTED,
+    UNTRUSTED,
+    as_file,
+    from_file,
+    from_texts,
+    texts_of,
+)
+from rejoinder.llm.prompt_versions import NAMES, differences
+from rejoinder.llm.prompts import MARKER, Prompt, built_in
+from rejoinder.store.drafts import RewriteOptions
+from rejoinder.telemetry.report import Scope
 from tests.support.lab import ANSWER, CURE, POSTS, drafted, edited, obedient
 from tests.support.machine import python
 
@@ -14,11 +22,11 @@ def system(request):
     return request["system"][0]["text"]
 
 
-@pytest.mark.parametrize("name", versions.NAMES)
+@pytest.mark.parametrize("name", NAMES)
 def test_each_built_in_prompt_survives_the_editor_and_a_file(name):
     prompt = built_in(name)
-    assert layers.from_texts(name, layers.texts_of(prompt)) == prompt
-    assert layers.from_file(name, layers.as_file(prompt)) == prompt
+    assert from_texts(name, texts_of(prompt)) == prompt
+    assert from_file(name, as_file(prompt)) == prompt
 
 
 def test_the_listed_variables_are_those_that_a_prompt_is_given(desk, profile, claude, monkeypatch):
@@ -32,7 +40,7 @@ def test_the_listed_variables_are_those_that_a_prompt_is_given(desk, profile, cl
     monkeypatch.setattr(Prompt, "request", spy)
     claude.writes = lambda body: "Which way does the window face?"
     drafted(desk)
-    desk.suggestions.suggest(profile, "Some words.", Wish())
+    desk.suggestions.suggest(profile, "Some words.", RewriteOptions())
     for purpose in TRUSTED:
         assert given[purpose] == (set(TRUSTED[purpose]), set(UNTRUSTED[purpose]))
 
@@ -147,9 +155,7 @@ def test_an_upgrade_keeps_the_users_version_and_its_parent(desk, home, monkeypat
     )
     prompts = open_desk(home).prompts
     assert prompts.in_use("drafting") == version
-    assert list(versions.differences(prompts.get(version.parent).prompt, version.prompt)) == [
-        "verification"
-    ]
+    assert list(differences(prompts.get(version.parent).prompt, version.prompt)) == ["verification"]
     assert prompts.roll_back("drafting").prompt == new
     assert prompts.activate(old.version).prompt == old
 

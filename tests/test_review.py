@@ -1,7 +1,7 @@
 import pytest
 
 from rejoinder import RejoinderError
-from rejoinder.records import Tables
+from rejoinder.telemetry.report import Scope
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_a_dismissal_keeps_its_reason_until_it_is_restored(desk, draft):
 
 
 def test_a_posted_draft_is_closed(desk, draft):
-    Tables(desk.database).drafts.change(draft.id, status="posted")
+    desk.tables.drafts.change(draft.id, status="posted")
     for change in (desk.drafts.edit, desk.drafts.dismiss):
         with pytest.raises(RejoinderError, match="already posted"):
             change(draft.id, "On Friday.")
@@ -91,7 +91,7 @@ def test_templates_are_saved_and_deleted(desk, profile):
 
 def test_the_users_own_reply_is_no_model_output(desk, profile, draft):
     assert draft.metadata.model is None
-    assert desk.telemetry.figures(profile).stats().drafts == 0
+    assert desk.telemetry.report(Scope(profile=profile)).headline().drafts == 0
 
 
 def test_profile_names_are_unique_in_any_case(desk):

@@ -6,11 +6,11 @@ from functools import partial
 import pytest
 from filelock import FileLock
 
-from rejoinder import RejoinderError
-from rejoinder.prompts import MARKER
-from rejoinder.records.roundtables import Seat
+from rejoinder import RejoinderError, tasks
+from rejoinder.llm.prompts import MARKER
 from rejoinder.roundtable.agreement import agree
-from rejoinder.roundtable.modes import modes
+from rejoinder.roundtable.seats import modes
+from rejoinder.store.profiles import Seat
 from tests.support.claude import KEY, Fail, Say
 from tests.support.lab import ANSWER, POSTS
 from tests.support.loopback import wait_until
@@ -311,14 +311,14 @@ def test_a_draft_ends_in_a_suggestion_and_the_next_round_sees_the_edit(desk, dra
 
 def test_a_cancelled_table_keeps_the_answers_that_it_had(desk, profile, garden, claude):
     seat(claude, said(), said(), Say(json.dumps(said()), pause=threading.Event()))
-    table, worker = desk.roundtables.start(profile, TOPIC, rounds=1), desk.background.worker()
+    table, worker = desk.roundtables.start(profile, TOPIC, rounds=1), tasks.worker(desk)
     worker.start()
     try:
-        job = desk.background.roundtable(table.id)
+        job = tasks.roundtable.submit(desk, table.id)
         wait_until(
             lambda: [len(each.responses) for each in desk.roundtables.get(table.id).rounds] == [2]
         )
-        desk.background.cancel(job)
+        desk.jobs.cancel(job)
         wait_until(lambda: desk.roundtables.get(table.id).stop_reason == "cancelled")
     finally:
         worker.stop()

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from rejoinder import RejoinderError
-from rejoinder.text.rows import read_rows
+from rejoinder.text.input import read_rows
 from tests.support.machine import python
 
 UNCLOSED = 'id,text\n1,One\n2,"Two\n3,Three\n4,{last}\n'
@@ -30,7 +30,7 @@ def test_an_unclosed_quote_costs_a_batch_one_named_row(cli, last):
 
 @LAST
 def test_an_unclosed_quote_is_named_in_replies_and_test_cases(cli, profile, tmp_path, last):
-    from rejoinder.lab.sources import from_file
+    from rejoinder.lab.sets import from_file
 
     (path := tmp_path / "rows.csv").write_text(UNCLOSED.format(last=last))
     assert "Line 3 opens a quotation mark" in cli("voice", "import", path).err

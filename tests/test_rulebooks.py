@@ -2,17 +2,15 @@
 
 import pytest
 
-from rejoinder import RejoinderError, check, drafting
-from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.claims import Verdict
-from rejoinder.drafting.context import Context
-from rejoinder.drafting.fitness import misfits
-from rejoinder.notes import Hit
-from rejoinder.platforms import PLATFORMS
-from rejoinder.records.opportunities import Analysis
-from rejoinder.records.posts import Turn
-from rejoinder.records.profiles import Profile
-from rejoinder.records.rules import OwnRule, Rulebook
+from rejoinder import RejoinderError, check
+from rejoinder.llm.backend import SMALL
+from rejoinder.notes.records import Hit
+from rejoinder.rules import relevance
+from rejoinder.rules.brief import Brief, Context, Verdict
+from rejoinder.rules.platforms import PLATFORMS
+from rejoinder.rules.relevance import relevance_violations
+from rejoinder.store.posts import Analysis, Turn
+from rejoinder.store.profiles import OwnRule, Profile, Rulebook
 from tests.support.claude import ANALYSIS, nothing_to_judge
 
 POST = "Why are my seedlings floppy?"
@@ -46,15 +44,17 @@ def draft(cli):
     return lambda *more: cli("draft", POST, "--point", "more light", "--json", *more).json
 
 
-@pytest.mark.parametrize("rule", drafting.RULES, ids=lambda rule: rule.id)
+@pytest.mark.parametrize("rule", relevance.RULES, ids=lambda rule: rule.id)
 def test_each_drafting_rule_holds_to_its_examples(rule):
     usual = {"post": POST, "point": "", "analysis": Analysis(**ANALYSIS), "passages": []}
     usual |= {"profile": Profile(name="A"), "platform": PLATFORMS["bluesky"]}
-    brief = Brief(**usual | OCCASIONS.get(rule.id, {}), small_model=True, again=False)
+    brief = Brief(**usual | OCCASIONS.get(rule.id, {}), model=SMALL, again=False)
     assert rule.hits
     assert rule.misses or rule.id == "focus.question"  # which depends on the evidence alone
     examples = (*rule.hits, *rule.misses)
-    found = {text: [v.rule for v in misfits(text, brief, VERDICTS)] for text in examples}
+    found = {
+        text: [v.rule for v in relevance_violations(text, brief, VERDICTS)] for text in examples
+    }
     assert [text for text in examples if rule.id in found[text]] == [*rule.hits]
 
 
@@ -268,6 +268,7 @@ def test_a_wrong_bound_is_refused(desk, profile):
         ("well, actually\nto be fair,", ["well, actually", "to be fair"]),
         ('"well, actually", "to be fair"', ["well, actually", "to be fair"]),
         ("cheap, free, best ever", ["cheap", "free", "best ever"]),
+        ('"no, no, no"', ["no, no, no"]),
         ("cheap,free; well, actually", ["cheap", "free", "well, actually"]),
     ],
 )

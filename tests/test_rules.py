@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rejoinder import check
-from rejoinder.discipline import RULES, cut_to_fit
-from rejoinder.platforms import PLATFORMS
-from rejoinder.records.rules import DEFAULT_RULES, OwnRule, Rulebook
+from rejoinder.rules.engine import RULES
+from rejoinder.rules.length import cut_to_fit
+from rejoinder.rules.platforms import PLATFORMS
+from rejoinder.store.profiles import DEFAULT_RULES, OwnRule, Rulebook
 
 FAMILY = "👩‍👩‍👧‍👦"
 FAMILIES = ("leak", "closer")

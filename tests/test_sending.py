@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rejoinder import RejoinderError
-from rejoinder.sending import guards
+from rejoinder.social import outbox
 from tests.support.mastodon import GOTOSOCIAL
 from tests.support.proxy import Fault
 
@@ -129,7 +129,7 @@ def test_a_stored_reply_behind_a_504_is_one_post_across_retries(desk, me, strang
 def test_it_retries_twice_after_one_and_two_seconds(desk, mastodon, toot, send, monkeypatch):
     draft, waits = toot(), []
     desk.configuration.save(retry_seconds=1)
-    monkeypatch.setattr("rejoinder.sending.courier.time.sleep", waits.append)
+    monkeypatch.setattr("rejoinder.social.delivery.time.sleep", waits.append)
     mastodon.proxy.will(STATUSES, *[Fault(False, 502)] * 3)
     assert "didn't arrive" in send(draft).err
     assert (mastodon.proxy.count(STATUSES), [*filter(None, waits)][:2]) == (3, [1, 2])
@@ -199,7 +199,7 @@ def test_an_edit_voids_an_approval_before_and_after_it_is_given(desk, mastodon, 
 def test_an_approval_lapses_while_rejoinder_is_closed(desk, mastodon, toot, monkeypatch):
     delivery = desk.outbox.approve(desk.outbox.prepare(toot()))
     later = datetime.now(UTC) + timedelta(hours=1)
-    monkeypatch.setattr("rejoinder.sending.courier.now", lambda: later)
+    monkeypatch.setattr("rejoinder.social.delivery.now", lambda: later)
     with pytest.raises(RejoinderError, match="lapsed"):
         desk.outbox.deliver(delivery.id)
     assert mastodon.sent == []
@@ -241,14 +241,14 @@ def test_a_near_copy_is_held_back_but_a_short_thanks_is_not(desk, toot, send):
 
 def test_a_press_that_another_overtakes_is_told_so(desk, toot, monkeypatch):
     draft = toot("Keep a lamp five centimetres above the leaves.")
-    first, check = desk.outbox.prepare(draft), guards.check
+    first, check = desk.outbox.prepare(draft), outbox.check
 
     def overtaken(*arguments):
-        monkeypatch.setattr(guards, "check", check)
+        monkeypatch.setattr(outbox, "check", check)
         desk.outbox.approve(first)
         check(*arguments)
 
-    monkeypatch.setattr(guards, "check", overtaken)
+    monkeypatch.setattr(outbox, "check", overtaken)
     with pytest.raises(RejoinderError, match="already sending"):
         desk.outbox.approve(desk.outbox.prepare(draft))
 
@@ -409,7 +409,7 @@ def test_a_server_that_ignores_keys_gets_no_second_request_while_one_may_arrive(
         mastodon.post("me", "@ann@far.example Try a lamp.", in_reply_to_id=post.post.id)
     else:
         later = datetime.now(UTC) + timedelta(minutes=3)
-        monkeypatch.setattr("rejoinder.sending.courier.now", lambda: later)
+        monkeypatch.setattr("rejoinder.social.delivery.now", lambda: later)
     assert (send(draft).json["status"], len(mastodon.sent)) == ("posted", 1)
     assert [each.status for each in desk.outbox.unacknowledged(post.profile_id)] == ["sent"]
 
@@ -420,7 +420,7 @@ def test_there_only_a_new_approval_repeats_a_request(desk, mastodon, toot, send,
     assert "refused" in send(draft).err  # a clear answer, so the next needn't wait
     send(draft)
     later = datetime.now(UTC) + timedelta(minutes=3)
-    monkeypatch.setattr("rejoinder.sending.courier.now", lambda: later)
+    monkeypatch.setattr("rejoinder.social.delivery.now", lambda: later)
     assert ("didn't arrive" in send(draft).err, mastodon.proxy.count(STATUSES)) == (True, 2)
     assert (send(draft).status, len(mastodon.sent)) == (0, 1)
 
@@ -440,3 +440,18 @@ def test_a_failure_stops_showing_once_its_post_is_dealt_with(
     else:
         cli(*(("posted", draft) if way == "posted" else ("inbox", way, post.id)))
     assert desk.outbox.unacknowledged(profile) == []
+
+
+def test_a_wider_audience_that_was_declined_is_not_kept(cli, mastodon, toot):
+    draft = toot("Keep a lamp five centimetres above the leaves.")
+    cli("send", draft, "--visibility", "direct", stdin="n\n")
+    cli("send", draft, "--visibility", "public", stdin="n\n")
+    cli("send", draft, "--yes")
+    assert [each["visibility"] for each in mastodon.sent] == ["direct"]
+
+
+def test_a_reply_that_may_yet_arrive_is_in_doubt(cli, desk, mastodon, toot):
+    draft = toot("Keep a lamp five centimetres above the leaves.")
+    mastodon.proxy.will("POST /api/v1/statuses", *[Fault(False, 504)] * 3)
+    assert cli("send", draft, "--yes").status == 1
+    assert desk.outbox.latest(desk.drafts.get(draft).opportunity_id).in_doubt

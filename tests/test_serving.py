@@ -70,6 +70,10 @@ def test_the_terminal_gets_no_warning(tmp_path):
     assert log.read_text() == ""
 
 
+def test_a_bookmark_at_localhost_leads_to_the_address_that_is_signed_in(url):
+    assert httpx.get(url.replace("127.0.0.1", "localhost")).headers["Location"] == f"{url}/"
+
+
 def test_its_own_pages_are_let_in(url, cookie):
     assert status(url, "/", cookie) == 200
     assert status(url, "/", cookie | {"Host": f"localhost:{urlsplit(url).port}"}) == 200
@@ -103,11 +107,12 @@ def test_the_browser_is_signed_in_with_no_token_among_its_arguments(tmp_path, ho
     browser.write_text(f'#!/bin/sh\necho "$@" > {given}.new; mv {given}.new {given}\n')
     browser.chmod(0o700)
     home.mkdir(0o755)
-    port, env = free_port(), os.environ | {"BROWSER": str(browser)}
+    port, env = free_port(), os.environ | {"BROWSER": str(browser), "HOME": str(tmp_path)}
     with running([*REJOINDER, "--port", port], port, env=env, stdout=subprocess.DEVNULL):
         wait_until(given.exists)
-        assert given.read_text().strip() == (home / "open.html").as_uri()
-        link = re.search(r'url=([^"]+)', (home / "open.html").read_text())[1]
+        (page,) = (*home.glob("*.html"), *tmp_path.glob("*.html"))
+        assert given.read_text().strip() == page.as_uri()
+        link = re.search(r'url=([^"]+)', page.read_text())[1]
         cookies = httpx.get(link).cookies
     assert home.stat().st_mode & 0o077 == 0
     with dashboard() as url:  # after a restart, the cookie holds and the old link is void

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from rejoinder import RejoinderError
-from rejoinder.prompts import MARKER
-from rejoinder.records.drafts import Steer
+from rejoinder.llm.prompts import MARKER
+from rejoinder.store.drafts import DraftOptions
 from tests.support.claude import nothing_to_judge
 
 SHORT = "They are short of light."
@@ -41,7 +41,9 @@ def test_a_variant_that_stays_alike_is_left_out(desk, post, claude, similarity, 
 
 def test_a_template_shapes_the_draft_and_backs_its_own_words(desk, post, claude):
     claude.will("{The answer}. Rule 1 of sowing!", "More light. Rule 1 of sowing!")
-    draft = desk.drafting.draft(post, steer=Steer(template="{The answer}. Rule 1 of sowing!"))
+    draft = desk.drafting.draft(
+        post, steer=DraftOptions(template="{The answer}. Rule 1 of sowing!")
+    )
     assert (draft.text, draft.metadata.violations) == ("More light. Rule 1 of sowing!", [])
     assert "Fill in the placeholder" in claude.last_message
     assert "Rule 1" in claude.requests[0]["messages"][-1]["content"].split(MARKER)[0]
@@ -49,24 +51,24 @@ def test_a_template_shapes_the_draft_and_backs_its_own_words(desk, post, claude)
 
 def test_a_draft_meets_the_chosen_part_of_the_argument(desk, post, claude):
     claude.will("Windowsills differ in light.")
-    draft = desk.drafting.draft(post, steer=Steer(part="warrant"))
+    draft = desk.drafting.draft(post, steer=DraftOptions(part="warrant"))
     before, after = claude.last_message.split(MARKER)
     assert draft.metadata.steer.part == "warrant"
     assert "its warrant" in before
     assert "> What worked on one windowsill" in after
     with pytest.raises(RejoinderError, match="has no backing"):
-        desk.drafting.draft(post, steer=Steer(part="backing"))
+        desk.drafting.draft(post, steer=DraftOptions(part="backing"))
     assert len(claude.analysis_requests) == 2  # the analysis, and the argument once
 
 
 def test_the_embedded_model_keeps_a_templates_words(desk, post, tiny_model):
     desk.configuration.save(max_reasks=0)
     template = 'Try "this" \\ café:\n{the answer}'
-    draft = desk.drafting.draft(post, steer=Steer(template=template))
+    draft = desk.drafting.draft(post, steer=DraftOptions(template=template))
     assert re.match(r'Try "this" \\ café:\n\S', draft.first_output)
 
 
 def test_a_small_model_is_not_left_to_invent_a_templates_content(desk, profile, tiny_model):
     post = desk.inbox.paste(profile, "Why does my chainsaw stall?").id
     with pytest.raises(RejoinderError, match="Give your point"):
-        desk.drafting.draft(post, steer=Steer(template="It sounds like {the cause}."))
+        desk.drafting.draft(post, steer=DraftOptions(template="It sounds like {the cause}."))

@@ -7,8 +7,9 @@ from tinydb import Query, TinyDB
 from tinydb.storages import MemoryStorage
 
 from rejoinder import RejoinderError, open_desk
-from rejoinder.store.table import SqliteTable
-from rejoinder.telemetry import Bar, Scope
+from rejoinder.store.database import SqliteTable
+from rejoinder.telemetry.queries import Bar
+from rejoinder.telemetry.report import Scope
 from tests.support.machine import python
 
 WRITE_FROM_THREADS = """
@@ -117,7 +118,9 @@ def test_a_format_1_folder_opens_whole(stored):
         "support.number"
     ]
     assert desk.drafts.trace(written.id).note_paths == ["/garden/seedlings.md"]
-    assert desk.telemetry.figures(profile.id).stats().by_rule["closer.generic"] == 1
+    assert (
+        desk.telemetry.report(Scope(profile=profile.id)).headline().by_rule["closer.generic"] == 1
+    )
     assert desk.telemetry.report(Scope()).headline().unrepaired.count == 1
     assert (desk.notes.count(profile_id=profile.id), desk.suggestions.newest(profile.id)) == (3, [])
-    assert desk.background.current("draft", post.id).active
+    assert desk.jobs.current("draft", post.id).active

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rejoinder import RejoinderError
-from rejoinder.prompts import MARKER
-from rejoinder.records.suggestions import Wish
-from rejoinder.review.changes import safe_changes
-from rejoinder.review.uploads import texts_of
+from rejoinder.drafting.rewriting import safe_changes
+from rejoinder.drafting.suggestions import texts_of
+from rejoinder.llm.prompts import MARKER
+from rejoinder.store.drafts import RewriteOptions
 from rejoinder.text.diff import applied
 from tests.support.claude import Fail
 
@@ -212,7 +212,7 @@ def test_a_batch_of_files_keeps_what_worked(desk, profile, claude):
     files = [("a.md", ROUGH.encode("utf-16")), ("a.md", f"\ufeff{ROUGH}".encode())]
     claude.will(REFUSAL, SMOOTH)
     with pytest.raises(RejoinderError, match=r"No suggestion for a\.md\. "):
-        desk.suggestions.batch(profile, texts_of(files), Wish())
+        desk.suggestions.batch(profile, texts_of(files), RewriteOptions())
     assert [(s.name, s.original) for s in desk.suggestions.newest(profile)] == [("a (2).md", ROUGH)]
 
 

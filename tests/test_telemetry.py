@@ -8,18 +8,17 @@ import pytest
 
 from bench.history import fill
 from rejoinder import RejoinderError
-from rejoinder.records import Tables
-from rejoinder.records.drafts import Tokens
-from rejoinder.shapes import now
-from rejoinder.telemetry import Bar, Scope
-from rejoinder.telemetry.scope import days_ago
+from rejoinder.schema import now
+from rejoinder.store.drafts import Tokens
+from rejoinder.telemetry.queries import Bar
+from rejoinder.telemetry.report import Scope, days_ago
 from tests.support.claude import Say
 from tests.support.lab import ANSWER, CLOSER, POSTS, drafted, edited, obedient
 
 
 def test_the_tallies_agree_with_the_records_through_any_change(desk, profile):
     fill(desk, 300, random.Random(1))
-    tables, chance = Tables(desk.database), random.Random(2)
+    tables, chance = desk.tables, random.Random(2)
     for draft in chance.sample(tables.drafts.find(), 120):
         chance.choice(
             [
@@ -33,7 +32,13 @@ def test_the_tallies_agree_with_the_records_through_any_change(desk, profile):
             ]
         )(draft)
     whole = desk.telemetry.report(Scope(profile=profile)).headline()
-    assert dict(desk.telemetry.figures(profile).stats()).items() <= dict(whole).items()
+    every = tables.generations.find(profile_id=profile, example=False)
+    firsts = [run.violations[0] for run in every if run.violations]
+    assert whole.drafts == sum(run.draft_id is not None for run in every)
+    assert whole.failed == sum(run.error not in (None, "Cancelled") for run in every)
+    assert whole.first_outputs == len(firsts)
+    assert whole.violation_rate == sum(map(bool, firsts)) / len(firsts)
+    assert whole.by_rule == Counter(each.rule for first in firsts for each in first)
     for scope in (
         Scope(),
         Scope(platform="mastodon", since=days_ago(100)),
@@ -130,7 +135,7 @@ def test_the_cap_warns_then_stops_every_paid_call_until_next_month(
     for command in (["draft", "Why?"], ["suggest", "Some words."]):
         assert "No paid call was made" in cli(*command).err
     assert len(claude.requests) + len(claude.analysis_requests) == 4
-    monkeypatch.setattr("rejoinder.models.spending.now", lambda: now() + timedelta(days=32))
+    monkeypatch.setattr("rejoinder.llm.spending.now", lambda: now() + timedelta(days=32))
     assert cli("draft", "Why are seedlings floppy?").status == 0
 
 

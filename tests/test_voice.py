@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from rejoinder.prompts import MARKER
-from rejoinder.records import Tables
-from rejoinder.records.replies import PastReply
-from rejoinder.voice.importing import replies_in
+from rejoinder.llm.prompts import MARKER
+from rejoinder.store.profiles import PastReply
+from rejoinder.voice.replies import replies_in
 
 REPLIES = [
     "honestly, mine did that too, a lamp fixed the seedlings 🌱",
@@ -53,6 +52,10 @@ def drafted(cli, claude):
         ("a.csv", "post;my_reply\n" + "\n".join(f"Why?;{reply}" for reply in REPLIES)),
         ("a.tsv", "Tweet text\treplies\n" + "\n".join(f"{reply}\t3" for reply in REPLIES)),
         ("a.json", json.dumps(REPLIES)),
+        (
+            "a.json",
+            json.dumps([*REPLIES, {"status": {"text": "Psst", "visibility": "direct"}}]),
+        ),
         ("a.jsonl", "\n".join(json.dumps({"record": {"text": r}}) for r in REPLIES)),
         (
             "outbox.json",
@@ -102,7 +105,7 @@ def test_a_bad_file_names_its_cause_and_adds_nothing(cli, show, tmp_path, name, 
 
 @pytest.mark.parametrize("text", ["", " ", "👍"])
 def test_habits_are_shown_for_a_stored_reply_without_words(desk, profile, show, text):
-    Tables(desk.database).replies.add(PastReply(profile_id=profile, text=text, vector=""))
+    desk.tables.replies.add(PastReply(profile_id=profile, text=text, vector=""))
     habits = show()["habits"]
     assert (habits["replies"], habits["words"], habits["sentenceWords"]) == (1, 0, 0)
 
@@ -200,6 +203,7 @@ WRAPPED = "\n".join(["a long line of a reply that an editor has wrapped at its m
         ("one\ntwo\n\nthree\nfour\nfive", 5),
         ("One.\nTwo.\nThree.\nFour.\n \nFive.", 5),
         ("Hi Bo,\nmore light.\n\nHi Al,\nless water.", 2),
+        ("Try this:\n- feed it\n- wait\n- bake\n\nNo, that's fine.", 2),
         ("a\nb\nc\n---\nd\ne", 2),
         (f"{WRAPPED}\n\n{WRAPPED}", 2),
     ],

@@ -14,8 +14,8 @@ from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 from bench.data import Row
 from bench.year.processes import Server, dashboard, serving
-from rejoinder import Desk
-from rejoinder.inbox.ahead import TOP
+from rejoinder import Desk, tasks
+from rejoinder.social.predrafting import TOP
 
 PAUSE_MS = 250
 # Drawn: the title is there, the script has ended, nothing is stale or a placeholder, each chart has
@@ -94,7 +94,7 @@ def start(browser: Browser, desk: Desk, rounds: int) -> Row:
 def drafted_ahead(browser: Browser, desk: Desk) -> Row:
     """Also the dashboard's memory, once it has drafted, and after every page."""
     profile_id, opened, waits = desk.profiles.find().id, [], 0
-    top = [each.opportunity.id for each in desk.ranking.listed(profile_id)[:TOP]]
+    top = [each.opportunity.id for each in desk.inbox.find(profile_id).posts[:TOP]]
     with dashboard(desk, draft_after_poll=True) as server:
         while not all(map(desk.drafts.versions, top)):
             time.sleep(0.5)
@@ -107,7 +107,7 @@ def drafted_ahead(browser: Browser, desk: Desk) -> Row:
             waits += not filled or desk.telemetry.runs(profile_id, example=False) > runs
             _click(page, to_the_list, "Opportunities")
         post = desk.inbox.paste(profile_id, "Does beer keep better in cans or in bottles?")
-        desk.background.draft(post.id)
+        tasks.draft.submit(desk, post.id)
         while not desk.drafts.versions(post.id):
             time.sleep(0.1)
         memory = {"dailyMegabytes": server.megabytes}
@@ -120,7 +120,7 @@ def drafted_ahead(browser: Browser, desk: Desk) -> Row:
 
 def _draft_from_notes(desk: Desk) -> None:
     """So that the Drafts page has all its parts."""
-    ranked = desk.ranking.best_first(desk.profiles.find().id)
+    ranked = desk.inbox.find(desk.profiles.find().id).posts
     drafts = (desk.drafting.draft(each.opportunity.id) for each in ranked)
     next(draft for draft in drafts if draft.metadata.citations)
 

@@ -8,10 +8,9 @@ from bench.data import Row, add_notes, made_up_notes, read_rows
 from bench.history import insert, made_up_run
 from rejoinder import Desk, open_desk
 from rejoinder.progress import unreported
-from rejoinder.records.opportunities import Fit, Opportunity, OpportunityStatus, Origin
-from rejoinder.records.posts import Author, Post
-from rejoinder.records.traces import Step, Trace
-from rejoinder.shapes import now
+from rejoinder.schema import now
+from rejoinder.store.posts import Author, Fit, Opportunity, OpportunityStatus, Origin, Post
+from rejoinder.store.runs import Step, Trace
 
 NOTES, POSTS, DRAFTS = 20_000, 100_000, 20_000
 YEAR = timedelta(days=365)

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from bench.data import Row, add_notes, made_up_notes, seconds
 from bench.year.processes import REJOINDER, variables
 from rejoinder import Desk, open_desk
-from rejoinder.inbox.ahead import TOP
+from rejoinder.social.predrafting import TOP
 
 POST_CHARACTERS = 300
 INDEXED = 1000

@@ -8,7 +8,7 @@ from textwrap import shorten
 from typing import Any
 
 from rejoinder.text.spans import sentences
-from rejoinder.text.terms import content_words
+from rejoinder.text.words import content_words
 
 LONGEST = 240
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import psutil
 
 from rejoinder import Desk
-from rejoinder.api.login import Cookie, cookie_for
+from rejoinder.api.auth import Cookie, cookie_for
 
 REJOINDER = str(Path(sys.executable).with_name("rejoinder"))
 

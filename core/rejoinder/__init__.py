@@ -1,4 +1,4 @@
-"""Rejoinder's public Python API is what this module exports; docs/cli.md shows it in use."""
+"""Rejoinder's public Python API is what this module exports; docs/python.md shows it in use."""
 
 import os
 from typing import TYPE_CHECKING
@@ -7,8 +7,8 @@ from lazy_loader import attach
 
 if TYPE_CHECKING:
     from rejoinder.desk import Desk, open_desk
-    from rejoinder.discipline import check
     from rejoinder.errors import RejoinderError
+    from rejoinder.rules.engine import check
     from rejoinder.text.diff import diff
 
 # ONNX Runtime reports to Microsoft as it loads, before any call can stop it. Set here, as Chroma
@@ -22,7 +22,7 @@ __getattr__, __dir__, _ = attach(
     __name__,
     submod_attrs={
         "desk": ["Desk", "open_desk"],
-        "discipline": ["check"],
+        "rules.engine": ["check"],
         "errors": ["RejoinderError"],
         "text.diff": ["diff"],
     },

@@ -6,31 +6,34 @@ from typing import Any
 
 from pydantic import Field
 
-from rejoinder.notes import Notes
-from rejoinder.records import Tables
-from rejoinder.records.drafts import Draft
-from rejoinder.records.roundtables import Roundtable
-from rejoinder.records.traces import Step
+from rejoinder.notes.library import Notes
 from rejoinder.roundtable.outcome import Outcome, summary_of
-from rejoinder.roundtable.validation import departures
-from rejoinder.shapes import Shape
-from rejoinder.text.terms import words
+from rejoinder.roundtable.seats import departures
+from rejoinder.schema import Schema
+from rejoinder.store.drafts import Draft, Roundtable
+from rejoinder.store.runs import Step
+from rejoinder.store.tables import Tables
+from rejoinder.text.words import words
 
 Extras = dict[str, Any]
 
 
-class Debuggable(Shape):
-    """For a door that types its results."""
+class Debuggable(Schema):
+    """A result that may carry debug mode's additions."""
 
     debug: Extras | None = Field(None, alias="_debug", exclude_if=lambda it: it is None)
 
 
 class DebuggableOutcome(Outcome, Debuggable):
+    """A roundtable's outcome, with debug mode's additions."""
+
     consensus_summary_full: str | None = Field(None, exclude_if=lambda it: it is None)
 
 
 @dataclass(frozen=True)
 class Debugging:
+    """Reads what debug mode adds to a result from its trace."""
+
     tables: Tables
     notes: Notes
     on: bool

@@ -1,176 +1,189 @@
 """The one place that wires everything together."""
 
-from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
-from rejoinder.background import Background
+from rejoinder.backup.archive import Archive, clear_abandoned, follow_move
+from rejoinder.backup.deletion import Deletion
 from rejoinder.debugging import Debugging
-from rejoinder.drafting import Drafting
-from rejoinder.errands import Errands
-from rejoinder.inbox import Ahead, Examples, Gaps, Inbox, Polling, Ranking, Sources
+from rejoinder.drafting.drafts import Drafts
+from rejoinder.drafting.pipeline import Drafting
+from rejoinder.drafting.suggestions import Suggestions
+from rejoinder.files import data_folder
 from rejoinder.jobs import Jobs
-from rejoinder.lab import Lab
-from rejoinder.models import Models
-from rejoinder.notes import Notebook, Notes
-from rejoinder.platforms.accounts import Accounts
-from rejoinder.prompts import Prompts
-from rejoinder.records import Tables
-from rejoinder.review import Drafts, Suggestions
-from rejoinder.roundtable import Roundtables
-from rejoinder.sending import Outbox
-from rejoinder.sending.arrivals import recognise
-from rejoinder.settings import Configuration, data_folder
+from rejoinder.lab.workbench import Lab
+from rejoinder.llm.models import Models
+from rejoinder.llm.prompt_versions import Prompts
+from rejoinder.notes.library import Notes
+from rejoinder.notes.notebook import Notebook
+from rejoinder.roundtable.roundtables import Roundtables
+from rejoinder.settings import Configuration
+from rejoinder.social.accounts import Accounts
+from rejoinder.social.adding import Examples, Sources
+from rejoinder.social.delivery import recognise
+from rejoinder.social.gaps import Gaps
+from rejoinder.social.inbox import Inbox
+from rejoinder.social.outbox import Outbox
+from rejoinder.social.polling import Polling
+from rejoinder.social.predrafting import Predrafter
+from rejoinder.social.ranking import Ranking
 from rejoinder.store.database import FILE_NAME, Database
-from rejoinder.telemetry import Telemetry
-from rejoinder.upkeep import Archive, Erasing
-from rejoinder.upkeep.moving import follow_move
-from rejoinder.upkeep.scratch import clear_abandoned
-from rejoinder.voice import Lessons, PastReplies, Previews, Profiles, Rulebooks, Templates
+from rejoinder.store.tables import Tables
+from rejoinder.telemetry.queries import Telemetry
+from rejoinder.voice.lessons import Lessons, Previews
+from rejoinder.voice.profiles import Profiles, Templates
+from rejoinder.voice.replies import PastReplies
+from rejoinder.voice.rulebooks import Rulebooks
 
 
-@dataclass(frozen=True)
 class Desk:
-    home: Path
-    configuration: Configuration
-    database: Database
-    profiles: Profiles
-    notes: Notes
-    models: Models
-    inbox: Inbox
-    examples: Examples
-    drafting: Drafting
-    drafts: Drafts
-    telemetry: Telemetry
-    background: Background
+    """One data folder, and every service on it. Each is built once, when it is first used."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.database = Database(home / FILE_NAME)
+        self.configuration = Configuration(home)
+        self.tables = Tables(self.database)
+        self.notes = Notes(home, self.database, self.configuration)
 
     def debugging(self, on: bool | None = None, tools: bool | None = None) -> Debugging:
         """None follows the settings. Asking for the tool calls turns debug mode on."""
         settings = self.configuration.load()
         on = bool(settings.debug or tools) if on is None else on
         tools = settings.debug_tools if tools is None else tools
-        return Debugging(Tables(self.database), self.notes, on, tools)
+        return Debugging(self.tables, self.notes, on, tools)
 
-    # Properties, so that the released constructor stays as it is. These hold no state.
-    @property
-    def rules(self) -> Rulebooks:
-        return Rulebooks(Tables(self.database))
+    @cached_property
+    def jobs(self) -> Jobs:
+        return Jobs(self.database)
 
-    @property
+    @cached_property
+    def models(self) -> Models:
+        return Models(self.home, self.configuration, self.database)
+
+    @cached_property
     def prompts(self) -> Prompts:
         return Prompts(self.database)
 
-    @property
-    def lab(self) -> Lab:
-        return Lab(self.database, self.configuration, self.models, self.notes, self.drafting.care)
+    @cached_property
+    def profiles(self) -> Profiles:
+        return Profiles(self.tables)
 
-    @property
-    def roundtables(self) -> Roundtables:
-        return Roundtables(Tables(self.database), self.configuration, self.models, self.notes)
+    @cached_property
+    def rules(self) -> Rulebooks:
+        return Rulebooks(self.tables)
 
-    @property
+    @cached_property
     def templates(self) -> Templates:
-        return Templates(Tables(self.database))
+        return Templates(self.tables)
 
-    @property
-    def suggestions(self) -> Suggestions:
-        return Suggestions(Tables(self.database), self.models, self.notes, self.configuration)
-
-    @property
-    def notebook(self) -> Notebook:
-        return Notebook(Tables(self.database), self.notes)
-
-    @property
-    def gaps(self) -> Gaps:
-        return Gaps(Tables(self.database), self.notes)
-
-    @property
+    @cached_property
     def replies(self) -> PastReplies:
-        return PastReplies(Tables(self.database))
+        return PastReplies(self.tables)
 
-    @property
+    @cached_property
     def lessons(self) -> Lessons:
-        return Lessons(Tables(self.database), self.configuration)
+        return Lessons(self.tables, self.configuration)
 
-    @property
+    @cached_property
     def previews(self) -> Previews:
-        return Previews(Tables(self.database), self.lessons, self.drafting)
+        return Previews(self.tables, self.lessons, self.drafting)
 
-    @property
-    def accounts(self) -> Accounts:
-        return Accounts(self.home, Tables(self.database), self.configuration)
+    @cached_property
+    def notebook(self) -> Notebook:
+        return Notebook(self.tables, self.notes)
 
-    @property
-    def sources(self) -> Sources:
-        return Sources(Tables(self.database), self.accounts)
-
-    @property
-    def polling(self) -> Polling:
-        tables = Tables(self.database)
-        return Polling(tables, self.configuration, self.accounts, partial(recognise, tables))
-
-    @property
-    def ranking(self) -> Ranking:
-        return Ranking(Tables(self.database), self.configuration, self.notes, self.drafting.care)
-
-    @property
-    def ahead(self) -> Ahead:
-        return Ahead(Tables(self.database), self.ranking, self.models, self.drafting.care)
-
-    @property
-    def outbox(self) -> Outbox:
-        return Outbox(self.home, Tables(self.database), self.configuration, self.accounts)
-
-    @property
-    def archive(self) -> Archive:
-        return Archive(self.home, Tables(self.database), self.configuration, self.notes)
-
-    @property
-    def erasing(self) -> Erasing:
-        return Erasing(Tables(self.database), self.configuration, self.notes, self.accounts)
-
-    @property
-    def errands(self) -> Errands:
-        return Errands(
-            Jobs(self.database),
+    @cached_property
+    def drafting(self) -> Drafting:
+        return Drafting(
+            self.tables,
             self.configuration,
-            self.profiles,
-            self.accounts,
-            self.polling,
-            self.ranking,
-            self.ahead,
-            self.outbox,
-            self.replies,
-            lambda post_id, batch: self.background.draft(post_id, batch=batch),
-            self.erasing,
+            self.models,
+            self.notes,
+            self.prompts,
+            self.accounts.pictures,
         )
+
+    @cached_property
+    def drafts(self) -> Drafts:
+        return Drafts(self.tables)
+
+    @cached_property
+    def suggestions(self) -> Suggestions:
+        return Suggestions(self.tables, self.models, self.notes, self.configuration, self.prompts)
+
+    @cached_property
+    def accounts(self) -> Accounts:
+        return Accounts(self.home, self.tables, self.configuration)
+
+    @cached_property
+    def inbox(self) -> Inbox:
+        return Inbox(self.tables, self.configuration)
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.tables, self.accounts, self.inbox)
+
+    @cached_property
+    def examples(self) -> Examples:
+        return Examples(self.tables, self.notes)
+
+    @cached_property
+    def polling(self) -> Polling:
+        return Polling(
+            self.tables, self.configuration, self.accounts, partial(recognise, self.tables)
+        )
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(self.tables, self.configuration, self.notes, self.drafting.care)
+
+    @cached_property
+    def predrafter(self) -> Predrafter:
+        return Predrafter(self.tables, self.inbox, self.models, self.drafting.care)
+
+    @cached_property
+    def gaps(self) -> Gaps:
+        return Gaps(self.tables, self.notes)
+
+    @cached_property
+    def outbox(self) -> Outbox:
+        return Outbox(self.home, self.tables, self.configuration, self.accounts)
+
+    @cached_property
+    def roundtables(self) -> Roundtables:
+        return Roundtables(
+            self.tables, self.configuration, self.models, self.notes, self.suggestions
+        )
+
+    @cached_property
+    def lab(self) -> Lab:
+        return Lab(
+            self.database,
+            self.configuration,
+            self.models,
+            self.notes,
+            self.drafting.care,
+            self.prompts,
+        )
+
+    @cached_property
+    def telemetry(self) -> Telemetry:
+        return Telemetry(self.tables, self.configuration)
+
+    @cached_property
+    def archive(self) -> Archive:
+        return Archive(self.home, self.tables, self.configuration, self.notes)
+
+    @cached_property
+    def deletion(self) -> Deletion:
+        return Deletion(self.tables, self.configuration, self.notes, self.accounts)
 
 
 def open_desk(home: str | Path | None = None) -> Desk:
     """Open a data folder, creating it if need be. No model is loaded until one is used."""
-    folder = (Path(home) if home else data_folder()).resolve()
-    database = Database(folder / FILE_NAME)
-    follow_move(database, folder)
-    clear_abandoned(database, folder)
-    configuration = Configuration(folder)
-    configuration.make_private()
-    tables = Tables(database)
-    notes = Notes(folder, database, configuration)
-    models = Models(folder, configuration, database)
-    drafting = Drafting(
-        tables, configuration, models, notes, Accounts(folder, tables, configuration)
-    )
-    return Desk(
-        home=folder,
-        configuration=configuration,
-        database=database,
-        profiles=Profiles(tables),
-        notes=notes,
-        models=models,
-        inbox=Inbox(tables),
-        examples=Examples(tables, notes),
-        drafting=drafting,
-        drafts=Drafts(tables),
-        telemetry=Telemetry(tables),
-        background=Background(folder, Jobs(database), notes, models, drafting),
-    )
+    desk = Desk((Path(home) if home else data_folder()).resolve())
+    follow_move(desk.database, desk.home)
+    clear_abandoned(desk.database, desk.home)
+    desk.configuration.make_private()
+    return desk

@@ -12,12 +12,14 @@ from rejoinder.errors import (
     StoreUnavailable,
 )
 from rejoinder.progress import Progress, unreported
-from rejoinder.shapes import Shape
+from rejoinder.schema import Schema
 
 NO_NOTES = "None yet. Add some with `rejoinder notes add FOLDER`."
 
 
-class Finding(Shape):
+class Finding(Schema):
+    """The result of one check of the set-up."""
+
     name: str
     ok: bool
     detail: str
@@ -50,9 +52,9 @@ def _store(desk: Desk) -> str:
         )
     pruned = 0
     with suppress(BadConfiguration):  # the next check names it
-        pruned = desk.erasing.old_traces()
+        pruned = desk.deletion.old_traces()
     sound = f"{database.path} is sound, in format {database.format}."
-    return sound + f" Traces past their time, now deleted: {pruned:,}." * bool(pruned)
+    return sound + (f" Traces past their time, now deleted: {pruned:,}." if pruned else "")
 
 
 def _settings(desk: Desk) -> str:
@@ -63,7 +65,7 @@ def _settings(desk: Desk) -> str:
 
 def _notes(desk: Desk, profile_id: str, progress: Progress) -> str:
     mended, count = desk.notes.mend_index(progress), desk.notes.count(profile_id=profile_id)
-    desk.erasing.leftovers()
+    desk.deletion.leftovers()
     have = f"Notes indexed: {count:,}." if count else NO_NOTES
     return " ".join(filter(None, (mended, have, desk.notes.rebuild_offer)))
 
@@ -79,6 +81,8 @@ def _models(desk: Desk) -> str:
     drafting, analysis = desk.models.drafting(), desk.models.analysis()
     uses_claude = any(model.name.startswith("claude-") for model in (drafting, analysis))
     if uses_claude and not desk.configuration.secret("anthropic_api_key"):
-        raise ModelError("Claude is chosen, but there is no key.", "Add one in Settings.")
+        raise ModelError(
+            "Claude is chosen, but there is no key.", "Add one in Settings.", in_settings=True
+        )
     roles = f"{drafting.name} drafts and {analysis.name} analyses."
     return " ".join((roles, *desk.models.missing(), "Add --test-models to call them."))

@@ -6,12 +6,18 @@ from pydantic import ValidationError
 
 
 class RejoinderError(Exception):
-    """Its text is written for the user. Show it as plain text: it may quote a stranger."""
+    """A failure with a cause and a next step. Show it as plain text: it may quote a stranger."""
 
-    def __init__(self, cause: str, advice: str) -> None:
+    retryable = False  # the same request may succeed later
+    in_settings = False  # the Settings page is where to mend it
+
+    def __init__(
+        self, cause: str, advice: str, *, retryable: bool = False, in_settings: bool = False
+    ) -> None:
         super().__init__(cause, advice)
-        self.cause = cause
-        self.advice = advice
+        self.cause, self.advice = cause, advice
+        self.retryable |= retryable
+        self.in_settings |= in_settings
 
     def __str__(self) -> str:
         return f"{self.cause} {self.advice}"
@@ -19,6 +25,8 @@ class RejoinderError(Exception):
 
 class InvalidInput(RejoinderError):
     """Text, a path or a setting that can't be used as given."""
+
+    line: int | None = None  # of a file, where the cause already names it
 
 
 class BadConfiguration(InvalidInput):
@@ -67,6 +75,8 @@ class ModelUnavailable(ModelError):
 class ModelBusy(ModelError):
     """A failure that may pass, so the call is worth repeating."""
 
+    retryable = True
+
     def __init__(self, cause: str, advice: str, retry_after: float = 0) -> None:
         super().__init__(cause, advice)
         self.retry_after = retry_after
@@ -100,6 +110,10 @@ class PostGone(PlatformError):
 
 
 class RateLimited(PlatformError):
+    """The server takes no more requests until a given time."""
+
+    retryable = True
+
     def __init__(self, cause: str, until: datetime) -> None:
         super().__init__(cause, f"Try again after {until.astimezone():%H:%M}.")
         self.until = until

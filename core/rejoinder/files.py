@@ -1,7 +1,8 @@
-"""Reading text as people save it, and writing files that a crash can't tear."""
+"""Where the data is; reading text as people save it; writing files that a crash can't tear."""
 
 import codecs
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,10 +10,23 @@ from pathlib import Path
 from typing import IO, Any
 from uuid import uuid4
 
+import platformdirs
 from filelock import FileLock, Timeout
+
+
+def data_folder() -> Path:
+    chosen = os.environ.get("REJOINDER_HOME") or platformdirs.user_data_dir("rejoinder", False)
+    return Path(chosen).expanduser()
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("REJOINDER_CACHE") or platformdirs.user_cache_dir("rejoinder", False)
+    return Path(chosen).expanduser()
+
 
 SCRATCH = "rejoinder-*-*.partial"  # with the id of the process that is writing it
 WESTERN = "Windows-1252"
+LATIN_IN_UTF8 = re.compile(rb"[\xc2\xc3][\xa0-\xbf]|\xe2\x80[\x80-\xbf]")  # "Â°" is never meant
 CLOSE_CALL = 0.04  # of chardet's confidence: a few words fit several code pages
 
 
@@ -34,7 +48,8 @@ def decode(data: bytes) -> str:
     close = [each["encoding"] for each in ranked if each["confidence"] >= best - CLOSE_CALL]
     if not (encoding := WESTERN if WESTERN in close else close[0]):
         raise ValueError("it is not text in any known encoding")
-    if not encoding.lower().startswith("utf") and _nearly_utf8(data):
+    mixed = encoding == WESTERN and LATIN_IN_UTF8.search(data)
+    if mixed or (not encoding.lower().startswith("utf") and _nearly_utf8(data)):
         encoding = "utf-8-sig"
     return data.decode(encoding, "western").replace("\r\n", "\n").replace("\r", "\n")
 

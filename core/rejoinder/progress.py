@@ -3,11 +3,13 @@
 from typing import Protocol
 
 
-class Progress(Protocol):
-    """May raise to cancel the work, so it is called only where stopping is safe.
+class Cancelled(BaseException):
+    """Stops work that is no longer wanted. No Exception, so that nothing takes it for a failure."""
 
-    An empty message is no news: only a chance to cancel.
-    """
+
+class Progress(Protocol):
+    """Tells a caller where long work is. It may raise Cancelled, so it is called only where
+    stopping is safe. An empty message is no news: only a chance to cancel."""
 
     def __call__(self, message: str, fraction: float | None = None, /) -> None: ...
 

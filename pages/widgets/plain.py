@@ -11,7 +11,7 @@ from typing import Literal
 import streamlit as st
 
 from rejoinder import RejoinderError
-from rejoinder.records.drafts import Violation
+from rejoinder.store.drafts import Violation
 from rejoinder.text.diff import Diff
 
 # See-through tints, so that they suit the light and the dark theme alike.
@@ -49,7 +49,7 @@ def show_diff(diff: Diff) -> None:
         ):
             if text:
                 style = f"background: rgb({TINTS[kind]} / .22)"
-                style += "; margin-right: .15rem" * (tag == "del" and bool(change.suggested))
+                style += "; margin-right: .15rem" if tag == "del" and bool(change.suggested) else ""
                 pieces.append(f'<{tag} style="{style}">{escape(text)}</{tag}>')
         done = change.position.end
     st.html(f'<div style="{PROSE}">{"".join(pieces)}{escape(diff.original[done:])}</div>')

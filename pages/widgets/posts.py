@@ -1,13 +1,14 @@
-"""A post, and the user's point about it."""
+"""A post, its flag for care, and the user's point about it."""
 
 import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.plain import aside, notice, reported
-from rejoinder.inbox.opportunities import MAX_POINT
-from rejoinder.platforms import platform_named
-from rejoinder.records.opportunities import Opportunity
-from rejoinder.records.posts import Turn
+from rejoinder import tasks
+from rejoinder.rules.platforms import platform_named
+from rejoinder.social.inbox import MAX_POINT
+from rejoinder.store.posts import Opportunity, Turn
+from rejoinder.store.profiles import Care
 
 POINT_HINT = "Your point, like “fixed in 2.3”"
 LONG_POST = 900
@@ -20,8 +21,8 @@ def heading_of(post: Opportunity) -> str:
         f"{author.name} @{author.handle}".strip() if author and author.handle else "",
         platform_named(post.platform).title,
         f"{post.posted_at.astimezone():%d %b, %H:%M}",
-        "Example" * post.example,
-        "🔒 Private" * post.private,
+        ("Example" if post.example else ""),
+        ("🔒 Private" if post.private else ""),
     )
     return " · ".join(filter(None, parts))
 
@@ -58,7 +59,7 @@ def ask_consent(post: Opportunity) -> None:
         notice(f"This conversation is private. Drafting would send it to {title}.", "warning")
         if st.button("Allow that for this post"):
             desk.inbox.allow_remote(post.id)
-            desk.background.forget("draft", post.id)
+            desk.jobs.forget("draft", post.id)
             st.rerun()
 
 
@@ -85,5 +86,28 @@ def answer(post: Opportunity, *, with_model: bool) -> None:
     if not with_model:
         desk.drafts.write(post.id)
     elif not desk.models.barred_from(post):
-        desk.background.draft(post.id)
+        tasks.draft.submit(desk, post.id)
     session.go_to("drafts", post=post.id)
+
+
+FLAGS = {
+    "emergency": "This may be an emergency. A draft will urge them to get help now.",
+    "grief": "The author may be grieving. Consider answering in your own words.",
+    "abuse": "The author may be telling of abuse. Their abuser may see a public reply.",
+}
+
+
+def flag_text(care: Care) -> str:
+    return f"Needs care. {FLAGS[care]}"
+
+
+def care_flag(post: Opportunity) -> None:
+    desk = session.desk()
+    if not (care := desk.drafting.care.for_listing(post)):
+        return
+    if not post.care_waived:
+        notice(flag_text(care), "error" if care == "emergency" else "warning")
+    label = "Flag it for care again" if post.care_waived else "This flag is wrong"
+    if st.button(label, type="tertiary"):
+        desk.inbox.waive_care(post.id, not post.care_waived)
+        st.rerun()

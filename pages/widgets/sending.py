@@ -6,13 +6,14 @@ from typing import NoReturn
 
 import streamlit as st
 
-from pages.widgets import dialogs, session
+from pages.widgets import session
+from pages.widgets.layout import close, keep_open
 from pages.widgets.plain import aside, link, notice, reported
 from rejoinder.errors import RejoinderError
-from rejoinder.platforms import disclosure
-from rejoinder.records.drafts import Draft
-from rejoinder.records.opportunities import Opportunity
-from rejoinder.sending import Approval, Choices
+from rejoinder.rules.platforms import disclosure
+from rejoinder.social.outbox import Approval, Choices
+from rejoinder.store.drafts import Draft
+from rejoinder.store.posts import Opportunity
 
 SHOWN = "approval-shown"
 
@@ -30,7 +31,7 @@ def finishing(post: Opportunity, draft: Draft | None) -> None:
             if connected and st.button("Send and next", type="primary", shortcut="S"):
                 desk.outbox.prepare(draft.id)  # a refusal needs no dialog
                 st.session_state.pop(SHOWN, None)
-                dialogs.keep_open(post.id, partial(_approve, draft.id))
+                keep_open(post.id, partial(_approve, draft.id))
             last = desk.outbox.latest(post.id)
             by_hand = not connected or connected.signed_out or (last and last.status == "failed")
             # With a key, so that a press never counts for a version that has arrived since.
@@ -56,7 +57,7 @@ def _disclosure(post: Opportunity) -> None:
         st.rerun()
 
 
-@st.dialog("Send this reply?", on_dismiss=dialogs.close)
+@st.dialog("Send this reply?", on_dismiss=close)
 def _approve(draft_id: str) -> None:
     """What is approved is what the last run showed, never what this one works out."""
     outbox = session.desk().outbox
@@ -90,13 +91,15 @@ def _approve(draft_id: str) -> None:
                 notice(flag, "warning")
         if st.button("Send", type="primary", shortcut="Enter") and seen:
             delivery = outbox.approve(seen)
-            dialogs.close()
+            close()
             move_on(delivery.opportunity_id)
 
 
 def _keep_audience(draft_id: str, key: str) -> None:
     with suppress(RejoinderError):  # the dialog shows it as it redraws
-        session.desk().outbox.prepare(draft_id, Choices(visibility=st.session_state[key]))
+        session.desk().outbox.prepare(
+            draft_id, Choices(visibility=st.session_state[key]), keep=True
+        )
 
 
 def _posted(draft: Draft) -> None:

@@ -7,8 +7,8 @@ from typing import NoReturn
 import streamlit as st
 
 from rejoinder import Desk, open_desk
-from rejoinder.folders import data_folder
-from rejoinder.records.profiles import Profile
+from rejoinder.files import data_folder
+from rejoinder.store.profiles import Profile
 
 PAGES = "pages"
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from rejoinder.api.login import cookie_for
+from rejoinder.api.auth import cookie_for
 from tests.support.machine import dashboard, program
 
 expect.set_options(timeout=60_000)

@@ -6,9 +6,8 @@ import io
 import pytest
 from playwright.sync_api import expect
 
+from pages.drafts.choices import POSTS_LISTED
 from pages.shell import MENU
-from pages.widgets.triage import POSTS_LISTED
-from rejoinder.records import Tables
 from tests.browser.actions import button, choose, open_page, press, reply_box, sees, settle, unfold
 from tests.support.filled import fill
 from tests.support.loopback import wait_until
@@ -91,8 +90,8 @@ def test_drafts_opens_on_the_best_post_and_hides_no_failure(page, mastodon, desk
     desk.ranking.rank(profile)
     desk.configuration.save(near_copy_similarity=1, undo_seconds=60)
     posts, tables = (
-        [each.opportunity.id for each in desk.ranking.listed(profile)],
-        Tables(desk.database),
+        [each.opportunity.id for each in desk.inbox.find(profile).posts],
+        desk.tables,
     )
     for post, thing in zip(posts[:3], THINGS, strict=False):
         draft = desk.drafts.write(post, f"Try another {thing}.")

@@ -77,7 +77,7 @@ def test_the_example_is_drafted_and_removed(page, claude, embedder, url, desk, p
 
 
 def test_a_folder_is_picked_by_clicking_and_a_file_uploaded(page, folder, monkeypatch):
-    from rejoinder.settings import cache_folder
+    from rejoinder.files import cache_folder
 
     monkeypatch.setenv("REJOINDER_CACHE", str(cache_folder()))
     for variable in ("HOME", "USERPROFILE"):

@@ -3,9 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from rejoinder.records import Tables
-from rejoinder.records.drafts import Steer
-from rejoinder.shapes import now
+from rejoinder.schema import now
+from rejoinder.store.drafts import DraftOptions
 from tests.browser.actions import button, choose, open_page, paste, press, reply_box, sees, settle
 from tests.support.bluesky import Person
 from tests.support.loopback import wait_until
@@ -139,11 +138,11 @@ def test_signing_in_to_mastodon_comes_back_to_the_same_profile(page, mastodon, d
 
 @pytest.mark.parametrize("way", ["picked", "copied"])
 def test_the_variant_that_was_copied_is_the_one_recorded(page, desk, profile, url, way):
-    post, tables = desk.inbox.paste(profile, "When do we meet?").id, Tables(desk.database)
+    post, tables = desk.inbox.paste(profile, "When do we meet?").id, desk.tables
 
     def variant(angle):
         draft = desk.drafts.write(post, f"On Friday, {angle}.")
-        steer = {"steer": Steer(angle=angle, variant_set="set")}
+        steer = {"steer": DraftOptions(angle=angle, variant_set="set")}
         return tables.drafts.change(draft.id, metadata=draft.metadata.model_copy(update=steer)).id
 
     first = variant("brief")
@@ -171,7 +170,7 @@ def test_the_send_dialog_keeps_its_audience_and_outlasts_another_countdown(
     waiting = desk.outbox.approve(desk.outbox.prepare(earlier.id))
 
     def count_down(delivery):
-        Tables(desk.database).deliveries.change(delivery.id, due_at=now())
+        desk.tables.deliveries.change(delivery.id, due_at=now())
 
     page.goto(f"{url}/drafts?post={draft.opportunity_id}")
     press(page, "Send and next")

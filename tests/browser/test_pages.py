@@ -61,8 +61,10 @@ def test_nothing_typed_is_lost(page, url, desk, profile):
     reply_box(page).fill("On Friday.")
     page.reload()
     expect(reply_box(page)).to_have_value("On Friday.")
-    wait_until(lambda: desk.drafts.latest_open(profile).text == "On Friday.")
-    assert desk.drafts.latest_open(profile).version == 1
+    wait_until(
+        lambda: desk.tables.drafts.latest(profile_id=profile, status="draft").text == "On Friday."
+    )
+    assert desk.tables.drafts.latest(profile_id=profile, status="draft").version == 1
 
 
 def test_with_no_evidence_the_page_invites_a_point(page, claude, url):

@@ -5,6 +5,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
+from rejoinder import tasks
 from tests.browser.actions import button, choose, open_page, press, reply_box, sees, settle
 from tests.support.claude import Say
 from tests.support.loopback import wait_until
@@ -58,7 +59,7 @@ def test_a_row_still_works_after_a_save(page, opened, desk):
 def test_typing_goes_on_while_a_model_writes(page, opened, claude, desk):
     draft, pause = opened("Soon"), threading.Event()
     claude.will(Say("Which day suits you?", pause=pause))
-    desk.background.draft(draft.opportunity_id)
+    tasks.draft.submit(desk, draft.opportunity_id)
     wait_until(lambda: claude.requests)
     keys(page, "e", "End")
     page.keyboard.type(", or")

@@ -6,9 +6,9 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 
-from rejoinder.drafting.sentence_kinds import statement_in
+from rejoinder.rules.sentences import statement_in
 from rejoinder.text.spans import sentences
-from rejoinder.text.terms import terms
+from rejoinder.text.words import terms
 from tests.support.loopback import QuietHandler
 
 KEY = "sk-test-0123456789"

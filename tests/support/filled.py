@@ -2,7 +2,8 @@
 
 import json
 
-from rejoinder.records.suggestions import Wish
+from rejoinder import tasks
+from rejoinder.store.drafts import RewriteOptions
 from tests.support.claude import ARGUMENT
 from tests.support.lab import ANSWER, CLOSER, POSTS, edited
 from tests.support.seats import said, seat
@@ -47,7 +48,7 @@ def fill(desk, profile, claude, mastodon, folder, text, name="plain"):
     desk.outbox.deliver(desk.outbox.approve(desk.outbox.prepare(sent.id)).id)
     desk.drafts.dismiss(dismissed.id, text[:100])
     claude.will(f"Seedlings lack light. {text}")
-    desk.suggestions.for_draft(opened.id, Wish())
+    desk.suggestions.for_draft(opened.id, RewriteOptions())
 
     seat(claude, said(text[:200], reasoning=text, keyPoints=[text], counterArguments=[text]))
     desk.roundtables.run(desk.roundtables.start(profile, f"{POSTS[0]} {text}", rounds=1).id)
@@ -57,6 +58,6 @@ def fill(desk, profile, claude, mastodon, folder, text, name="plain"):
     desk.lab.experiments.run(
         desk.lab.experiments.start(desk.lab.workbench.plan_try(profile, version.id)).id
     )
-    desk.background.sync(profile)
-    desk.background.cancel(desk.background.draft(opened.opportunity_id))
+    tasks.sync.submit(desk, profile)
+    desk.jobs.cancel(tasks.draft.submit(desk, opened.opportunity_id))
     return sent, dismissed, opened

@@ -2,7 +2,7 @@
 
 import json
 
-from rejoinder.prompts.layers import from_texts, texts_of
+from rejoinder.llm.prompt_editing import from_texts, texts_of
 
 ANSWER = "Seedlings are short of light, so they get floppy."
 CLOSER = "Hope this helps!"

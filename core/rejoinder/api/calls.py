@@ -1,21 +1,56 @@
-"""What the routes share: the desk, the profile, the rate limit, and threads for slow calls."""
+"""What the routes share: the desk, the profile, paging, the rate limit and threads."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import ceil
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import anyio
 from fastapi import Depends, Query, Request
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
+from pydantic import BeforeValidator, ConfigDict, Field
 
-from rejoinder.api.gate import ADDED_HEADERS
 from rejoinder.api.refusals import Refusal
 from rejoinder.debugging import Debugging
 from rejoinder.desk import Desk
-from rejoinder.text.limits import accept
+from rejoinder.schema import Schema
+from rejoinder.text.input import MAX_CHARACTERS, accept
+
+ADDED_HEADERS = "added_headers"  # in the scope: for the answer, be it an error
+
+
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
+Words = Annotated[Text, Field(min_length=1)]
+PlatformName = Annotated[Literal["bluesky", "mastodon", "x", "linkedin", "reddit"], AnyCase]
+
+
+class RequestBody(Schema):
+    # Built late, it would print a warning that FastAPI silences only while it sets up a route.
+    model_config = ConfigDict(defer_build=False)
+
+
+class Page(Schema):
+    total: int
+    limit: int
+    offset: int
+    next_offset: int | None
+
+
+def page_of(total: int, limit: int, offset: int) -> dict[str, Any]:
+    following = offset + limit if offset + limit < total else None
+    return {"total": total, "limit": limit, "offset": offset, "nextOffset": following}
+
+
+def counted_in(offsets: str, text: str, spans: Sequence[dict[str, Any]]) -> None:
+    """Recount each span's start and end, and those of its fix or position, in place."""
+    for span in spans if offsets == "utf16" else ():
+        for part in filter(None, (span, span.get("fix"), span.get("position"))):
+            for edge in part.keys() & {"start", "end"}:
+                part[edge] = len(text[: part[edge]].encode("utf-16-le")) // 2
+
 
 SLOW_CALLS = 64  # apart from the server's own threads, which they would otherwise use up
 

@@ -13,16 +13,15 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from rejoinder.api.calls import Debug, Limited, Offsets, Slow, TheDesk
+from rejoinder.api.calls import Debug, Limited, Offsets, RequestBody, Slow, Text, TheDesk
 from rejoinder.api.errors import MODEL_ROUTE, documented, refusal_for
 from rejoinder.api.responses import Drafted, drafted, etag_header
-from rejoinder.api.shapes import RequestBody, Text
 from rejoinder.desk import Desk
 from rejoinder.errors import RejoinderError
-from rejoinder.inbox.opportunities import as_point
-from rejoinder.models.interface import OnText
-from rejoinder.progress import Progress, unreported
-from rejoinder.records.drafts import Draft
+from rejoinder.llm.backend import OnText
+from rejoinder.progress import Cancelled, Progress, unreported
+from rejoinder.social.inbox import as_point
+from rejoinder.store.drafts import Draft
 
 logger = logging.getLogger(__name__)
 router = APIRouter(
@@ -32,10 +31,6 @@ router = APIRouter(
 
 class Wanted(RequestBody):
     point: Text | None = Field(None, description="What you want to say. It is saved with the post.")
-
-
-class _Gone(BaseException):
-    """The client hung up. Not an Exception, so that the run is recorded as cancelled."""
 
 
 @router.post("", response_model=Drafted, responses=documented(422, *MODEL_ROUTE))
@@ -77,7 +72,7 @@ async def stream_reply(
 
     def emit(event: str, data: Any) -> None:
         if gone.is_set():
-            raise _Gone
+            raise Cancelled
         if data:
             loop.call_soon_threadsafe(events.put_nowait, (event, data))
 
@@ -85,7 +80,7 @@ async def stream_reply(
         emit("progress", message and {"message": message, "fraction": fraction})
 
     def work() -> None:
-        with suppress(_Gone):
+        with suppress(Cancelled):
             try:
                 draft = _write(
                     desk, id, checked, lambda text: emit("text", {"text": text}), progress

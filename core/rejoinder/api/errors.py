@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 from rejoinder import errors
 from rejoinder.api.refusals import SUGGESTIONS, Refusal
-from rejoinder.shapes import Shape
+from rejoinder.schema import Schema
 
 Meanings = tuple[tuple[type[errors.RejoinderError], int, str], ...]
 
@@ -46,24 +46,24 @@ EVERY_ROUTE = (*GUARDED, 401, 500, 503)
 MODEL_ROUTE = (402, 429)
 
 
-class FlatError(Shape):
+class FlatError(Schema):
     error: str
     message: str
     details: dict[str, Any] | None = None
     retryable: bool
 
 
-class Fault(Shape):
+class Fault(Schema):
     code: str
     message: str
     details: dict[str, Any]
 
 
-class NestedError(Shape):
+class NestedError(Schema):
     error: Fault
 
 
-def documented(*statuses: int, shape: type[Shape] = FlatError) -> dict[int | str, dict[str, Any]]:
+def documented(*statuses: int, shape: type[Schema] = FlatError) -> dict[int | str, dict[str, Any]]:
     return {
         status: {"model": shape, "description": HTTPStatus(status).phrase} for status in statuses
     }
@@ -103,8 +103,9 @@ def _of_ours(error: errors.RejoinderError, path: str) -> Refusal:
             "maxLength": error.limit,
             "suggestedAction": error.advice,
         }
-    retryable = isinstance(error, errors.ModelBusy) or "try again" in error.advice.lower()
-    return Refusal(status, name or type(error).__name__, str(error), details, retryable=retryable)
+    return Refusal(
+        status, name or type(error).__name__, str(error), details, retryable=error.retryable
+    )
 
 
 def _invalid(error: RequestValidationError, path: str) -> Refusal:

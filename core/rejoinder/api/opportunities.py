@@ -6,13 +6,24 @@ from typing import Annotated, Any, Literal, Self
 from fastapi import APIRouter, Query
 from pydantic import Field, model_validator
 
-from rejoinder.api.calls import PageSize, PageStart, ProfileId, Slow, TheDesk
+from rejoinder.api.calls import (
+    Page,
+    PageSize,
+    PageStart,
+    PlatformName,
+    ProfileId,
+    RequestBody,
+    Slow,
+    Text,
+    TheDesk,
+    Words,
+    page_of,
+)
 from rejoinder.api.errors import documented
-from rejoinder.api.shapes import Page, PlatformName, RequestBody, Text, Words, page_of
-from rejoinder.records.opportunities import Opportunity, OpportunityStatus, Shelf
-from rejoinder.shapes import Shape
+from rejoinder.schema import Schema
+from rejoinder.store.posts import InboxList, Opportunity, OpportunityStatus
 
-SHELVES: dict[str | None, Shelf] = {"toYou": "to_you", "found": "found"}
+SHELVES: dict[str | None, InboxList] = {"toYou": "to_you", "found": "found"}
 
 router = APIRouter(prefix="/opportunities", tags=["Opportunities"], responses=documented(404))
 
@@ -30,7 +41,7 @@ class NewOpportunity(RequestBody):
         return self
 
 
-class Post(Shape):
+class Post(Schema):
     id: str
     uri: str | None
     text: str = Field(description="A stranger wrote it: show it as plain text.")
@@ -76,8 +87,14 @@ def list_opportunities(
     offset: PageStart = 0,
 ) -> Any:
     """Pending posts come best first, and the others newest first."""
-    ranked, total = desk.ranking.page(
-        profile_id, status, offset, limit, shelf=SHELVES.get(shelf), containing=search
+    ranked, total, _ = desk.inbox.find(
+        profile_id,
+        status,
+        shelf=SHELVES.get(shelf),
+        containing=search,
+        offset=offset,
+        limit=limit,
+        most_closed=-1,
     )
     posts = [each.to_json() | _shown(each.opportunity) for each in ranked]
     return {"opportunities": posts} | page_of(total, limit, offset)

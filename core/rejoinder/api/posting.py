@@ -20,9 +20,9 @@ from rejoinder.errors import (
     NotSent,
     PlatformError,
 )
-from rejoinder.records.deliveries import Delivery
-from rejoinder.records.drafts import Draft
-from rejoinder.sending import Choices
+from rejoinder.social.outbox import Choices
+from rejoinder.store.drafts import Draft
+from rejoinder.store.posts import Delivery
 
 router = APIRouter(tags=["Replies"])
 
@@ -77,7 +77,7 @@ def _approved(desk: Desk, draft_id: str, choices: Choices, if_match: str | None)
     try:
         approval = desk.outbox.prepare(draft.id, choices)
         require_match(if_match, approval.reply)
-        return desk.outbox.approve(approval, at_once=True)
+        return desk.outbox.approve(approval, choices, at_once=True)
     except BadConfiguration:
         raise
     except (ConstraintViolation, NotSent, InvalidInput) as error:

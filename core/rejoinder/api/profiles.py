@@ -4,26 +4,23 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from rejoinder.api.calls import ProfileId, TheDesk
+from rejoinder.api.calls import PlatformName, ProfileId, RequestBody, Text, TheDesk, Words
 from rejoinder.api.errors import documented
-from rejoinder.api.shapes import PlatformName, RequestBody, Text, Words
-from rejoinder.shapes import Shape
-from rejoinder.telemetry import Scope
-from rejoinder.telemetry.report import Headline
-from rejoinder.telemetry.scope import days_ago
-from rejoinder.text.limits import accept
+from rejoinder.schema import Schema
+from rejoinder.telemetry.report import Headline, Scope, days_ago
+from rejoinder.text.input import accept
 
 router = APIRouter(tags=["Profiles"])
 
 
-class ProfileShown(Shape):
+class ProfileShown(Schema):
     id: str
     name: str
     principles: str
     voice: str
 
 
-class Profiles(Shape):
+class Profiles(Schema):
     profiles: list[ProfileShown]
 
 

@@ -6,22 +6,19 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Response
 
-from rejoinder.api.calls import Debug, Offsets, TheDesk
+from rejoinder.api.calls import Debug, Offsets, RequestBody, Text, TheDesk, counted_in
 from rejoinder.api.errors import documented
-from rejoinder.api.shapes import RequestBody, Text, counted_in
 from rejoinder.debugging import Debuggable
-from rejoinder.errors import (
-    InvalidStatus,
-)
-from rejoinder.records.drafts import Draft, DraftMetadata, DraftStatus, Violation, etag_of
-from rejoinder.shapes import Shape
+from rejoinder.errors import InvalidStatus
+from rejoinder.schema import Schema
+from rejoinder.store.drafts import Draft, DraftMetadata, DraftStatus, Violation, etag_of
 
 IfMatch = Annotated[str | None, Header(description="The `etag` of the text as you read it.")]
 
 router = APIRouter(tags=["Replies"], responses=documented(404))
 
 
-class Identified(Shape):
+class Identified(Schema):
     response_id: str
     status: DraftStatus
 
@@ -50,7 +47,7 @@ class Listed(_Read):
     generated_at: datetime
 
 
-class Versions(Shape):
+class Versions(Schema):
     responses: list[Listed]
 
 

@@ -7,13 +7,12 @@ from fastapi import APIRouter
 from pydantic import Field, model_validator
 from starlette.concurrency import run_in_threadpool
 
-from rejoinder.api.calls import Debug, Limited, PageSize, ProfileId, TheDesk
+from rejoinder.api.calls import Debug, Limited, PageSize, ProfileId, RequestBody, TheDesk, Words
 from rejoinder.api.errors import MODEL_ROUTE, documented
-from rejoinder.api.shapes import RequestBody, Words
 from rejoinder.debugging import DebuggableOutcome
-from rejoinder.roundtable.modes import DEFAULT_MODE, ModeName
-from rejoinder.roundtable.service import DEFAULT_ROUNDS, MAX_FOCUS, MAX_ROUNDS
-from rejoinder.shapes import Shape
+from rejoinder.roundtable.roundtables import DEFAULT_ROUNDS, MAX_FOCUS, MAX_ROUNDS
+from rejoinder.roundtable.seats import DEFAULT_MODE, ModeName
+from rejoinder.schema import Schema
 
 Rounds = Annotated[int, Field(ge=1, le=MAX_ROUNDS)]
 Focus = Annotated[str, Field(max_length=MAX_FOCUS)]
@@ -41,14 +40,14 @@ class MoreRounds(RequestBody):
     focus: Focus | None = None
 
 
-class ListedRoundtable(Shape):
+class ListedRoundtable(Schema):
     id: str
     topic: str
     draft_id: str | None
     created_at: datetime
 
 
-class Roundtables(Shape):
+class Roundtables(Schema):
     roundtables: list[ListedRoundtable]
 
 

@@ -5,22 +5,35 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from rejoinder.api.calls import Debug, Limited, Offsets, PageSize, PageStart, ProfileId, TheDesk
+from rejoinder.api.calls import (
+    AnyCase,
+    Debug,
+    Limited,
+    Offsets,
+    Page,
+    PageSize,
+    PageStart,
+    ProfileId,
+    RequestBody,
+    TheDesk,
+    Words,
+    counted_in,
+    page_of,
+)
 from rejoinder.api.errors import EVERY_ROUTE, NestedError, documented, refusal_for
-from rejoinder.api.shapes import AnyCase, Page, RequestBody, Words, counted_in, page_of
 from rejoinder.debugging import Debuggable
+from rejoinder.drafting.suggestions import MAX_BATCH, MAX_OPTION
 from rejoinder.errors import RejoinderError
-from rejoinder.records.suggestions import (
+from rejoinder.schema import Schema
+from rejoinder.store.drafts import (
+    RewriteOptions,
     SuggestedChange,
     Suggestion,
     SuggestionMetadata,
     SuggestionType,
-    Wish,
 )
-from rejoinder.review.suggestions import MAX_BATCH, MAX_WISH
-from rejoinder.shapes import Shape
 
-Line = Annotated[str, Field(max_length=MAX_WISH)]
+Line = Annotated[str, Field(max_length=MAX_OPTION)]
 
 router = APIRouter(
     prefix="/suggestions",
@@ -29,7 +42,7 @@ router = APIRouter(
 )
 
 
-class Context(Shape):
+class Context(Schema):
     tone: Line | None = None
     audience: Line | None = None
     instruction: Line | None = None
@@ -41,8 +54,10 @@ class Asked(RequestBody):
     context: Context | None = None
 
     @property
-    def wish(self) -> Wish:
-        return Wish.of(self.type, **{name: text or "" for name, text in self.context or Context()})
+    def wish(self) -> RewriteOptions:
+        return RewriteOptions.of(
+            self.type, **{name: text or "" for name, text in self.context or Context()}
+        )
 
 
 class Batch(RequestBody):
@@ -64,7 +79,7 @@ class Suggested(Debuggable):
     metadata: SuggestionMetadata
 
 
-class BatchResults(Shape):
+class BatchResults(Schema):
     results: list[Suggested | NestedError]
 
 

@@ -4,12 +4,21 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from rejoinder.api.calls import Offsets, ProfileId, Slow, TheDesk
+from rejoinder.api.calls import (
+    Offsets,
+    PlatformName,
+    ProfileId,
+    RequestBody,
+    Slow,
+    Text,
+    TheDesk,
+    Words,
+    counted_in,
+)
 from rejoinder.api.errors import documented
-from rejoinder.api.shapes import PlatformName, RequestBody, Text, Words, counted_in
-from rejoinder.discipline import Check, check
 from rejoinder.errors import DownloadFailed, IndexUnavailable
-from rejoinder.notes import SearchResult
+from rejoinder.notes.records import SearchResult
+from rejoinder.rules.engine import Check, check
 from rejoinder.text.diff import Diff, diff
 
 router = APIRouter(tags=["Texts"])

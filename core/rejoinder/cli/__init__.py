@@ -2,23 +2,11 @@
 
 import click
 
-from rejoinder.cli import (
-    accounts,
-    data,
-    drafts,
-    inbox,
-    lab,
-    notes,
-    prompts,
-    roundtables,
-    rules,
-    send,
-    status,
-    suggestions,
-    text,
-    voice,
-)
+from rejoinder.cli import accounts, data, drafts, inbox, lab, notes, prompts, roundtables, voice
 from rejoinder.cli.call import Call, shared_options, use_utf8
+from rejoinder.cli.data import api_key, doctor, stats
+from rejoinder.cli.drafts import posted, retract, send
+from rejoinder.cli.texts import check, diff, rules, suggest, suggestions
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -34,7 +22,7 @@ def main(call: Call, port: int | None, no_browser: bool, host: str | None = None
     the REST API."""
     use_utf8()
     if click.get_current_context().invoked_subcommand is None:
-        from rejoinder.api.guard import refuse_beyond_loopback
+        from rejoinder.api.origin import refuse_beyond_loopback
         from rejoinder.cli.serve import serve
 
         refuse_beyond_loopback(host or "localhost")
@@ -46,15 +34,15 @@ for command in (
     accounts.accounts,
     inbox.inbox,
     drafts.draft,
-    send.send,
-    send.posted,
-    send.retract,
-    text.check,
-    text.diff,
-    rules.rules,
+    send,
+    posted,
+    retract,
+    check,
+    diff,
+    rules,
     voice.voice,
-    suggestions.suggest,
-    suggestions.suggestions,
+    suggest,
+    suggestions,
     roundtables.roundtable,
     roundtables.roundtables,
     roundtables.mcp,
@@ -63,8 +51,8 @@ for command in (
     data.profiles,
     data.export,
     data.import_,
-    status.stats,
-    status.doctor,
-    status.api_key,
+    stats,
+    doctor,
+    api_key,
 ):
     main.add_command(command)

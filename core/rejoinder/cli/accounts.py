@@ -10,7 +10,7 @@ import click
 from rejoinder.cli.call import Call, Result, shared_options, tell
 
 if TYPE_CHECKING:
-    from rejoinder.records.accounts import Account
+    from rejoinder.store.posts import Account
 
 SHOWN = {"id", "platform", "server", "handle", "error", "polled_at"}
 APPROVAL_SECONDS = 600
@@ -46,10 +46,9 @@ def bluesky(call: Call, handle: str, server: str) -> None:
 def mastodon(call: Call, url: str, no_browser: bool, token: bool) -> None:
     """By signing in, or with an access token on stdin."""
     at_terminal = sys.stdin.isatty()
-    pasted = _secret("Access token") if token or not (at_terminal or no_browser) else ""
-    if token or pasted.strip():
-        account = call.desk.accounts.add_mastodon(call.profile_id, url, pasted)
-    elif no_browser or (at_terminal and not _has_browser()):
+    if token or not (at_terminal or no_browser):
+        account = call.desk.accounts.add_mastodon(call.profile_id, url, _secret("Access token"))
+    elif no_browser or not _has_browser():
         account = _sign_in_by_code(call, url)
     else:
         account = _sign_in_by_browser(call, url)
@@ -92,7 +91,7 @@ def _has_browser() -> bool:
 
 
 def _sign_in_by_code(call: Call, server: str) -> "Account":
-    from rejoinder.platforms.mastodon_sign_in import SHOW_A_CODE
+    from rejoinder.social.mastodon import SHOW_A_CODE
 
     sign_in = call.desk.accounts.start_sign_in(call.profile_id, server, SHOW_A_CODE)
     tell(f"Approve Rejoinder at this address, and paste the code that it shows:\n{sign_in.url}")
@@ -104,7 +103,7 @@ def _sign_in_by_browser(call: Call, server: str) -> "Account":
     from urllib.parse import parse_qsl, urlsplit
 
     from rejoinder.errors import InvalidInput
-    from rejoinder.platforms.mastodon_sign_in import AGAIN
+    from rejoinder.social.mastodon import AGAIN
 
     answer: dict[str, str] = {}
     answered = threading.Event()

@@ -1,4 +1,4 @@
-"""What every command shares: --json, --profile, output, progress and errors."""
+"""What every command shares: --json, --profile, --batch, output, progress and errors."""
 
 import functools
 import io
@@ -7,15 +7,18 @@ import re
 import sys
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
+
+from rejoinder.errors import InvalidInput, RejoinderError
+from rejoinder.text.input import Row, read_rows
 
 if TYPE_CHECKING:
     from rejoinder.debugging import Debugging
     from rejoinder.desk import Desk
-    from rejoinder.prompts import Version
-    from rejoinder.records.profiles import Profile
+    from rejoinder.llm.prompt_versions import Version
+    from rejoinder.store.profiles import Profile
 
 # A stranger's text must not steer the terminal.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -25,6 +28,8 @@ Result = dict[str, Any]
 
 
 class Call:
+    """One run of a command: its desk, its profile and its output."""
+
     def __init__(self) -> None:
         self.as_json = False
         self.profile_name: str | None = None
@@ -42,9 +47,9 @@ class Call:
     @functools.cached_property
     def profile(self) -> "Profile":
         """Without the desk, which takes longer to import than `check` takes to run."""
-        from rejoinder.folders import data_folder
-        from rejoinder.records import Tables
+        from rejoinder.files import data_folder
         from rejoinder.store.database import FILE_NAME, Database
+        from rejoinder.store.tables import Tables
         from rejoinder.voice.profiles import Profiles
 
         return Profiles(Tables(Database(data_folder().resolve() / FILE_NAME))).find(
@@ -61,9 +66,9 @@ class Call:
 
     def prompt_version(self, wanted: str, model: str = "") -> "Version":
         """Where no prompt is named, it is the one that the model drafts with."""
-        from rejoinder.prompts.prompt import name_for
+        from rejoinder.llm.prompts import name_for
 
-        name = name_for("drafting", small_model=self.desk.models.named(model).small)
+        name = name_for("drafting", self.desk.models.named(model).profile)
         return self.desk.prompts.find(wanted, name)
 
     def warn_of_spending(self) -> None:
@@ -137,3 +142,48 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
             context.exit(1)
 
     return run
+
+
+MAX_BYTES = 50 * 2**20
+
+batch_option = click.option(
+    "--batch",
+    type=click.File("rb"),
+    help="A JSON Lines, JSON or CSV file of inputs, or - for stdin.",
+)
+
+
+def require_one(**choices: object) -> None:
+    if sum(value is not None for value in choices.values()) != 1:
+        names = [name if name.isupper() else f"--{name}" for name in choices]
+        raise click.UsageError(f"Give exactly one of {', '.join(names[:-1])} or {names[-1]}.")
+
+
+def run_batch(
+    file: BinaryIO,
+    handle: Callable[[Row], Result],
+    failing: Callable[[Result], bool] = lambda _: False,
+) -> None:
+    """A row that fails doesn't stop the rest, but makes the exit status 1."""
+    failed = False
+    for row in _rows(file):
+        try:
+            result = handle(row)
+        except RejoinderError as error:
+            result = {"error": str(error)}
+        failed = failed or "error" in result or failing(result)
+        print_json({"id": row.fields.get("id")} | result)
+    click.get_current_context().exit(int(failed))
+
+
+def _rows(file: BinaryIO) -> list[Row]:
+    from rejoinder.files import decode
+
+    data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise InvalidInput(f"The batch is over {MAX_BYTES // 2**20} MB.", "Split it up.")
+    try:
+        text = decode(data)
+    except ValueError as error:
+        raise InvalidInput(f"The batch can't be read: {error}.", "Save it as UTF-8.") from None
+    return read_rows(text, ("text", "original"))

@@ -4,15 +4,14 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from rejoinder.cli.batch import require_one
-from rejoinder.cli.call import Call, Result, shared_options, tell
-from rejoinder.cli.text import platform_option
+from rejoinder.cli.call import Call, Result, require_one, shared_options, tell
+from rejoinder.cli.texts import platform_option
 
 if TYPE_CHECKING:
-    from rejoinder.records.opportunities import OpportunityStatus, Shelf
+    from rejoinder.store.posts import InboxList, OpportunityStatus
 
 STATUSES = ("pending", "responded", "dismissed", "expired")
-SHELVES: dict[str | None, "Shelf"] = {"to-you": "to_you", "found": "found"}
+SHELVES: dict[str | None, "InboxList"] = {"to-you": "to_you", "found": "found"}
 
 
 @click.group()
@@ -56,8 +55,8 @@ def list_posts(call: Call, status: "OpportunityStatus", shelf: str | None, searc
 def add(call: Call, post: str | None, file: BinaryIO | None, platform: str | None) -> None:
     """Add a POST, as its link or its text, or a file of posts."""
     require_one(POST=post, file=file)
-    from rejoinder.inbox.files import MAX_BYTES
-    from rejoinder.platforms import DEFAULT_PLATFORM
+    from rejoinder.rules.platforms import DEFAULT_PLATFORM
+    from rejoinder.social.adding import MAX_BYTES
 
     sources, where = call.desk.sources, platform or DEFAULT_PLATFORM
     if not file:
@@ -158,7 +157,7 @@ def _rank(call: Call) -> None:
 def _draft_top(call: Call) -> list[Result]:
     from rejoinder.errors import RejoinderError
 
-    plan, results = call.desk.ahead.plan(call.profile_id, progress=call.progress), []
+    plan, results = call.desk.predrafter.plan(call.profile_id, progress=call.progress), []
     tell(plan.summary)
     for post in plan.posts:
         try:
@@ -172,11 +171,11 @@ def _draft_top(call: Call) -> list[Result]:
 def _list(
     call: Call,
     status: "OpportunityStatus" = "pending",
-    shelf: "Shelf | None" = None,
+    shelf: "InboxList | None" = None,
     search: str = "",
     extra: Result | None = None,
 ) -> None:
-    found = call.desk.ranking.listed(call.profile_id, status, shelf=shelf, containing=search)
+    found = call.desk.inbox.find(call.profile_id, status, shelf=shelf, containing=search).posts
     cards = [
         f"{post.id}  {', '.join(reasons)}\n  {' '.join(post.text.split())[:200]}"
         for post, _, reasons in found

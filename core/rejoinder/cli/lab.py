@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from rejoinder.cli.batch import require_one
-from rejoinder.cli.call import Call, shared_options, tell
+from rejoinder.cli.call import Call, require_one, shared_options, tell
 
 if TYPE_CHECKING:
     from rejoinder.lab.records import Experiment
     from rejoinder.lab.results import Results
-    from rejoinder.lab.sources import Kind
+    from rejoinder.lab.sets import Kind
 
 KINDS = ("dismissed", "edited", "violating", "any")
 
@@ -161,7 +160,7 @@ def sets(call: Call, from_history: str | None, kinds: tuple["Kind", ...]) -> Non
 
 
 def _set_id(call: Call, cases: BinaryIO | None, name: str | None, *, fresh: bool = False) -> str:
-    from rejoinder.inbox.files import MAX_BYTES
+    from rejoinder.social.adding import MAX_BYTES
 
     sets = call.desk.lab.sets
     if cases is None:
@@ -195,8 +194,8 @@ def _report(call: Call, results: "Results", limit: float | None = None) -> None:
 
 
 def _described(results: "Results") -> str:
-    from rejoinder.cli.text import describe_diff
-    from rejoinder.prompts.versions import differences
+    from rejoinder.cli.texts import describe_diff
+    from rejoinder.llm.prompt_versions import differences
 
     experiment = results.experiment
     lines = [f"Run {experiment.id}: {experiment.title}"]

@@ -4,11 +4,18 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from rejoinder.cli.batch import batch_option, require_one, run_batch
-from rejoinder.cli.call import Call, Result, shared_options, tell
+from rejoinder.cli.call import (
+    Call,
+    Result,
+    batch_option,
+    require_one,
+    run_batch,
+    shared_options,
+    tell,
+)
 
 if TYPE_CHECKING:
-    from rejoinder.notes import SyncReport
+    from rejoinder.notes.records import SyncReport
 
 
 @click.group()

@@ -7,7 +7,7 @@ import click
 from rejoinder.cli.call import Call, Result, shared_options
 
 if TYPE_CHECKING:
-    from rejoinder.prompts import Version
+    from rejoinder.llm.prompt_versions import Version
 
 version_argument = click.argument("version", default="active")
 
@@ -23,7 +23,7 @@ def prompts(call: Call) -> None:
 @shared_options
 def list_versions(call: Call) -> None:
     """List every version. A star marks those in use."""
-    from rejoinder.prompts.versions import NAMES
+    from rejoinder.llm.prompt_versions import NAMES
 
     found = [_about(call, version) for name in NAMES for version in call.desk.prompts.all(name)]
     call.show({"versions": found}, lambda _: "\n".join(map(_line, found)))
@@ -34,7 +34,7 @@ def list_versions(call: Call) -> None:
 @shared_options
 def show(call: Call, version: str) -> None:
     """Print a version as TOML, to edit and save."""
-    from rejoinder.prompts.layers import as_file
+    from rejoinder.llm.prompt_editing import as_file
 
     found = call.prompt_version(version)
     call.show(_about(call, found) | {"toml": as_file(found.prompt)}, lambda shown: shown["toml"])
@@ -49,7 +49,7 @@ def save(call: Call, file: BinaryIO, parent: str, note: str) -> None:
     """Save the TOML in FILE as a new version, without activating it."""
     from rejoinder.errors import InvalidInput
     from rejoinder.files import decode
-    from rejoinder.prompts.layers import MAX_FILE, from_file
+    from rejoinder.llm.prompt_editing import MAX_FILE, from_file
 
     base = call.prompt_version(parent)
     try:

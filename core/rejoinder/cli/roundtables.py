@@ -2,8 +2,7 @@
 
 import click
 
-from rejoinder.cli.batch import require_one
-from rejoinder.cli.call import Call, Result, debug_options, shared_options, tell
+from rejoinder.cli.call import Call, Result, debug_options, require_one, shared_options, tell
 
 focus_option = click.option("--focus", help="A question for the seats to answer in particular.")
 
@@ -84,7 +83,7 @@ def continue_roundtable(call: Call, table_id: str, rounds: int, focus: str | Non
 @shared_options
 def mcp(call: Call) -> None:
     """Serve drafting, notes and roundtables to an MCP client, over stdio. No tool sends."""
-    from rejoinder.mcp import server_for
+    from rejoinder.mcp.server import server_for
 
     server_for(call.desk, call.profile_id).run("stdio")
 

@@ -1,5 +1,6 @@
 """Starts the dashboard, on loopback only."""
 
+import atexit
 import os
 import runpy
 import socket
@@ -10,13 +11,14 @@ import webbrowser
 from pathlib import Path
 
 import rejoinder
-from rejoinder.api.login import link
+from rejoinder.api.auth import link
 from rejoinder.cli.call import Call
 from rejoinder.errors import InvalidInput
-from rejoinder.files import write_atomically
-from rejoinder.settings import Configuration, data_folder
+from rejoinder.files import data_folder, write_atomically
+from rejoinder.settings import Configuration
 
 ADDRESS = "127.0.0.1"
+OPENING_SECONDS = 120
 USUAL_PORTS = range(8501, 8601)
 
 
@@ -51,7 +53,10 @@ def serve(call: Call, port: int | None, *, open_browser: bool) -> None:
 
 def _open(address: str, port: int) -> None:
     """Through a private file, because every account can read a browser's command line."""
-    page = data_folder().resolve() / "open.html"
+    # A browser that is installed as a snap can't read hidden folders.
+    folder = Path.home() if Path("/snap/bin").is_dir() else data_folder().resolve()
+    page = folder / "open-rejoinder.html"
+    atexit.register(page.unlink, missing_ok=True)
     write_atomically(page, f'<meta http-equiv="refresh" content="0;url={address}">'.encode())
     while True:
         try:
@@ -60,6 +65,8 @@ def _open(address: str, port: int) -> None:
         except OSError:
             time.sleep(0.1)
     webbrowser.open(page.as_uri())
+    time.sleep(OPENING_SECONDS)
+    page.unlink(missing_ok=True)
 
 
 def _app_file() -> Path:

@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from rejoinder.cli.batch import require_one
-from rejoinder.cli.call import Call, shared_options
+from rejoinder.cli.call import Call, require_one, shared_options
 
 if TYPE_CHECKING:
-    from rejoinder.records.profiles import Lesson
+    from rejoinder.store.profiles import Lesson
 
 
 @click.group()
@@ -22,7 +21,7 @@ def voice(call: Call) -> None:
 @shared_options
 def import_replies(call: Call, file: BinaryIO) -> None:
     """Add replies that you wrote, from a CSV, JSON or text FILE, or - for stdin."""
-    from rejoinder.voice.importing import MAX_BYTES, replies_in_file
+    from rejoinder.voice.replies import MAX_BYTES, replies_in_file
 
     texts = replies_in_file(getattr(file, "name", "The input"), file.read(MAX_BYTES + 1))
     imported = call.desk.replies.add(call.profile_id, texts, call.progress)
@@ -74,7 +73,7 @@ def preview(
 ) -> None:
     """Answer POST in the old voice and in the new. Nothing is changed."""
     require_one(proposal=proposal, voice=description)
-    from rejoinder.voice.previews import Trial
+    from rejoinder.voice.lessons import Trial
 
     trial = Trial(post=post, lesson_id=proposal or "", voice=description or "", point=point)
     both = call.desk.previews.write(call.profile_id, trial, call.progress)

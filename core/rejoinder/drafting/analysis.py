@@ -1,19 +1,20 @@
-"""What a post is about, and what its author wants."""
+"""What a post is about, what its author wants, and how its argument runs."""
 
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from rejoinder.drafting.context import NO_CONTEXT, Context
-from rejoinder.models import Model
-from rejoinder.models.recorder import Recorder
+from rejoinder.llm.backend import ModelProfile
+from rejoinder.llm.models import Model
+from rejoinder.llm.prompts import Prompt, prompt_for
+from rejoinder.llm.spending import Recorder
 from rejoinder.progress import Progress
-from rejoinder.prompts import Prompt, prompt_for
-from rejoinder.records.opportunities import ASKING, NO_QUESTION, Analysis, Intent, Opportunity
-from rejoinder.records.requests import Request
-from rejoinder.shapes import Shape
+from rejoinder.rules.brief import NO_CONTEXT, Context
+from rejoinder.schema import Schema
+from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis, Argument, Intent, Opportunity
+from rejoinder.store.runs import Request
 from rejoinder.text.spans import sentences
-from rejoinder.text.terms import content_words
+from rejoinder.text.words import content_words
 
 MIN_KEYWORDS, MAX_KEYWORDS = 3, 5
 MAX_QUESTION = 300
@@ -24,7 +25,9 @@ def _asked(**bounds: Any) -> Any:
     return Field(json_schema_extra=bounds)
 
 
-class PostLabels(Shape):
+class PostLabels(Schema):
+    """A post's intent, topic, keywords and field."""
+
     intent: Annotated[Intent, BeforeValidator(lambda value: str(value).strip().lower())]
     main_topic: Annotated[str, _asked(maxLength=60)]
     keywords: Annotated[
@@ -35,13 +38,15 @@ class PostLabels(Shape):
 
 
 class PostAnalysis(PostLabels):
+    """A post's labels, and the question that it asks."""
+
     question: str
 
 
-def request_for(post: str, context: Context, prompt: Prompt, *, small_model: bool) -> Request:
+def request_for(post: str, context: Context, prompt: Prompt, model: ModelProfile) -> Request:
     return prompt.request(
         {"approach": "thread" if context.thread else None},
-        {"post": post, **context.for_prompt(small_model=small_model)},
+        {"post": post, **context.for_prompt(model)},
     ).showing(context.pictures)
 
 
@@ -53,17 +58,21 @@ def analyse(
     context: Context = NO_CONTEXT,
     prompt: Prompt | None = None,
 ) -> Analysis:
-    prompt = prompt or prompt_for("analysis", small_model=model.small)
-    request = request_for(post, context, prompt, small_model=model.small)
+    prompt = prompt or prompt_for("analysis", model.profile)
+    request = request_for(post, context, prompt, model.profile)
     with recorder.step(
         "analysis", model=model.name, promptVersion=prompt.version, request=request.to_json()
     ) as details:
-        shape = PostLabels if model.small and not context.thread else PostAnalysis
+        shape = PostLabels if model.profile.short_prompts and not context.thread else PostAnalysis
         proposed, completion = model.extract(request, shape, progress)
         recorder.charge(completion, details)
     if isinstance(proposed, PostAnalysis):
         intent, question = proposed.intent, proposed.question.strip()
-        if model.small and intent == "question" and question.lower() == NO_QUESTION:
+        if (
+            not model.profile.discerning
+            and intent == "question"
+            and question.lower() == NO_QUESTION
+        ):
             question = f"{proposed.main_topic.strip()}: {_read_from_post(post, intent)[1]}"
     else:  # a small model takes seconds to copy the question out, and often drops it
         intent, question = _read_from_post(post, proposed.intent)
@@ -103,3 +112,15 @@ def queries(post: Opportunity, analysis: Analysis, disputed: str = "") -> list[s
     found = " ".join(filter(None, (question, labels, post.point)))
     wanted = (disputed,) if disputed else (post.searchable, post.with_thread)
     return list(dict.fromkeys(filter(None, (*wanted, found))))
+
+
+NOTHING = ("none", "n/a", "not stated", "not given", "null")
+
+
+def set_out(post: str, model: Model, progress: Progress) -> Argument:
+    request = prompt_for("argument", model.profile).request({}, {"post": post})
+    proposed, _ = model.extract(request, Argument, progress)
+    parts = {name: " ".join(text.split()) for name, text in proposed}
+    return Argument(
+        **{name: "" if text.lower().strip(".") in NOTHING else text for name, text in parts.items()}
+    )

@@ -9,8 +9,16 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BeforeValidator
 from rapidfuzz import fuzz
 
-from rejoinder.drafting.brief import MUCH_DOUBT, SOME_DOUBT, Brief, as_notes, briefly
-from rejoinder.drafting.sentence_kinds import (
+from rejoinder.errors import CapReached, ModelError
+from rejoinder.llm.encoders import CLAIMS
+from rejoinder.llm.models import Model
+from rejoinder.llm.prompts import built_in
+from rejoinder.llm.spending import Recorder
+from rejoinder.notes.records import Hit
+from rejoinder.notes.search import excerpts
+from rejoinder.progress import Progress
+from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, Outcome, Verdict, as_notes, briefly
+from rejoinder.rules.sentences import (
     NAMES_HELP,
     REMARKS,
     URGES_HELP,
@@ -18,19 +26,10 @@ from rejoinder.drafting.sentence_kinds import (
     is_personal,
     statement_in,
 )
-from rejoinder.errors import CapReached, ModelError
-from rejoinder.models import Model
-from rejoinder.models.recorder import Recorder
-from rejoinder.notes import Hit, entailment
-from rejoinder.notes.excerpts import excerpts
-from rejoinder.progress import Progress
-from rejoinder.prompts import prompt_for
-from rejoinder.records.drafts import Basis, Citation, Support
-from rejoinder.shapes import Shape
-from rejoinder.text.language import ENGLISH
-from rejoinder.text.patterns import lazy_pattern
-from rejoinder.text.spans import Span, sentences
-from rejoinder.text.terms import terms
+from rejoinder.schema import Schema
+from rejoinder.store.drafts import Basis, Citation, Support
+from rejoinder.text.spans import Span, lazy_pattern, sentences
+from rejoinder.text.words import ENGLISH, terms
 
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
@@ -46,18 +45,11 @@ WARNS = lazy_pattern(r"(?i)\b(?:never|don['’]t|do not|avoid|deprecated|removed
 PREMISE_CHARACTERS = 700
 NEW_TERMS = 3  # a claim that the evidence doesn't bear out, with fewer, may only be a paraphrase
 
-Outcome = Literal["supported", "no claim", "unsure", "unsupported", "contradicted", "borrowed"]
 
 logger = logging.getLogger(__name__)
 
 
-class Verdict(NamedTuple):
-    outcome: Outcome
-    bases: Sequence[Basis] = ()  # the words that decide it
-    judged: bool = False  # by a large model
-
-
-class _Judged(Shape):
+class _Judged(Schema):
     number: int
     quotes: list[str]
     verdict: Annotated[
@@ -66,7 +58,9 @@ class _Judged(Shape):
     ]
 
 
-class Judgement(Shape):
+class Judgement(Schema):
+    """A verdict on each sentence of a reply."""
+
     sentences: list[_Judged]
 
 
@@ -87,7 +81,7 @@ class _Piece(NamedTuple):
 
 @dataclass
 class Checker:
-    """Remembers its verdicts, so a sentence that comes again costs nothing."""
+    """Checks a reply's claims against its evidence. A sentence that comes again costs nothing."""
 
     brief: Brief
     judge: Model | None
@@ -179,7 +173,7 @@ class Checker:
         """Alone, "Yes, you can" says nothing that the notes could deny."""
         if self._is_small_answer and YES_OR_NO.match(opening) and self._can_read():
             premise = " ".join(briefly(self.brief.passages))
-            (odds,) = entailment.CLAIMS.read([(premise, f"{self.brief.question} {opening}")])
+            (odds,) = CLAIMS.read([(premise, f"{self.brief.question} {opening}")])
             if odds.contradicts >= SURELY_CONTRADICTS:
                 self.verdicts[opening] = Verdict("contradicted")
 
@@ -198,7 +192,7 @@ class Checker:
 
     def cited(self, text: str) -> list[Hit]:
         """A small model's few passages; of a large one's many, those that the reply rests on."""
-        if self.brief.small_model:
+        if self.brief.model.reads_first:
             return self.brief.evidence
         used: set[str | None] = set()
         for sentence in (span.of(text) for span in sentences(text)):
@@ -209,9 +203,9 @@ class Checker:
 
     def _judged(self, judge: Model, said: list[str]) -> dict[str, Verdict]:
         brief = self.brief
-        request = prompt_for("claims", small_model=False).request(
+        request = built_in("claims").request(
             {"own": brief.own_words},
-            {"post": brief.post, "sentences": said, **brief.context.for_prompt(small_model=False)},
+            {"post": brief.post, "sentences": said, **brief.context.for_prompt(judge.profile)},
         )
         notes = as_notes(brief.notes or brief.passages)
         request = request.model_copy(update={"notes": notes}).showing(brief.context.pictures)
@@ -257,9 +251,7 @@ class Checker:
             return verdicts
         premises = {sentence: self._premise(claim) for sentence, claim in claims.items()}
         pairs = [(self._as_text(premises[each]), claim) for each, claim in claims.items()]
-        for (sentence, claim), odds in zip(
-            claims.items(), entailment.CLAIMS.read(pairs), strict=True
-        ):
+        for (sentence, claim), odds in zip(claims.items(), CLAIMS.read(pairs), strict=True):
             bases = self._bases(claim, premises[sentence])
             if _only_gives_code(claim) and not WARNS.search(self._words_of(bases)):
                 sure = odds.entails >= self.least_entailment and bases
@@ -289,7 +281,7 @@ class Checker:
     def _can_read(self) -> bool:
         """The small model never stands in for a judge that failed."""
         if not self._compares_words:
-            self.by_words_only = not entailment.CLAIMS.available(self.progress)
+            self.by_words_only = not CLAIMS.available(self.progress)
         return not self._compares_words
 
     def _premise(self, claim: str) -> list[_Piece]:

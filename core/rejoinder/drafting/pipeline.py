@@ -1,37 +1,35 @@
 """One draft, from post to stored text: analyse, search, read, write, check, save."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import get_args
 
-from rejoinder.discipline import CareClassifier
-from rejoinder.drafting.analysis import analyse, queries
-from rejoinder.drafting.argument import set_out
-from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.briefing import UNANALYSED, Briefing
+from rejoinder.drafting.analysis import analyse, queries, set_out
 from rejoinder.drafting.claims import Checker
-from rejoinder.drafting.context import Context
+from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
 from rejoinder.drafting.reading import WORDS, read
-from rejoinder.drafting.results import generation_of, metadata_of, trace_of
-from rejoinder.drafting.writer import Writer
+from rejoinder.drafting.writer import Reply, Writer
 from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError, RejoinderError
-from rejoinder.models import Model, Models
-from rejoinder.models.interface import OnText
-from rejoinder.models.recorder import Recorder
-from rejoinder.notes import Hit, Notes, entailment
-from rejoinder.notes.embedder import Embedder
-from rejoinder.platforms.accounts import Accounts
+from rejoinder.llm.backend import OnText
+from rejoinder.llm.encoders import CLAIMS, Embedder
+from rejoinder.llm.models import Model, Models
+from rejoinder.llm.prompt_versions import Prompts
+from rejoinder.llm.prompts import Prompt, mentions_marker, prompt_for
+from rejoinder.llm.spending import Recorder
+from rejoinder.notes.library import Notes
+from rejoinder.notes.records import Hit
 from rejoinder.progress import Progress, prefixed, unreported
-from rejoinder.prompts import Prompt, Prompts, mentions_marker, prompt_for
-from rejoinder.records import Tables
-from rejoinder.records.drafts import UNSTEERED, Angle, Draft, Steer
-from rejoinder.records.opportunities import ASKING, Argument, Opportunity
-from rejoinder.records.profiles import Profile
-from rejoinder.records.traces import CANCELLED, FAILURE, Step
+from rejoinder.rules.brief import Brief, Context
+from rejoinder.rules.care import CareClassifier
+from rejoinder.schema import new_id
 from rejoinder.settings import Configuration
-from rejoinder.shapes import new_id
-from rejoinder.text.limits import accept
+from rejoinder.store.drafts import PLAIN_DRAFT, Angle, Citation, Draft, DraftMetadata, DraftOptions
+from rejoinder.store.posts import ASKING, Argument, Opportunity
+from rejoinder.store.profiles import Profile
+from rejoinder.store.runs import CANCELLED, FAILURE, Generation, Step, Trace
+from rejoinder.store.tables import Tables
+from rejoinder.text.input import accept
 
 ANGLES: tuple[Angle, ...] = get_args(Angle)
 
@@ -39,24 +37,27 @@ logger = logging.getLogger(__name__)
 
 
 class Drafting:
+    """Writes drafts. `draft` is the whole way from a post to stored text."""
+
     def __init__(
         self,
         tables: Tables,
         configuration: Configuration,
         models: Models,
         notes: Notes,
-        accounts: Accounts,
+        prompts: Prompts,
+        pictures_of: Callable[[Opportunity], list[str]],
     ) -> None:
         self._tables, self._configuration = tables, configuration
-        self._models, self._notes, self._accounts = models, notes, accounts
-        self._prompts = Prompts(tables.database)
+        self._models, self._notes, self._pictures_of = models, notes, pictures_of
+        self._prompts = prompts
         self.care = CareClassifier(Embedder(), configuration)
 
     def draft(
         self,
         opportunity_id: str,
         *,
-        steer: Steer = UNSTEERED,
+        steer: DraftOptions = PLAIN_DRAFT,
         on_text: OnText = lambda so_far: None,
         progress: Progress = unreported,
     ) -> Draft:
@@ -100,7 +101,7 @@ class Drafting:
         variant_set, written, failures = new_id(), [], []
         for number, angle in enumerate(ANGLES, 1):
             numbered = prefixed(progress, f"Variant {number} of {len(ANGLES)}: ")
-            steer = Steer(angle=angle, variant_set=variant_set)
+            steer = DraftOptions(angle=angle, variant_set=variant_set)
             try:
                 draft = self.draft(opportunity_id, steer=steer, on_text=on_text, progress=numbered)
                 written.append(draft)
@@ -122,7 +123,7 @@ class Drafting:
             try:
                 trial = self._analysed(trial, recorder, numbered)
                 written.append(
-                    self._compose(trial, profile, UNSTEERED, model, recorder, _unshown, numbered)
+                    self._compose(trial, profile, PLAIN_DRAFT, model, recorder, _unshown, numbered)
                 )
             finally:
                 self._record(trial, model, recorder)
@@ -131,10 +132,10 @@ class Drafting:
     def download_checker(self, progress: Progress = unreported) -> None:
         """Ahead of the first draft from notes, which would otherwise do it."""
         self._notes.reranked([], [""], progress)
-        if self._models.drafting().small:
+        if self._models.drafting().profile.reads_first:
             WORDS.embed([], progress)
             if self._configuration.load().min_entailment:
-                entailment.CLAIMS.load(progress)
+                CLAIMS.load(progress)
 
     def warm_up(self) -> None:
         """Load what the first draft would wait for, but download nothing. The embedded model
@@ -161,13 +162,13 @@ class Drafting:
         self,
         opportunity: Opportunity,
         profile: Profile,
-        steer: Steer,
+        steer: DraftOptions,
         model: Model,
         recorder: Recorder,
         on_text: OnText,
         progress: Progress,
     ) -> Draft:
-        prompt, split = self._prompts.for_post(opportunity.id, small_model=model.small)
+        prompt, split = self._prompts.for_post(opportunity.id, model.profile)
         recorder.prompt_version = prompt.version
         if split and not self._tables.generations.count(opportunity_id=opportunity.id):
             recorder.split = split  # a post counts once, however often it is drafted
@@ -175,7 +176,11 @@ class Drafting:
         if marked := mentions_marker("\n".join((opportunity.text, *context.texts))):
             logger.warning("The post %s contains the prompt's boundary marker.", opportunity.id)
         opportunity, brief = self._briefed(opportunity, profile, steer, model, recorder, progress)
-        if steer.template and model.small and brief.approach in ("ask", "acknowledge"):
+        if (
+            steer.template
+            and not model.profile.discerning
+            and brief.approach in ("ask", "acknowledge")
+        ):
             raise InvalidInput(
                 "No note can fill the template in, and this model would make something up.",
                 "Give your point and draft again, or fill it in yourself.",
@@ -208,7 +213,7 @@ class Drafting:
         self,
         post: Opportunity,
         profile: Profile,
-        steer: Steer,
+        steer: DraftOptions,
         model: Model,
         recorder: Recorder,
         progress: Progress,
@@ -218,7 +223,7 @@ class Drafting:
         pictures = self._pictures(post, model)
         analyst = self._models.analysis()
         reading_will_do = (
-            model.small
+            model.profile.reads_first
             and analyst.name == model.name
             and not self._analysis_prompt(analyst)[1]
             and care != "emergency"
@@ -226,7 +231,7 @@ class Drafting:
         )
         if not reading_will_do:
             post = self._analysed(post, recorder, progress, pictures)
-        briefing = Briefing(
+        briefing = EvidenceGatherer(
             post,
             post.analysis or UNANALYSED,
             care,
@@ -244,8 +249,8 @@ class Drafting:
                 whole = briefing.whole_notes(model)
                 details |= {"hits": [hit.to_json() for hit in passages], "whole": len(whole)}
                 recorder.note_paths += [hit.source for hit in (*passages, *whole)]
-        brief = briefing.brief(profile, passages, self._tables, small_model=model.small)
-        if not (model.small and passages):
+        brief = briefing.brief(profile, passages, self._tables, model.profile)
+        if not (model.profile.reads_first and passages):
             post = self._analysed(post, recorder, progress)
             assert post.analysis
             return post, replace(brief, notes=whole, analysis=post.analysis)
@@ -260,7 +265,7 @@ class Drafting:
     def _pictures(self, post: Opportunity, model: Model) -> tuple[str, ...]:
         """The caller has cleared the model for the post, which covers its pictures too."""
         seen = post.post and post.post.pictures and model.capacity().pictures
-        return tuple(self._accounts.pictures(post)) if seen else ()
+        return tuple(self._pictures_of(post)) if seen else ()
 
     def _beside_earlier(self, brief: Brief, post: Opportunity, model: Model) -> Brief:
         earlier, steer = self._tables.drafts.find(opportunity_id=post.id), brief.steer
@@ -311,8 +316,8 @@ class Drafting:
 
     def _analysis_prompt(self, model: Model) -> tuple[Prompt, str]:
         """With its version if it is the user's: an upgrade is no reason to analyse again."""
-        prompt = self._prompts.active("analysis", small_model=model.small)
-        built_in = prompt_for("analysis", small_model=model.small)
+        prompt = self._prompts.active("analysis", model.profile)
+        built_in = prompt_for("analysis", model.profile)
         return prompt, "" if prompt == built_in else prompt.version
 
     def _remember(self, opportunity: Opportunity, **fields: object) -> Opportunity:
@@ -340,5 +345,91 @@ def _unshown(so_far: str) -> None:
     pass
 
 
-def _request_of(model: str | None, point: str, steer: Steer) -> tuple[str | None, ...]:
+def _request_of(model: str | None, point: str, steer: DraftOptions) -> tuple[str | None, ...]:
     return model, point, steer.angle, steer.template, steer.part
+
+
+def metadata_of(
+    reply: Reply,
+    opportunity: Opportunity,
+    model: Model,
+    checker: Checker,
+    *,
+    notes_incomplete: bool,
+    marker_in_post: bool,
+) -> DraftMetadata:
+    brief, recorder = reply.brief, checker.recorder
+    cited = checker.cited(reply.text) if brief.coverage != "none" else []
+    recorder.note_paths += [hit.source for hit in cited]
+    return DraftMetadata(
+        constraints=brief.constraints,
+        violations=reply.violations,
+        model=model.name,
+        analysis_model=opportunity.analysis_model,
+        prompt_version=recorder.prompt_version,
+        analysis_keywords=brief.analysis.keywords,
+        **brief.analysis.model_dump(exclude={"keywords"}, by_alias=False),
+        needs_reply=brief.needs_reply,
+        point=brief.point,
+        care=brief.care,
+        steer=brief.steer,
+        coverage=brief.coverage,
+        missing=brief.missing if brief.coverage == "partial" else "",
+        citations=[Citation.model_validate(dict(hit)) for hit in cited],
+        support=checker.support(reply.text) if cited or brief.point else [],
+        checked_by_words_only=checker.by_words_only,
+        pictures_unread=brief.context.pictures_unread,
+        style_examples=len(brief.style),
+        kb_chunks_used=len(cited),
+        drawn_from_notes=bool(cited),
+        notes_incomplete=notes_incomplete,
+        boundary_marker_in_post=marker_in_post,
+        used_principles=bool(brief.profile.principles.strip()),
+        used_voice=bool(brief.profile.voice.strip()),
+        reasks=len(recorder.violations[1:]),
+        shortened=reply.shortened,
+        analysis_time_ms=recorder.milliseconds["analysis"] + recorder.milliseconds["reading"],
+        response_time_ms=recorder.milliseconds["writing"] + recorder.milliseconds["rewriting"],
+        generation_time_ms=recorder.elapsed,
+        tokens=recorder.tokens,
+        cost=recorder.cost,
+        trace_id=recorder.id,
+    )
+
+
+def generation_of(
+    opportunity: Opportunity,
+    model: Model,
+    recorder: Recorder,
+    draft: Draft | None,
+    error: str | None,
+) -> Generation:
+    unfit = recorder.violations[-1] if error == ConstraintViolation.__name__ else None
+    return Generation(
+        id=recorder.id,
+        profile_id=opportunity.profile_id,
+        opportunity_id=opportunity.id,
+        platform=opportunity.platform,
+        example=opportunity.example,
+        model=model.name,
+        prompt_version=recorder.prompt_version,
+        split=recorder.split,
+        draft_id=draft.id if draft else None,
+        remaining=draft.metadata.violations if draft else unfit,
+        error=error,
+        coverage=draft.metadata.coverage if draft and draft.metadata.intent in ASKING else None,
+        violations=recorder.violations,
+        stage_milliseconds=recorder.milliseconds,
+        tokens=recorder.tokens,
+        cost=recorder.cost,
+    )
+
+
+def trace_of(opportunity: Opportunity, recorder: Recorder) -> Trace:
+    return Trace(
+        id=recorder.id,
+        profile_id=opportunity.profile_id,
+        opportunity_id=opportunity.id,
+        note_paths=list(dict.fromkeys(recorder.note_paths)),
+        steps=recorder.steps,
+    )

@@ -10,21 +10,18 @@ from dataclasses import replace
 import regex
 
 from rejoinder.drafting.analysis import PostLabels, keywords_for
-from rejoinder.drafting.brief import MUCH_DOUBT, SOME_DOUBT, Brief, briefly
 from rejoinder.errors import ModelError
-from rejoinder.models import Model
-from rejoinder.models.recorder import Recorder
-from rejoinder.notes import Hit
-from rejoinder.notes.embedder import Embedder
-from rejoinder.notes.encoders import encoder_for
+from rejoinder.llm.encoders import Embedder, encoder_for
+from rejoinder.llm.models import Model
+from rejoinder.llm.prompts import built_in
+from rejoinder.llm.spending import Recorder
+from rejoinder.notes.records import Hit
 from rejoinder.notes.search import RERANKER
 from rejoinder.progress import Progress
-from rejoinder.prompts import prompt_for
-from rejoinder.records.opportunities import ASKING, NO_QUESTION, Analysis
-from rejoinder.text.language import ENGLISH
-from rejoinder.text.patterns import lazy_pattern
-from rejoinder.text.spans import sentences, without_addresses
-from rejoinder.text.terms import content_words, terms
+from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, briefly
+from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis
+from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
+from rejoinder.text.words import ENGLISH, content_words, terms
 
 READING = lazy_pattern(
     r"""ask:[ ]*(?P<question>.*)\s+ (?:best[ ]lines?:(?P<lines>.*)\s+)?
@@ -51,8 +48,8 @@ def read(
     """With only the excerpts that answer. A brief with no analysis gets one. `nearest` finds the
     excerpts for a question, best first."""
     progress("Reading the post and your notes")
-    post = {"post": brief.disputed or brief.post, **brief.context.for_prompt(small_model=True)}
-    prompt = prompt_for("reading", small_model=False)
+    post = {"post": brief.disputed or brief.post, **brief.context.for_prompt(model.profile)}
+    prompt = built_in("reading")
     request = prompt.request({}, {"passages": briefly(brief.passages), **post})
     with recorder.step("reading", model=model.name, request=request.to_json()) as details:
         request = request.model_copy(update={"with_chances": True})
@@ -62,6 +59,8 @@ def read(
             error = ModelError(
                 f"{model.title} didn't answer in the form asked for.",
                 "Try again, or choose another model in Settings.",
+                retryable=True,
+                in_settings=True,
             )
             error.in_analysis = True
             raise error

@@ -1,37 +1,34 @@
 """Has the model write, and holds what it wrote to the rules."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import cast
 
 import regex
 
-from rejoinder import discipline
-from rejoinder.discipline.length import OVERLONG, TOO_LONG
-from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.claims import Checker, Verdict
-from rejoinder.drafting.fitness import (
+from rejoinder.drafting.claims import Checker
+from rejoinder.errors import ConstraintViolation
+from rejoinder.llm.backend import Completion, OnText
+from rejoinder.llm.models import Model
+from rejoinder.llm.prompts import Prompt
+from rejoinder.progress import Progress
+from rejoinder.rules import engine
+from rejoinder.rules.brief import Brief
+from rejoinder.rules.length import OVERLONG, TOO_LONG, cut_to_fit
+from rejoinder.rules.relevance import (
+    CUT_OFF,
     ECHO,
     EMERGENCY,
+    EMPTY,
     FRAGMENT,
     LOOP,
     LOST_POINT,
     SAME_VARIANT,
-    misfits,
+    violations_in,
 )
-from rejoinder.drafting.support import FAMILY
-from rejoinder.errors import ConstraintViolation
-from rejoinder.models import Completion, Model
-from rejoinder.models.interface import OnText
-from rejoinder.progress import Progress
-from rejoinder.prompts import Prompt
-from rejoinder.records.drafts import Coverage, Violation
-from rejoinder.records.opportunities import ASKING
-from rejoinder.text.patterns import lazy_pattern
-from rejoinder.text.spans import sentences
+from rejoinder.rules.support import FAMILY
+from rejoinder.store.drafts import Coverage, Violation
+from rejoinder.text.spans import lazy_pattern, sentences
 
-CUT_OFF = "length.cut_off"
-EMPTY = "length.empty"
 NEVER_OFFERED = (EMPTY, ECHO, FRAGMENT, LOOP, SAME_VARIANT, EMERGENCY)
 LABEL = lazy_pattern(r"\A(?:(?:my )?(?:reply|response|answer|draft):\s+|> ?)", regex.IGNORECASE)
 COVERAGE_LINE = lazy_pattern(
@@ -40,8 +37,6 @@ COVERAGE_LINE = lazy_pattern(
     regex.IGNORECASE | regex.VERBOSE | regex.MULTILINE,
 )
 IN_QUOTES = lazy_pattern(r'["“]([^"“”]+)["”]')
-SUBSTANCE = lazy_pattern(r"[\w\p{Extended_Pictographic}]")
-FILE_NAME = lazy_pattern(r"[\w-]+\.\w+")
 MAX_MISSING = 160
 
 
@@ -56,11 +51,13 @@ class Reply:
 
     @property
     def faults(self) -> list[Violation]:
-        return discipline.enforced(self.violations)
+        return engine.enforced(self.violations)
 
 
 @dataclass
 class Writer:
+    """Has a model write one reply, and asks again while it breaks a rule."""
+
     brief: Brief
     model: Model
     prompt: Prompt
@@ -92,7 +89,9 @@ class Writer:
                 break
             if not reply.faults:
                 return self._settled(reply)
-            repeated = self.brief.small_model and reply in attempts[:-1]  # and would, once more
+            repeated = (
+                not self.brief.model.discerning and reply in attempts[:-1]
+            )  # and would, once more
             only_claims = all(fault.rule.startswith(FAMILY) for fault in reply.faults)
             if repeated or (only_claims and any(_breaks(each, FAMILY) for each in attempts[:-1])):
                 break
@@ -108,7 +107,7 @@ class Writer:
     def _nothing_to_ask(self) -> bool:
         """A small model can't tell a sensible question back from an evasion."""
         brief, steer = self.brief, self.brief.steer
-        return brief.small_model and brief.approach == "ask" and not (steer.angle or steer.part)
+        return brief.approach == "ask" and not (brief.model.discerning or steer.angle or steer.part)
 
     def _left_to_the_user(self) -> Reply:
         return Reply("", [], replace(self.brief, coverage="none", passages=[]))
@@ -137,7 +136,7 @@ class Writer:
             return first if text == output else self._with(first, text, completion.cut_off)
 
     def _cleaned(self, text: str) -> str:
-        return discipline.clean(text, self.brief.platform, self.brief.profile.rules)
+        return engine.clean(text, self.brief.platform, self.brief.profile.rules)
 
     def _with(self, reply: Reply, text: str, cut_off: bool = False) -> Reply:
         found = violations_in(text, reply.brief, self.checker.verdicts, cut_off=cut_off)
@@ -203,37 +202,10 @@ class Writer:
     def _fitted(self, reply: Reply) -> Reply:
         if not _breaks(reply, *OVERLONG, CUT_OFF):
             return reply
-        cut = discipline.cut_to_fit(reply.text, self.brief.platform, self.brief.profile.rules)
+        cut = cut_to_fit(reply.text, self.brief.platform, self.brief.profile.rules)
         if (cut or reply.text) == reply.text and not _breaks(reply, TOO_LONG, CUT_OFF):
             return reply  # one long sentence, which the platform would still take
         return replace(self._with(reply, self._cleaned(cut)), shortened=True)
-
-
-def violations_in(
-    text: str, brief: Brief, verdicts: Mapping[str, Verdict], *, cut_off: bool = False
-) -> list[Violation]:
-    if (
-        not text
-        and brief.coverage == "none"
-        and brief.intent in ASKING
-        and not (brief.point or brief.care)
-    ):
-        return []  # it leaves the answer to the user
-    found = discipline.violations(text, brief.platform, brief.profile.rules)
-    found = [each for each in found if not _is_the_subject(each, text, brief)]
-    found += misfits(text, brief, verdicts)
-    if cut_off:
-        message = "It ran on until it was stopped."
-        found.append(Violation(rule=CUT_OFF, start=0, end=len(text), message=message))
-    if not SUBSTANCE.search(text):
-        found.append(Violation(rule=EMPTY, start=0, end=len(text), message="It says nothing."))
-    return found
-
-
-def _is_the_subject(fault: Violation, text: str, brief: Brief) -> bool:
-    """A file that the notes tell of, such as a program's log, is not one of the notes."""
-    name = fault.rule == "leak.reference" and FILE_NAME.search(text, fault.start, fault.end)
-    return bool(name and any(name[0] in hit.text for hit in brief.evidence))
 
 
 def _as_declared(brief: Brief, output: str) -> Brief:

@@ -1,20 +1,112 @@
-"""Each prompt on each model, over a test set."""
+"""Planning, estimating and starting experiments: each prompt on each model, over a test set."""
 
 from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any
 
 from rejoinder.errors import InvalidInput
 from rejoinder.files import lock_when_free
-from rejoinder.lab import proposals
-from rejoinder.lab.estimates import Estimate, estimate, judging_summary
 from rejoinder.lab.records import Arm, Experiment, LabTables
 from rejoinder.lab.results import Results
-from rejoinder.lab.running import Run
+from rejoinder.lab.running import Run, divided
 from rejoinder.lab.trials import Trials
+from rejoinder.llm.models import Model, Models
+from rejoinder.llm.prompt_versions import MAX_NOTE, Version
+from rejoinder.llm.prompts import Prompt, name_for
+from rejoinder.llm.spending import USUAL_ANALYSIS, USUAL_DRAFT, taking, total
 from rejoinder.progress import Progress, unreported
-from rejoinder.prompts import Prompt, Prompts, Version
-from rejoinder.prompts.prompt import name_for
-from rejoinder.prompts.versions import MAX_NOTE
-from rejoinder.text.limits import accept
+from rejoinder.schema import Schema
+from rejoinder.store.drafts import Tokens
+from rejoinder.telemetry.intervals import detectable
+from rejoinder.text.input import accept
+
+RECENT = 50
+USUAL_RATE = 0.25
+SHORT_CALL = 0.5  # of a draft's time: an analysis, or a judgement
+USUAL_REVISION = Tokens(input=5000, output=1000)
+
+
+class Estimate(Schema):
+    """What an experiment will take, and the smallest difference that it can show."""
+
+    outputs: int
+    seconds: float
+    cost: float | None  # None when a price is unknown
+    detectable: float | None  # None when no difference could be shown
+    downloads: list[str]
+
+    @property
+    def summary(self) -> str:
+        about = taking(self.seconds, self.cost)
+        lines = [f"{self.outputs:,} outputs {about}; less where earlier ones can be reused."]
+        if self.detectable:
+            points = f"{self.detectable * 100:.0f} points"
+            lines.append(f"The smallest difference in violations that it can detect is {points}.")
+        else:
+            lines.append("It has too few cases to detect any difference in violations.")
+        return " ".join((*lines, *self.downloads))
+
+
+def estimate(experiment: Experiment, tables: LabTables, models: Models) -> Estimate:
+    cases = tables.cases.find(id=[*experiment.case_ids, *experiment.shown_ids])
+    each, arms = len(experiment.case_ids) * experiment.repeats, experiment.arms
+    calls: list[tuple[float, float, float | None]] = []  # how many, seconds each, dollars each
+    used: list[Model] = []
+
+    def short_calls(count: int, model: Model, tokens: Tokens = USUAL_ANALYSIS) -> None:
+        if count:
+            used.append(model)
+            calls.append((count, SHORT_CALL * model.profile.usual_seconds, model.price(tokens)))
+
+    counts = [(arm, each) for arm in arms]
+    if experiment.kind == "proposal":
+        counts = [(arms[0], 2 * each + len(experiment.shown_ids))]
+        short_calls(1, models.drafting(), USUAL_REVISION)
+    for arm, count in counts:
+        used.append(models.named((experiment.writer or arm).model))
+        calls.append((count, *_one_output(experiment.writer or arm, experiment, tables, models)))
+        short_calls(count if experiment.writer else 0, models.named(arm.model))
+    outputs = sum(count for _, count in counts)
+    if arms[0].prompt.purpose == "drafting":
+        short_calls(sum(not (c.grounds or c.post.analysis) for c in cases), models.analysis())
+    short_calls(outputs if experiment.rubric else 0, models.named(experiment.judge))
+    runs = tables.generations.find(
+        profile_id=experiment.profile_id, newest_first=True, limit=RECENT
+    )
+    broken = [bool(run.violations[0]) for run in runs if run.violations]
+    rate = (sum(broken) + 10 * USUAL_RATE) / (len(broken) + 10)
+    return Estimate(
+        outputs=outputs,
+        seconds=sum(count * seconds for count, seconds, _ in calls),
+        cost=total(cost and count * cost for count, _, cost in calls),
+        detectable=detectable(len(experiment.case_ids), experiment.repeats, rate),
+        downloads=list(dict.fromkeys(filter(None, (model.missing() for model in used)))),
+    )
+
+
+def judging_summary(experiment: Experiment, judge: Model) -> str:
+    calls = len(experiment.case_ids) * len(experiment.arms) * experiment.repeats
+    seconds, cost = SHORT_CALL * judge.profile.usual_seconds, judge.price(USUAL_ANALYSIS)
+    return f"{calls:,} judgements {taking(calls * seconds, cost and calls * cost)}."
+
+
+def _one_output(
+    arm: Arm, experiment: Experiment, tables: LabTables, models: Models
+) -> tuple[float, float | None]:
+    """By the model's latest cells, else its latest drafts, else what is usual."""
+    model = models.named(arm.model)
+    mine: dict[str, Any] = {"profile_id": experiment.profile_id}
+    cells = tables.cells.find(newest_first=True, limit=RECENT, writer=model.name, error="", **mine)
+    runs = tables.generations.find(newest_first=True, limit=RECENT, model=model.name, **mine)
+    past = [(cell.milliseconds, cell.cost) for cell in cells] or [
+        (sum(run.stage_milliseconds.values()), run.cost) for run in runs if run.draft_id
+    ]
+    usual = model.price(USUAL_DRAFT)
+    if not past:
+        return model.profile.usual_seconds, usual
+    costs = [cost for _, cost in past if cost]
+    return fmean(took for took, _ in past) / 1000, fmean(costs) if usual and costs else usual
+
 
 MAX_ARMS = 12
 MAX_REPEATS = 100
@@ -23,9 +115,11 @@ MAX_RUBRIC = 2000
 
 
 class Experiments:
+    """Plans, runs and reads experiments."""
+
     def __init__(self, tables: LabTables, trials: Trials) -> None:
         self._tables, self._trials = tables, trials
-        self._models, self._prompts = trials.models, Prompts(tables.database)
+        self._models, self._prompts = trials.models, trials.prompts
 
     def plan(
         self,
@@ -63,7 +157,7 @@ class Experiments:
                 "An analysis prompt writes no reply, so it has no failures to learn from.",
                 "Edit it by hand, and compare the versions in an experiment.",
             )
-        shown, held_out = proposals.divided(self._tables.cases.find(set_id=set_id))
+        shown, held_out = divided(self._tables.cases.find(set_id=set_id))
         self._prompts.keep(version_id)
         title = f"A proposal for {planned.title}"
         return planned.model_copy(
@@ -74,7 +168,7 @@ class Experiments:
         writer = None
         if arms[0].prompt.purpose == "analysis":
             model = self._models.drafting()
-            prompt = self._prompts.active("drafting", small_model=model.small)
+            prompt = self._prompts.active("drafting", model.profile)
             writer = Arm(prompt=prompt, model=model.name, title="")
         return Experiment(
             profile_id=profile_id,
@@ -198,17 +292,16 @@ class Experiments:
         pairs = [
             (version, model)
             for model in models.values()
-            for version in versions
-            or [self._prompts.in_use(name_for("drafting", small_model=model.small))]
+            for version in versions or [self._prompts.in_use(name_for("drafting", model.profile))]
         ]
         mixed = len({version.name for version, _ in pairs}) > 1
         return [
             Arm(
                 prompt=version.prompt,
                 model=model.name,
-                title=f"{version.name} " * mixed
+                title=(f"{version.name} " if mixed else "")
                 + version.title
-                + f" with {model.name}" * (len(models) > 1)
+                + (f" with {model.name}" if len(models) > 1 else "")
                 + " again" * sum((v.id, m) == (version.id, model) for v, m in pairs[:number]),
             )
             for number, (version, model) in enumerate(pairs)

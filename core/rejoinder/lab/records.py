@@ -3,23 +3,25 @@ from typing import Literal
 
 from pydantic import Field
 
-from rejoinder.prompts import Prompt
-from rejoinder.records import Tables
-from rejoinder.records.profiles import Profile
-from rejoinder.shapes import Record, Shape, now
-from rejoinder.store import Database, Records
+from rejoinder.llm.prompts import Prompt
+from rejoinder.schema import Record, Schema, now
+from rejoinder.store.database import Database, Records
+from rejoinder.store.profiles import Profile
+from rejoinder.store.tables import Tables
 
 REMOVED = "removed"  # in place of a set's id, for a case that only experiments still hold
 
 
 class CaseSet(Record):
+    """A named test set."""
+
     profile_id: str
     name: str
     digest: str = ""  # of the file that it came from
 
 
-class Arm(Shape):
-    """It holds the whole prompt, which may be unsaved, or an earlier release's."""
+class Arm(Schema):
+    """One prompt on one model. It holds the whole prompt, which may be unsaved or out of date."""
 
     prompt: Prompt
     model: str
@@ -27,6 +29,8 @@ class Arm(Shape):
 
 
 class Experiment(Record):
+    """A comparison of arms over a test set's cases."""
+
     profile_id: str
     profile: Profile  # as it was, so that a resumed run is the same run
     set_id: str
@@ -52,6 +56,8 @@ class PromptEdit(Record):
 
 
 class LabTables(Tables):
+    """The shared tables, and the lab's own."""
+
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self.sets = Records(database, "case_sets", CaseSet)

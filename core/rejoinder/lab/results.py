@@ -1,17 +1,115 @@
-"""What an experiment's cells add up to. The unit is the case: its repeats are averaged first."""
+"""What an output is scored on, and what an experiment's cells add up to."""
 
 import random
 from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from rejoinder.lab.measures import MEASURES, VIOLATIONS
 from rejoinder.lab.records import Experiment
-from rejoinder.models.prices import total
-from rejoinder.models.spending import dollars
-from rejoinder.records.cases import Case, Cell
-from rejoinder.shapes import Shape
+from rejoinder.llm.spending import dollars, total
+from rejoinder.rules.length import rough_tokens
+from rejoinder.rules.sentences import URGES_HELP, is_question, statement_in
+from rejoinder.schema import Schema
+from rejoinder.store.posts import ASKING
+from rejoinder.store.runs import Case, Cell, Manner
 from rejoinder.telemetry.intervals import FEWEST_PAIRS, Difference, Rate, paired, wilson
+from rejoinder.text.spans import sentences
+from rejoinder.text.words import closeness, is_copied
+
+Unit = Literal["share", "score", "tokens", "seconds", "dollars"]
+COVERED = {"full": 1, "partial": 0.5, "none": 0}
+MANNERS: dict[Manner, str] = {
+    "answers": "States something in its own words",
+    "copies": "Copies a note",
+    "asks": "Only asks",
+    "remarks": "Only acknowledges",
+    "nothing": "Nothing fit to offer",
+}
+
+
+class Measure(NamedTuple):
+    """One thing that an output is scored on."""
+
+    title: str
+    unit: Unit
+    better: int  # 1 if more is, -1 if less is, 0 if neither
+    of: Callable[[Cell, Case], float | None]  # None where it doesn't apply
+
+    def shown(self, value: float) -> str:
+        if self.unit == "dollars":
+            return ("-" if value < 0 else "") + dollars(abs(value))
+        forms = {"share": "{:.0%}", "score": "{:.2f}", "tokens": "{:.0f}", "seconds": "{:.1f} s"}
+        return forms[self.unit].format(value)
+
+
+def manner_of(text: str, passages: Sequence[str], *, small_talk: bool = False) -> Manner:
+    said = [span.of(text) for span in sentences(text)]
+    if not small_talk and (any(map(statement_in, said)) or URGES_HELP.search(text)):
+        return "copies" if is_copied(text, "\n".join(passages)) else "answers"
+    if any(map(is_question, said)):
+        return "asks"
+    return "remarks" if said else "nothing"
+
+
+def _unless_failed(
+    of: Callable[[Cell, Case], float | None],
+) -> Callable[[Cell, Case], float | None]:
+    return lambda cell, case: None if cell.error else of(cell, case)
+
+
+def _share(manner: Manner, better: int) -> Measure:
+    return Measure(
+        MANNERS[manner], "share", better, _unless_failed(lambda cell, _: cell.manner == manner)
+    )
+
+
+def _broke(cell: Cell, case: Case) -> float | None:
+    # Even if the call to repair it failed: leaving those out would flatter the prompt.
+    return None if cell.first_output is None else bool(cell.violations)
+
+
+def _coverage(cell: Cell, case: Case) -> float | None:
+    """A reply that states nothing doesn't answer, whatever its evidence could have done."""
+    if not (cell.coverage and cell.grounds and cell.grounds.analysis.intent in ASKING):
+        return None
+    return COVERED[cell.coverage] if cell.manner in ("answers", "copies") else 0
+
+
+def _passed(cell: Cell, case: Case) -> float | None:
+    return cell.grade.verdict == "pass" if cell.grade and cell.grade.verdict != "error" else None
+
+
+VIOLATIONS = "violations"
+MEASURES: dict[str, Measure] = {
+    VIOLATIONS: Measure("First output breaks a rule", "share", -1, _broke),
+    "unrepaired": Measure(
+        "Still broken after repair",
+        "share",
+        -1,
+        _unless_failed(lambda cell, _: bool(cell.remaining) or not cell.text),
+    ),
+    "coverage": Measure("Answers the post (partly counts half)", "score", 1, _coverage),
+    "answers": _share("answers", 1),
+    "copies": _share("copies", -1),
+    "asks": _share("asks", 0),
+    "support": Measure("Claims that are backed", "score", 1, lambda cell, _: cell.backed),
+    "tokens": Measure(
+        "Length in tokens", "tokens", 0, lambda cell, _: rough_tokens(cell.text) or None
+    ),
+    "closeness": Measure(
+        "Closeness to what you sent",
+        "score",
+        1,
+        _unless_failed(lambda cell, case: closeness(cell.text, case.sent) if case.sent else None),
+    ),
+    "seconds": Measure(
+        "Time for each", "seconds", -1, _unless_failed(lambda c, _: c.milliseconds / 1000)
+    ),
+    "cost": Measure("Cost of each", "dollars", -1, _unless_failed(lambda cell, _: cell.cost)),
+    "judged": Measure("Passes the rubric", "share", 1, _passed),
+}
+
 
 MOSTLY = 0.8
 CHOSEN_FAILURES = (
@@ -21,13 +119,17 @@ CHOSEN_FAILURES = (
 UNCLEAR = "no clear difference"
 
 
-class Score(Shape):
+class Score(Schema):
+    """An arm's mean on one measure, with its interval."""
+
     mean: float
     outputs: int
     interval: tuple[float, float] | None  # of a share
 
 
-class Summary(Shape):
+class Summary(Schema):
+    """One arm's scores."""
+
     prompt: str
     title: str
     model: str
@@ -59,33 +161,43 @@ class Summary(Shape):
 
 
 class Contrast(Difference):
+    """How two arms differ on one measure."""
+
     cases: int
     first: float
     second: float
     verdict: str
 
 
-class Setback(Shape):
+class Regression(Schema):
+    """A case that got worse under the second arm."""
+
     case_id: str
     post: str
     why: str
 
 
-class Comparison(Shape):
+class Comparison(Schema):
+    """Two arms, compared on every measure."""
+
     first: int
     second: int
     verdict: str
     measures: dict[str, Contrast]
-    worse: list[Setback]
+    worse: list[Regression]
 
 
 class BlindPair(NamedTuple):
+    """Two outputs for one case, for the user to choose between unlabelled."""
+
     key: str
     case: Case
     cells: list[Cell]  # in an order that gives nothing away
 
 
 class Results:
+    """What an experiment's cells add up to. The unit is the case: its repeats are averaged."""
+
     def __init__(self, experiment: Experiment, cases: list[Case], cells: list[Cell]) -> None:
         self.experiment, self.cases = experiment, cases
         self._cells: dict[tuple[str, int], list[Cell]] = defaultdict(list)
@@ -154,7 +266,7 @@ class Results:
             verdict=verdict,
             measures=measures,
             worse=[
-                Setback(case_id=case.id, post=case.post.text, why=why)
+                Regression(case_id=case.id, post=case.post.text, why=why)
                 for case in self.cases
                 if (why := self._setback(case, first, second))
             ],
@@ -250,4 +362,4 @@ def _verdict(measures: dict[str, Contrast], first: str, second: str) -> str:
         return f"No clear difference in violations between {second} and {first}: {figures}"
     verdict = f"{second} breaks a rule {'more' if broken.sign > 0 else 'less'} often than {first}: "
     quieter = broken.sign < 0 and "coverage" in measures and measures["coverage"].mean < 0
-    return verdict + figures + " But it answers fewer posts." * quieter
+    return verdict + figures + (" But it answers fewer posts." if quieter else "")

@@ -1,16 +1,145 @@
-"""Fills an experiment's cells in. Each is stored as it ends, so a run can stop at any moment."""
+"""Fills an experiment's cells in and judges them, and has a model revise a failing prompt."""
 
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Annotated, Literal
+
+import regex
+from pydantic import BeforeValidator
 
 from rejoinder.errors import ConsentNeeded, InvalidInput, ModelError
-from rejoinder.lab import proposals
-from rejoinder.lab.judging import graded
 from rejoinder.lab.records import Arm, Experiment, LabTables
 from rejoinder.lab.trials import Trials
+from rejoinder.llm.models import Model
+from rejoinder.llm.prompt_editing import from_texts, texts_of
+from rejoinder.llm.prompts import SYSTEM_LAYERS, Prompt, built_in, prompt_for
 from rejoinder.progress import Progress
-from rejoinder.records.cases import Case, Cell
+from rejoinder.schema import Schema
+from rejoinder.store.runs import Case, Cell, Grade
+from rejoinder.telemetry.intervals import FEWEST_PAIRS
+from rejoinder.text.words import longest_run
+
+
+class Judgement(Schema):
+    """Whether a reply passes the rubric."""
+
+    reason: str
+    verdict: Annotated[Literal["pass", "fail"], BeforeValidator(lambda v: str(v).strip().lower())]
+
+
+def graded(cell: Cell, case: Case, rubric: str, judge: Model, progress: Progress) -> Grade:
+    """The judge isn't told which prompt wrote the reply."""
+    grade = Grade(rubric=rubric, judge=judge.name, verdict="fail", reason="There is no reply.")
+    if not cell.text:
+        return grade
+    passages = [passage.text for passage in cell.grounds.whole] if cell.grounds else []
+    passages = passages[: judge.profile.judged_passages]
+    request = built_in("judge").request(
+        {"rubric": rubric}, {"post": case.post.text, "passages": passages, "reply": cell.text}
+    )
+    try:
+        judgement, completion = judge.cleared_for(case.post).extract(request, Judgement, progress)
+    except (ModelError, ConsentNeeded) as error:
+        return grade.model_copy(update={"verdict": "error", "reason": str(error)})
+    return grade.model_copy(update=dict(judgement) | {"cost": completion.cost})
+
+
+MOST_STUDIED = 30
+QUOTED_WORDS = 8
+
+
+class Revision(Schema):
+    """A new text for one layer of a prompt."""
+
+    reason: str
+    layer: Literal["role", "contract", "quality", "structure", "verification", "task"]
+    text: str
+
+
+class Addition(Schema):
+    """One instruction to add to a prompt."""
+
+    reason: str
+    instruction: str
+
+
+def divided(cases: Sequence[Case]) -> tuple[list[str], list[str]]:
+    """The ids of those to learn from, and of those to test on. No post is on both sides."""
+    posts = sorted({case.post.text for case in cases})
+    if len(posts) < 2 * FEWEST_PAIRS:
+        raise InvalidInput(
+            f"A proposal needs {2 * FEWEST_PAIRS} different posts, and this set has {len(posts)}.",
+            "Add some, or use the starter set.",
+        )
+    shown = random.Random(0).sample(posts, min(len(posts) // 2, MOST_STUDIED))
+    return (
+        [case.id for case in cases if case.post.text in shown],
+        [case.id for case in cases if case.post.text not in shown],
+    )
+
+
+def revised(
+    prompt: Prompt, outputs: Sequence[tuple[Case, Cell]], model: Model, progress: Progress
+) -> tuple[Prompt, str]:
+    """With the model's reason."""
+    failures = [
+        {"post": case.post.text, "reply": cell.first_output, "faults": faults}
+        for case, cell in outputs
+        if cell.first_output is not None and model.may_read(case.post) and (faults := _faults(cell))
+    ][: model.profile.failures_shown]
+    if not failures:
+        if failed := next((cell.error for _, cell in outputs if cell.error), None):
+            raise ModelError(
+                f"No failure could be studied, as outputs are missing. {failed}", "Then resume."
+            )
+        raise InvalidInput(
+            "This version broke no rule on the cases set aside for learning.",
+            "Add cases where it fails, from Telemetry or from your history.",
+        )
+    reviser, texts = prompt_for("revision", model.profile), texts_of(prompt)
+    layers = [(name, texts[name]) for name in (*SYSTEM_LAYERS, "task")]
+    request = reviser.request({"layers": layers}, {"failures": failures})
+    for _ in range(2):
+        answer: Revision | Addition
+        if model.profile.short_prompts:
+            answer, completion = model.extract(request, Addition, progress)
+            line = regex.sub(r"[{}]", "", " ".join(answer.instruction.split()))
+            changed = {"verification": f"{line}\n{prompt.verification}".lstrip()}
+        else:
+            answer, completion = model.extract(request, Revision, progress)
+            changed = {answer.layer: answer.text}
+        try:
+            return _checked(prompt, changed, outputs), " ".join(answer.reason.split())
+        except InvalidInput as error:
+            refusal = error
+            request = reviser.corrected(request, completion.text, [str(error)])
+    raise ModelError(
+        f"{model.title} proposed nothing usable. {refusal.cause}", "Resume, to ask it again."
+    )
+
+
+def _faults(cell: Cell) -> str:
+    failed = [cell.grade.reason] if cell.grade and cell.grade.verdict == "fail" else []
+    return " ".join(dict.fromkeys([*(violation.message for violation in cell.violations), *failed]))
+
+
+def _checked(
+    prompt: Prompt, changed: dict[str, str], outputs: Sequence[tuple[Case, Cell]]
+) -> Prompt:
+    texts = texts_of(prompt)
+    ((layer, text),) = changed.items()
+    if text.split() == texts[layer].split():
+        raise InvalidInput("It changes nothing.", "Change the wording.")
+    for case, cell in outputs:  # a stranger's words would come to stand before the marker
+        for source in (case.post.text, cell.first_output or ""):
+            if longest_run(text, source) >= max(
+                QUOTED_WORDS, longest_run(texts[layer], source) + 1
+            ):
+                raise InvalidInput("It quotes a post or a reply.", "Use general words.")
+    return from_texts(prompt.name, texts | changed)
+
 
 PROPOSAL = "the proposal"
 # Any other error, such as the spending cap, would meet every cell alike, and stops the run.
@@ -19,6 +148,8 @@ OF_ONE_CELL = (ModelError, ConsentNeeded, InvalidInput)
 
 @dataclass(frozen=True)
 class Run:
+    """Fills in an experiment's cells. Each is stored as it ends, so it can stop at any moment."""
+
     tables: LabTables
     trials: Trials
     progress: Progress
@@ -112,7 +243,7 @@ class Run:
         cases = {case.id: case for case in self.tables.cases.find(id=experiment.shown_ids)}
         cells = self.tables.cells.find(experiment_id=experiment.id, case_id=list(cases))
         self.progress("Revising the prompt")
-        prompt, reason = proposals.revised(
+        prompt, reason = revised(
             base.prompt,
             [(cases[cell.case_id], cell) for cell in cells],
             self.trials.models.drafting(),

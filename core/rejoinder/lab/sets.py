@@ -1,17 +1,135 @@
-"""Test sets, and the five posts that are pinned for trying an edit."""
+"""Test sets and where their cases come from, and the posts that are pinned for trying an edit."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from importlib.resources import files
 from itertools import islice
 from pathlib import PurePath
+from typing import Any, Literal
 
 from rejoinder.errors import InvalidInput, NotFound
-from rejoinder.lab import sources
 from rejoinder.lab.records import REMOVED, CaseSet, LabTables
-from rejoinder.records.cases import Case
+from rejoinder.rules.platforms import DEFAULT_PLATFORM, platform_named
+from rejoinder.schema import new_id
 from rejoinder.settings import Configuration
-from rejoinder.shapes import new_id
-from rejoinder.text.limits import accept
+from rejoinder.social.adding import TEXT, first_of, rows_in
+from rejoinder.social.inbox import as_point
+from rejoinder.store.posts import Analysis, Opportunity
+from rejoinder.store.runs import Case, FrozenEvidence, FrozenPassage, Generation
+from rejoinder.store.tables import Tables
+from rejoinder.text.input import Row, accept
+from rejoinder.text.words import words_changed
+
+Kind = Literal["dismissed", "edited", "violating", "any"]
+LOOK_BACK = 2000  # runs, and drafts of each status
+MAX_PASSAGES = 5
+
+
+def case_of(tables: Tables, run: Generation, label: str = "") -> Case | None:
+    """With the evidence that the run was given. None if its post is gone."""
+    if not (post := tables.opportunities.latest(id=run.opportunity_id)):
+        return None
+    draft = tables.drafts.latest(id=run.draft_id)
+    sent = tables.drafts.latest(opportunity_id=post.id, status="posted")
+    trace = tables.traces.latest(id=run.id)
+    searches = [step.details for step in trace.steps if step.stage == "search"] if trace else []
+    grounds = None
+    if draft and trace and all("hits" in search for search in searches):
+        hits = [FrozenPassage.model_validate(hit) for search in searches for hit in search["hits"]]
+        read = draft.metadata
+        analysis = Analysis.model_validate(dict(read) | {"keywords": read.analysis_keywords})
+        grounds = FrozenEvidence(analysis=analysis, care=read.care, whole=hits)
+    return Case(
+        set_id="",
+        profile_id=run.profile_id,
+        post=post.model_copy(update={"point": draft.metadata.point}) if draft else post,
+        label=label,
+        failure=bool(label) and any(run.violations[:1]),
+        sent=sent.text if sent else "",
+        grounds=grounds,
+    )
+
+
+def from_history(
+    tables: Tables, profile_id: str, kinds: Collection[Kind], heavy_edit: float
+) -> Iterator[Case]:
+    """Newest first, and one for each post."""
+    labels: dict[str | None, Kind] = {}
+    for status in ("dismissed", "posted"):
+        for draft in tables.drafts.find(
+            profile_id=profile_id, status=status, newest_first=True, limit=LOOK_BACK
+        ):
+            offered = draft.offered or draft.text
+            heavy = words_changed(offered, draft.text) >= heavy_edit * max(1, len(offered.split()))
+            fitting: dict[Kind, bool] = {
+                "dismissed": status == "dismissed",
+                "edited": heavy,
+            }
+            if kind := next((each for each in fitting if fitting[each] and each in kinds), None):
+                labels[draft.metadata.trace_id] = kind
+    seen = set()
+    for run in tables.generations.find(
+        profile_id=profile_id, example=False, newest_first=True, limit=LOOK_BACK
+    ):
+        violating = "violating" in kinds and any(run.violations[:1])
+        label = labels.get(run.id, "violating" if violating else "")
+        if (
+            (label or "any" in kinds)
+            and run.opportunity_id not in seen
+            and (case := case_of(tables, run, label))
+        ):
+            seen.add(run.opportunity_id)
+            yield case
+
+
+def from_file(profile_id: str, name: str, data: bytes) -> list[Case]:
+    cases = []
+    for row in rows_in(name, data):
+        text = first_of(row, *TEXT) or row.text("text")
+        try:
+            cases.append(_case_in(row, text, profile_id))
+        except InvalidInput as error:
+            raise InvalidInput(f"{name}, line {row.number}: {error.cause}", error.advice) from None
+    return cases
+
+
+def starter(profile_id: str) -> list[Case]:
+    data = files("rejoinder.lab").joinpath("starter.jsonl").read_bytes()
+    return from_file(profile_id, "The starter set", data)
+
+
+def _case_in(row: Row, text: str, profile_id: str) -> Case:
+    post = Opportunity(
+        profile_id=profile_id,
+        platform=platform_named(first_of(row, "platform") or DEFAULT_PLATFORM).name,
+        text=accept(text, "post"),
+        point=as_point(first_of(row, "point")),
+    )
+    return Case(
+        set_id="",
+        profile_id=profile_id,
+        post=post,
+        label=accept(first_of(row, "label"), "label", may_be_empty=True, limit=100),
+        sent=accept(first_of(row, "sent", "reply"), "reply", may_be_empty=True),
+        given=_given(row.fields.get("evidence")),
+    )
+
+
+def _given(evidence: Any) -> list[FrozenPassage] | None:
+    if evidence is None or (isinstance(evidence, str) and not evidence.strip()):
+        return None
+    texts = evidence if isinstance(evidence, list) else [evidence]
+    if len(texts) > MAX_PASSAGES or not all(isinstance(text, str) for text in texts):
+        raise InvalidInput(
+            "The evidence is not text.", f"Give one passage, or a list of up to {MAX_PASSAGES}."
+        )
+    return [
+        FrozenPassage(
+            source="(the case's own)", chunk_id=str(n), text=accept(text, "passage"), score=1
+        )
+        for n, text in enumerate(texts)
+    ]
+
 
 MAX_CASES = 1000
 MAX_NAME = 80
@@ -20,6 +138,8 @@ STARTER = "Starter"
 
 
 class Sets:
+    """Makes and edits test sets."""
+
     def __init__(self, tables: LabTables, configuration: Configuration) -> None:
         self._tables, self._configuration = tables, configuration
 
@@ -41,10 +161,10 @@ class Sets:
         return self._tables.cases.count(set_id=set_id)
 
     def from_history(
-        self, profile_id: str, name: str, kinds: Collection[sources.Kind], limit: int = 50
+        self, profile_id: str, name: str, kinds: Collection[Kind], limit: int = 50
     ) -> CaseSet:
         heavy_edit = self._configuration.load().heavy_edit
-        found = sources.from_history(self._tables, profile_id, kinds, heavy_edit)
+        found = from_history(self._tables, profile_id, kinds, heavy_edit)
         if not (cases := list(islice(found, limit))):
             raise InvalidInput(
                 f"No past draft is {' or '.join(kinds) or 'of no kind'}.",
@@ -54,7 +174,7 @@ class Sets:
 
     def from_file(self, profile_id: str, name: str, data: bytes, *, fresh: bool = False) -> CaseSet:
         """The same file gives the same set, with the evidence that it froze, unless `fresh`."""
-        cases, digest = sources.from_file(profile_id, name, data), hashlib.sha256(data).hexdigest()
+        cases, digest = from_file(profile_id, name, data), hashlib.sha256(data).hexdigest()
         with self._tables.transaction():
             known = self._tables.sets.latest(profile_id=profile_id, digest=digest)
             if known and not fresh:
@@ -66,14 +186,14 @@ class Sets:
         with self._tables.transaction():
             if known := self._named(profile_id, STARTER):
                 return known
-            made = self._create(profile_id, STARTER, sources.starter(profile_id))
+            made = self._create(profile_id, STARTER, starter(profile_id))
             return self._tables.sets.change(made.id, name=STARTER)
 
     def add_run(self, run_id: str, name: str) -> CaseSet:
         """Add a past run's post to the set of that name, which is made if need be."""
         run = self._tables.generations.get(run_id)
         broken = sorted({violation.rule for first in run.violations[:1] for violation in first})
-        if not (case := sources.case_of(self._tables, run, ", ".join(broken))):
+        if not (case := case_of(self._tables, run, ", ".join(broken))):
             raise NotFound("That run's post is no longer stored.", "Choose another draft.")
         with self._tables.transaction():
             found = self._named(run.profile_id, name) or self._create(run.profile_id, name, [])
@@ -101,7 +221,7 @@ class Sets:
         """Until the user chooses: their latest posts, and then one of each starter kind."""
         if chosen := self.cases(pins_id(profile_id)):
             return chosen
-        kinds = {case.label: case for case in reversed(sources.starter(profile_id))}
+        kinds = {case.label: case for case in reversed(starter(profile_id))}
         return [*self.recent(profile_id, PINS), *reversed(kinds.values())][:PINS]
 
     def pin(self, profile_id: str, cases: Iterable[Case]) -> list[Case]:
@@ -124,9 +244,7 @@ class Sets:
         )
         latest = {run.opportunity_id: run for run in reversed(runs)}
         newest = (run for run in runs if latest[run.opportunity_id] is run)
-        return list(
-            islice(filter(None, (sources.case_of(self._tables, run) for run in newest)), limit)
-        )
+        return list(islice(filter(None, (case_of(self._tables, run) for run in newest)), limit))
 
     def _named(self, profile_id: str, name: str) -> CaseSet | None:
         wanted = " ".join(name.split()).casefold()

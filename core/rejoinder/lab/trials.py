@@ -5,44 +5,48 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from rejoinder import discipline
 from rejoinder.drafting.analysis import analyse, request_for
-from rejoinder.drafting.brief import Brief
-from rejoinder.drafting.briefing import UNANALYSED, Briefing
 from rejoinder.drafting.claims import Checker
-from rejoinder.drafting.context import Context
+from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
 from rejoinder.drafting.reading import read
-from rejoinder.drafting.support import FAMILY
-from rejoinder.drafting.writer import Writer, violations_in
+from rejoinder.drafting.rewriting import Rewriter
+from rejoinder.drafting.writer import Writer
 from rejoinder.errors import ConstraintViolation, IndexUnavailable, ModelError
-from rejoinder.lab.measures import manner_of
 from rejoinder.lab.records import Arm, Experiment
-from rejoinder.models import Model, Models
-from rejoinder.models.recorder import Recorder
-from rejoinder.notes import Hit, Notes
-from rejoinder.platforms import platform_for
+from rejoinder.lab.results import manner_of
+from rejoinder.llm.models import Model, Models
+from rejoinder.llm.prompt_versions import Prompts
+from rejoinder.llm.prompts import Prompt
+from rejoinder.llm.spending import Recorder
+from rejoinder.notes.library import Notes
+from rejoinder.notes.records import Hit
 from rejoinder.progress import Progress, unreported
-from rejoinder.prompts import Prompt, Prompts
-from rejoinder.records import Tables
-from rejoinder.records.cases import Case, Cell, FrozenPassage, Grounds
-from rejoinder.records.drafts import Violation
-from rejoinder.records.opportunities import Analysis
-from rejoinder.records.profiles import Profile
-from rejoinder.records.requests import Request
-from rejoinder.records.suggestions import Wish
-from rejoinder.review.rewriting import Rewriter
+from rejoinder.rules import engine
+from rejoinder.rules.brief import Brief, Context
+from rejoinder.rules.care import CareClassifier
+from rejoinder.rules.platforms import platform_for
+from rejoinder.rules.relevance import violations_in
+from rejoinder.rules.support import FAMILY
 from rejoinder.settings import Configuration
+from rejoinder.store.drafts import RewriteOptions, Violation
+from rejoinder.store.posts import Analysis
+from rejoinder.store.profiles import Profile
+from rejoinder.store.runs import Case, Cell, FrozenEvidence, FrozenPassage, Request
+from rejoinder.store.tables import Tables
 
 SMALL_TALK = ("courtesy", "comfort")
 
 
 @dataclass(frozen=True)
 class Trials:
+    """Runs one case under one prompt as a draft would go, but outside the inbox and Telemetry."""
+
     tables: Tables
     configuration: Configuration
     models: Models
     notes: Notes
-    care: discipline.CareClassifier
+    care: CareClassifier
+    prompts: Prompts
 
     def frozen(self, case: Case, progress: Progress) -> Case:
         """Analysed and searched for, once."""
@@ -50,7 +54,7 @@ class Trials:
             return case
         if not (analysis := case.post.analysis):
             model = self.models.analysis().cleared_for(case.post)
-            prompt = Prompts(self.tables.database).active("analysis", small_model=model.small)
+            prompt = self.prompts.active("analysis", model.profile)
             analysis = self._analysis(case, model, prompt, Recorder(), progress)
         return self.tables.cases.change(case.id, grounds=self._grounds(case, analysis, progress))
 
@@ -59,7 +63,7 @@ class Trials:
         small model's excerpts for an answer."""
         post = case.post
         if prompt.purpose == "analysis":
-            return request_for(post.text, Context.of(post), prompt, small_model=model.small)
+            return request_for(post.text, Context.of(post), prompt, model.profile)
         if prompt.purpose == "suggestions":
             return _rewriter(model, prompt, unreported).request(to_rewrite(case))
         grounds = case.grounds or self._grounds(case, post.analysis or UNANALYSED, None)
@@ -97,7 +101,7 @@ class Trials:
                 assert grounds
                 brief = self._brief(case, grounds, experiment.profile, model, progress)
                 least = self.configuration.load().min_entailment
-                if model.small and brief.passages:
+                if model.profile.reads_first and brief.passages:
                     nearest = partial(self._briefing(case, grounds).nearest, found=_hits(grounds))
                     brief = read(brief, model, nearest, recorder, progress)
                 given = [FrozenPassage.model_validate(dict(hit)) for hit in brief.passages]
@@ -118,12 +122,12 @@ class Trials:
             return cell
         first, text = cell.first_output, cell.text
         if not cell.grounds:  # a rewrite
-            found = discipline.violations(first, platform_for(case.post, profile), profile.rules)
+            found = engine.violations(first, platform_for(case.post, profile), profile.rules)
             scores = {"violations": found, "remaining": found, "manner": manner_of(text, [])}
             return cell.model_copy(update=scores)
         model = self.models.named(cell.writer)
         briefing = self._briefing(case, cell.grounds)
-        brief = briefing.brief(profile, _hits(cell.grounds), self.tables, small_model=model.small)
+        brief = briefing.brief(profile, _hits(cell.grounds), self.tables, model.profile)
         brief = replace(brief, coverage=cell.coverage)
 
         def found_in(text: str, earlier: list[Violation], cut_off: bool) -> list[Violation]:
@@ -151,8 +155,10 @@ class Trials:
 
     def _grounds(
         self, case: Case, analysis: Analysis, progress: Progress | None, *, afresh: bool = False
-    ) -> Grounds:
-        grounds = Grounds(analysis=analysis, care=self.care.for_post(case.post, progress), whole=[])
+    ) -> FrozenEvidence:
+        grounds = FrozenEvidence(
+            analysis=analysis, care=self.care.for_post(case.post, progress), whole=[]
+        )
         briefing = self._briefing(case, grounds)
         if case.given is not None and not afresh:
             return grounds.model_copy(update={"whole": case.given if briefing.queries else []})
@@ -162,16 +168,21 @@ class Trials:
         whole = [FrozenPassage.model_validate(dict(hit)) for hit in found]
         return grounds.model_copy(update={"whole": whole})
 
-    def _briefing(self, case: Case, grounds: Grounds) -> Briefing:
+    def _briefing(self, case: Case, grounds: FrozenEvidence) -> EvidenceGatherer:
         settings = self.configuration.load()
-        return Briefing(case.post, grounds.analysis, grounds.care, self.notes, settings)
+        return EvidenceGatherer(case.post, grounds.analysis, grounds.care, self.notes, settings)
 
     def _brief(
-        self, case: Case, grounds: Grounds, profile: Profile, model: Model, progress: Progress
+        self,
+        case: Case,
+        grounds: FrozenEvidence,
+        profile: Profile,
+        model: Model,
+        progress: Progress,
     ) -> Brief:
         briefing = self._briefing(case, grounds)
         passages = briefing.fitted(_hits(grounds), model, progress)
-        return briefing.brief(profile, passages, self.tables, small_model=model.small)
+        return briefing.brief(profile, passages, self.tables, model.profile)
 
     def _write(self, writer: Writer, fields: dict[str, object]) -> None:
         checker = writer.checker
@@ -193,7 +204,7 @@ class Trials:
                 fields["cut_off"] = steps["writing"]["completion"]["cutOff"]
 
 
-def _hits(grounds: Grounds) -> list[Hit]:
+def _hits(grounds: FrozenEvidence) -> list[Hit]:
     return [Hit(**dict(each)) for each in grounds.whole]
 
 
@@ -203,7 +214,7 @@ def to_rewrite(case: Case) -> str:
 
 
 def _rewriter(model: Model, prompt: Prompt, progress: Progress) -> Rewriter:
-    return Rewriter(model, prompt, Wish(), [], None, progress)
+    return Rewriter(model, prompt, RewriteOptions(), [], None, progress)
 
 
 def _unshown(so_far: str) -> None:

@@ -4,17 +4,22 @@ from rejoinder.lab.experiments import Experiments
 from rejoinder.lab.records import Arm, Experiment, LabTables, PromptEdit
 from rejoinder.lab.sets import Sets, pins_id
 from rejoinder.lab.trials import Trials
-from rejoinder.prompts import Prompt, Prompts, Version
-from rejoinder.prompts.layers import MAX_FILE, from_texts, texts_of
-from rejoinder.records.cases import Case
-from rejoinder.records.requests import Request
-from rejoinder.text.limits import accept
+from rejoinder.llm.models import Models
+from rejoinder.llm.prompt_editing import MAX_FILE, from_texts, texts_of
+from rejoinder.llm.prompt_versions import Prompts, Version
+from rejoinder.llm.prompts import Prompt
+from rejoinder.notes.library import Notes
+from rejoinder.rules.care import CareClassifier
+from rejoinder.settings import Configuration
+from rejoinder.store.database import Database
+from rejoinder.store.runs import Case, Request
+from rejoinder.text.input import accept
 
 EDIT = "your edit"
 
 
 class Workbench:
-    """An edit is known by the version that it starts from, and is stored as it is typed."""
+    """Stores a prompt's edit as it is typed, previews it and tries it."""
 
     def __init__(
         self, tables: LabTables, trials: Trials, sets: Sets, experiments: Experiments
@@ -25,7 +30,7 @@ class Workbench:
             sets,
             experiments,
         )
-        self._prompts = Prompts(tables.database)
+        self._prompts = trials.prompts
 
     def changed(self, version_id: str) -> dict[str, str]:
         """The layers that differ from the version's."""
@@ -76,3 +81,22 @@ class Workbench:
 
     def last_try(self, profile_id: str, name: str) -> Experiment | None:
         return self._tables.experiments.latest(set_id=pins_id(profile_id), title=name)
+
+
+class Lab:
+    """The lab's services."""
+
+    def __init__(
+        self,
+        database: Database,
+        configuration: Configuration,
+        models: Models,
+        notes: Notes,
+        care: CareClassifier,
+        prompts: Prompts,
+    ) -> None:
+        tables = LabTables(database)
+        trials = Trials(tables, configuration, models, notes, care, prompts)
+        self.sets = Sets(tables, configuration)
+        self.experiments = Experiments(tables, trials)
+        self.workbench = Workbench(tables, trials, self.sets, self.experiments)

@@ -1,5 +1,1 @@
-"""The door for MCP clients."""
-
-from rejoinder.mcp.server import server_for
-
-__all__ = ["server_for"]
+"""The interface for MCP clients."""

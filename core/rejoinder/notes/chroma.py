@@ -28,7 +28,7 @@ MARK = "isolated"  # a folder without it may hold scraps of another program's me
 
 
 class Client:
-    """Of one data folder's index."""
+    """The Chroma client of one data folder's index."""
 
     def __init__(self, home: Path, url: str) -> None:
         self._folder, self._stamp, self._url = home / "index", home / "index.stamp", url

@@ -1,19 +1,41 @@
-"""What a source leaves out: the lines that people type, and the files that they cover."""
+"""What a source leaves out, and purging an excluded note from what earlier drafts kept."""
 
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
 from rejoinder.errors import InvalidInput
-from rejoinder.notes.obsidian import Vaults
-from rejoinder.notes.paths import resolved, unquoted
-from rejoinder.notes.reading import SUFFIXES
-from rejoinder.notes.records import Source
+from rejoinder.notes.formats import SUFFIXES, Vaults
+from rejoinder.notes.records import Note, NoteTables, Source
+from rejoinder.text.input import accept
+
+QUOTES = ('""', "''", "“”", "‘’")
+
+
+def unquoted(typed: str) -> str:
+    """File managers put quotation marks around a copied path."""
+    while len(typed) > 1 and typed[0] + typed[-1] in QUOTES:
+        typed = typed[1:-1]
+    return typed
+
+
+def resolved(path: str | Path) -> Path:
+    typed = accept(unquoted(str(path).strip()), "path").replace("\0", "")
+    return Path(os.path.realpath(os.path.expanduser(typed)))  # noqa: PTH111  (these never raise)
+
+
+def existing(path: str | Path) -> Path:
+    found = resolved(path)
+    if not os.path.exists(found):  # noqa: PTH110  (Path's raises for a name that is too long)
+        raise InvalidInput(f"There is no file or folder at {found}.", "Check the path.")
+    return found
+
 
 AMBIGUOUS = re.compile(r"""[\[\]?\\]|\A[!#"'“‘]""")  # a pattern takes these for its own syntax
 
@@ -55,7 +77,7 @@ class Exclusions:
         if any(self._vaults.exclude(place, folder=folder) for place in places):
             return True
         return any(
-            lines.cover(_name_under(root, place) + "/" * folder)
+            lines.cover(_name_under(root, place) + ("/" if folder else ""))
             for root, lines in self._lines
             for place in places
             if place.is_relative_to(root) and not (folder and place == root)
@@ -81,6 +103,17 @@ class Contents:
             exclude.append(name or _pattern(_cleaned(self._root, line)))
         fields = {"exclude": exclude, "literal": literal}
         return source.model_copy(update={k: list(dict.fromkeys(v)) for k, v in fields.items()})
+
+    def still_meant(self, old: Source) -> list[str]:
+        """Its lines that match here. A ticked folder that has moved is followed by its name."""
+        lines = []
+        for line, count in self.left_out(old).items():
+            if count > 0:
+                lines.append(line)
+            elif not count and line.startswith("/") and line.endswith("/"):
+                ending = _folded(f"/{line.strip('/').rpartition('/')[2]}/")
+                lines += [f"/{n}" for n in self._names if _folded(f"/{n}").endswith(ending)]
+        return lines
 
     def kept(self, source: Source) -> list[str]:
         lines = Lines(source)
@@ -114,6 +147,7 @@ class Contents:
             yield from ((above / n).as_posix() for n in names if not n.startswith((".", "~$")))
 
     def _existing_name(self, line: str) -> str:
+        line = re.sub(r"(?<=[^/*])/\*{1,2}\Z", "/", line)  # all in a folder is that folder
         cleaned = _cleaned(self._root, line)
         if "*" in line or not AMBIGUOUS.search(line + cleaned):
             return ""
@@ -172,3 +206,102 @@ def _folded(name: str) -> str:
 
 def _name_under(root: Path, path: Path) -> str:
     return path.name if path == root else path.relative_to(root).as_posix()
+
+
+BARE_VERDICT = len("Don't send it.")
+
+
+def withhold_excluded(tables: NoteTables, profile_id: str, notes: list[Note] | None = None) -> int:
+    """Drop those of the notes that the exclusions now cover, and count them."""
+    exclusions = Exclusions(tables.sources.find(profile_id=profile_id))
+    notes = tables.notes.find(profile_id=profile_id) if notes is None else notes
+    notes = [note for note in notes if exclusions.cover(Path(note.path))]
+    if not exclusions and not notes:
+        return 0
+    with tables.transaction():
+        for note in notes:
+            tables.remove_note(note.id)
+            tables.database.scrub()
+        purge(tables, exclusions.cover, profile_id=profile_id)
+    return len(notes)
+
+
+def purge(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
+    """Take those notes' text out of the matching traces and drafts, and a profile's lab and
+    roundtables."""
+    with tables.transaction():
+        if "profile_id" in where:
+            purge_cases(tables, withheld, **where)
+            purge_roundtables(tables, withheld, **where)
+        for trace_id, paths in tables.holding("traced", withheld, **where).items():
+            trace = tables.traces.get(trace_id)
+            steps = [step.model_copy(update={"details": {}}) for step in trace.steps]
+            others = [path for path in trace.note_paths if path not in paths]
+            tables.traces.change(trace.id, steps=steps, note_paths=others)
+            tables.database.scrub()
+        for draft_id, paths in tables.holding("cited", withheld, **where).items():
+            _uncite(tables, draft_id, paths)
+            tables.database.scrub()
+
+
+def _uncite(tables: NoteTables, draft_id: str, paths: set[str]) -> None:
+    metadata = tables.drafts.get(draft_id).metadata
+    citations = [citation for citation in metadata.citations if citation.source not in paths]
+    cited = {None, *(citation.chunk_id for citation in citations)}
+    support = [link for link in metadata.support if all(b.chunk_id in cited for b in link.bases)]
+    kept = {"citations": citations, "support": support}
+    tables.drafts.change(draft_id, metadata=metadata.model_copy(update=kept))
+    if metadata.excerpt:
+        _withdraw_excerpt(tables, draft_id)
+
+
+def purge_cases(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
+    """A case is frozen again by its next run. An output may be the note's own words, so it goes."""
+    with tables.transaction():
+        cases = tables.cases.find(**where)
+        for case in cases:
+            if paths := {path for path in case.note_paths if withheld(Path(path))}:
+                given = case.given and [each for each in case.given if each.source not in paths]
+                tables.cases.change(case.id, given=given, grounds=None)
+                tables.database.scrub()
+        for case in cases:
+            for cell in tables.cells.find(case_id=case.id):
+                if cell.grounds and any(withheld(Path(path)) for path in cell.grounds.note_paths):
+                    tables.cells.erase(id=cell.id)
+
+
+def purge_roundtables(tables: NoteTables, withheld: Callable[[Path], bool], **where: Any) -> None:
+    """Any seat may have quoted the note, or a seat that did. Verdicts and figures stay."""
+    blank: dict[str, object] = {
+        "key_points": [],
+        "counter_arguments": [],
+        "citations": [],
+        "change": "",
+    }
+    blank |= {"reasoning": "Removed, as it may have quoted a note that is now excluded."}
+    gone = {"position": "Removed."}
+    with tables.transaction():
+        for table in tables.roundtables.find(**where):
+            if not any(withheld(Path(path)) for path in table.note_paths):
+                continue
+            rounds = []
+            for number, each in enumerate(table.rounds, 1):
+                responses = [
+                    # A verdict on a draft quotes nothing.
+                    r.model_copy(update=blank | ({} if len(r.position) <= BARE_VERDICT else gone))
+                    for r in each.responses
+                ]
+                rounds.append(each.model_copy(update={"passages": [], "responses": responses}))
+                tables.traces.remove(id=table.trace_id(number))
+            tables.traces.remove(id=table.suggestion_id)
+            tables.roundtables.change(table.id, rounds=rounds, note_paths=[])
+            tables.database.scrub()
+
+
+def _withdraw_excerpt(tables: NoteTables, draft_id: str) -> None:
+    """It is the note's own text. What the user has edited or sent is theirs, and stays."""
+    draft = tables.drafts.get(draft_id)
+    tables.drafts.change(draft_id, offered=None)
+    if draft.text == draft.offered and draft.status in ("draft", "dismissed"):
+        emptied = {"excerpt": False, "violations": [], "ignored": [], "support": []}
+        tables.drafts.change(draft_id, text="", metadata=draft.metadata.model_copy(update=emptied))

@@ -1,4 +1,4 @@
-"""What the doors can do with a profile's notes."""
+"""A profile's notes: their sources, syncing and searching."""
 
 import hashlib
 import logging
@@ -14,15 +14,18 @@ from filelock import FileLock, Timeout
 from rejoinder.errors import IndexUnavailable, InvalidInput, NotFound
 from rejoinder.files import lock_when_free, write_atomically
 from rejoinder.jobs import Jobs
-from rejoinder.notes.embedder import REPOSITORY, Embedder
-from rejoinder.notes.encoders import encoder_for
-from rejoinder.notes.excerpts import by_passage
-from rejoinder.notes.exclusions import Contents, Exclusions
-from rejoinder.notes.index import Index
-from rejoinder.notes.indexing import Indexing
-from rejoinder.notes.paths import existing, resolved
-from rejoinder.notes.privacy import purge, purge_cases, purge_roundtables
-from rejoinder.notes.reading import check_readable, is_private
+from rejoinder.llm.encoders import REPOSITORY, Embedder, encoder_for
+from rejoinder.notes.exclusions import (
+    Contents,
+    Exclusions,
+    existing,
+    purge,
+    purge_cases,
+    purge_roundtables,
+    resolved,
+)
+from rejoinder.notes.formats import check_readable, is_private
+from rejoinder.notes.index import Index, Indexing
 from rejoinder.notes.records import (
     Hit,
     NoteTables,
@@ -33,13 +36,20 @@ from rejoinder.notes.records import (
     Unreadable,
     Usage,
 )
-from rejoinder.notes.search import CANDIDATES, RERANKER, Search, best_of_each_note, relevant
+from rejoinder.notes.search import (
+    CANDIDATES,
+    RERANKER,
+    Search,
+    best_of_each_note,
+    by_passage,
+    relevant,
+)
 from rejoinder.notes.sync import Sync
 from rejoinder.progress import Progress, unreported
-from rejoinder.records.drafts import Citation
 from rejoinder.settings import Configuration
-from rejoinder.store import Database
-from rejoinder.text.limits import accept
+from rejoinder.store.database import Database
+from rejoinder.store.drafts import Citation
+from rejoinder.text.input import accept
 
 NOTES_SHOWN = 3
 REMEMBERED = {"id", "profile_id", "path", "exclude", "literal"}  # of a source that is removed
@@ -49,6 +59,8 @@ logger = logging.getLogger(__name__)
 
 
 class Notes:
+    """Adds, syncs and searches each profile's notes."""
+
     def __init__(self, home: Path, database: Database, configuration: Configuration) -> None:
         self._home, self._configuration = home, configuration
         self._tables = NoteTables(database)
@@ -69,6 +81,8 @@ class Notes:
             return self._model_file.read_text(encoding="utf-8") or wanted
         except FileNotFoundError:
             return REPOSITORY  # the only one, before there was a setting
+        except UnicodeDecodeError:
+            return wanted
 
     @property
     def rebuild_offer(self) -> str | None:
@@ -104,9 +118,7 @@ class Notes:
         source, contents = Source(profile_id=profile_id, path=str(found)), Contents(found)
         for old in sources:
             if old.exclude and not os.path.exists(old.path):  # noqa: PTH110  (it never raises)
-                counts = contents.left_out(old).items()
-                names = [line for line, count in counts if count > 0 and "*" not in line]
-                source = contents.excluding(source, names)
+                source = contents.excluding(source, contents.still_meant(old))
         return source
 
     def keep(self, source: Source) -> Source:
@@ -235,11 +247,6 @@ class Notes:
         with self._turn(unreported):
             self._index.drop(profile_id)
 
-    def unindexed(self, profile_id: str) -> int:
-        """Passages that a search can't find yet."""
-        stored = set(self._tables.passages.ids(profile_id=profile_id))
-        return len(stored - self._index.ids(profile_id)) if stored else 0
-
     def search(self, profile_id: str, text: str, progress: Progress = unreported) -> SearchResult:
         """The best passage of each of the best notes, whether or not they answer."""
         hits = self._passages(profile_id, [accept(text, "search text")], progress)
@@ -351,7 +358,7 @@ class Notes:
     def _resume(self, profile_id: str, progress: Progress) -> None:
         """A sync that the user cancelled reads no more files. One that is at work is waited for
         only while there is nothing to search."""
-        last = Jobs(self._tables.database).current(f"sync:{profile_id}")
+        last = Jobs(self._tables.database).current("sync", profile_id)
         cancelled, searchable = last and last.status == "cancelled", False
         with suppress(IndexUnavailable):
             searchable = self._index.count(profile_id) > 0

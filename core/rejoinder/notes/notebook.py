@@ -11,8 +11,8 @@ from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.files import decode
 from rejoinder.notes.library import Notes
 from rejoinder.notes.records import Source
-from rejoinder.records import Tables
-from rejoinder.text.limits import accept
+from rejoinder.store.tables import Tables
+from rejoinder.text.input import accept
 from rejoinder.text.spans import without_addresses
 
 MAX_TITLE = 60  # four bytes for each must fit in a file's name
@@ -22,7 +22,7 @@ DEVICE = regex.compile(r"\A(?:con|prn|aux|nul|com\d|lpt\d)\b(?=\.|\Z)", regex.IG
 
 
 class Notebook:
-    """A change reaches the index with the next sync."""
+    """The notes that are written in Rejoinder. A change reaches the index with the next sync."""
 
     def __init__(self, tables: Tables, notes: Notes) -> None:
         self._tables, self._notes = tables, notes

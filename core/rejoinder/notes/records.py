@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from rejoinder.records import Tables
-from rejoinder.shapes import Record, Shape
-from rejoinder.store import Database, Records
+from rejoinder.schema import Record, Schema
+from rejoinder.store.database import Database, Records
 from rejoinder.store.migrations import field_sql
-from rejoinder.text.terms import terms
+from rejoinder.store.tables import Tables
+from rejoinder.text.words import terms
 
 RARE = 8  # passages
 SAME_MATTER = 0.2  # of the shorter text's terms
@@ -21,19 +21,23 @@ SourceKind = Literal["path", "upload", "example", "written"]
 
 
 class Unreadable(Exception):
-    """Its text is the reason, for the list of skipped files."""
+    """A file can't be read as a note. Its text is the reason."""
 
 
 class Private(Unreadable):
-    pass
+    """A note is marked as private."""
 
 
-class Skipped(Shape):
+class Skipped(Schema):
+    """A file that was not indexed, and why."""
+
     source: str
     reason: str
 
 
-class SyncReport(Shape):
+class SyncReport(Schema):
+    """What one sync changed."""
+
     indexed: int
     removed: int
     skipped: list[Skipped]
@@ -61,6 +65,8 @@ class Source(Record):
 
 
 class Note(Record):
+    """One file of a source, as it was last read."""
+
     profile_id: str
     source_id: str
     path: str
@@ -70,7 +76,7 @@ class Note(Record):
 
 
 class Passage(Record):
-    """Its id comes from its path and content, so unchanged text keeps its vector."""
+    """A stretch of a note. Its id comes from its path and text, so it keeps its vector."""
 
     profile_id: str
     note_id: str
@@ -86,7 +92,9 @@ class Passage(Record):
         return "\n".join(filter(None, (", ".join(self.labels), self.heading, self.text)))
 
 
-class Hit(Shape):
+class Hit(Schema):
+    """A passage that a search found."""
+
     source: str
     chunk_id: str
     heading: str
@@ -111,20 +119,26 @@ class Hit(Shape):
         return len(said[0] & said[1]) >= max(2, SAME_MATTER * len(said[0]))
 
 
-class SearchResult(Shape):
+class SearchResult(Schema):
+    """The best notes for a text, and whether one seems to answer it."""
+
     answerable: bool
     score: float
     hits: list[Hit]
     notes_incomplete: bool = False  # a sync is under way, or was cancelled
 
 
-class Usage(Shape):
+class Usage(Schema):
+    """How many drafts rest on one note."""
+
     source: str
     posts: int  # whose drafts had it as evidence
     last_used: datetime
 
 
 class NoteTables(Tables):
+    """The shared tables, and those of sources, notes and passages."""
+
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self.sources = Records(database, "sources", Source)

@@ -8,19 +8,55 @@ from typing import NamedTuple
 
 import numpy as np
 import regex
+from semantic_text_splitter import TextSplitter
 
-from rejoinder.notes.embedder import Embedder, Vectors
-from rejoinder.notes.encoders import encoder_for
-from rejoinder.notes.excerpts import excerpts
+from rejoinder.llm.encoders import Embedder, Vectors, encoder_for
 from rejoinder.notes.exclusions import Exclusions
-from rejoinder.notes.index import Index
-from rejoinder.notes.reading import fingerprint, is_private
+from rejoinder.notes.formats import fingerprint, is_private
+from rejoinder.notes.index import CANDIDATES, Index
 from rejoinder.notes.records import Hit, NoteTables, Passage, Source
 from rejoinder.settings import Settings
-from rejoinder.text.spans import without_addresses
-from rejoinder.text.terms import content_words, terms
+from rejoinder.text.spans import Span, without_addresses
+from rejoinder.text.words import content_words, terms
 
-CANDIDATES = 30
+LONGEST = 300  # characters
+SHORTEST = 45  # a list of shorter lines, such as opening hours, stays together
+TITLE = 80
+BLOCK = regex.compile(r"```(?s:.*?)(?:```|\Z)|\S.*")
+
+
+def excerpts(text: str) -> list[Span]:
+    found: list[Span] = []
+    for block in BLOCK.finditer(text):
+        for offset, chunk in TextSplitter(LONGEST).chunk_indices(block[0]):
+            start = block.start() + offset
+            span = Span(start, start + len(chunk))
+            if found and span.end - found[-1].start <= LONGEST and _joins(text, found[-1], span):
+                span = Span(found.pop().start, span.end)
+            found.append(span)
+    return found
+
+
+def by_passage(pieces: Sequence[Hit]) -> list[Hit]:
+    """One hit for each passage, with the text of its pieces."""
+    joined: dict[str, Hit] = {}
+    for piece in pieces:
+        earlier = joined.get(piece.chunk_id)
+        text = f"{earlier.text}\n{piece.text}" if earlier else piece.text
+        joined[piece.chunk_id] = piece.model_copy(update={"text": text})
+    return list(joined.values())
+
+
+def _joins(text: str, before: Span, after: Span) -> bool:
+    """A question, a title or a lead-in needs what follows; so does code, what precedes it."""
+    lead, chunk = before.of(text), after.of(text)
+    if lead.endswith((":", "?")) or chunk.startswith("```"):
+        return True
+    if "\n\n" in text[before.end : after.start]:
+        return len(lead) <= TITLE and lead[-1] not in ".!" and not before.start
+    return max(len(lead.rpartition("\n")[2]), len(chunk)) < SHORTEST
+
+
 EXACT_WORDS = 16
 CODE_LIKE = regex.compile(r"\p{L}\d|\d{4}|\w_\w")  # E42, 1040, max_tokens
 CODE_WEIGHT = 4
@@ -44,6 +80,8 @@ class _Wanted(NamedTuple):
 
 
 class Search:
+    """Ranks passages and excerpts by meaning and by rare words."""
+
     def __init__(self, tables: NoteTables, index: Index, embedder: Embedder) -> None:
         self._tables, self._index, self._embedder = tables, index, embedder
         self._wanted = lru_cache(maxsize=8)(self._embed_queries)

@@ -1,18 +1,21 @@
-"""Brings the store in step with the user's files. It only ever reads them."""
+"""Brings the store in step with the user's files, following those that were renamed."""
 
 import hashlib
+import json
 import os
+import re
 import stat
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
-from rejoinder.notes import moves
-from rejoinder.notes.exclusions import Contents, Exclusions
-from rejoinder.notes.privacy import purge, withhold_excluded
-from rejoinder.notes.reading import SUFFIXES, Reading, read_note
-from rejoinder.notes.reading import fingerprint as fingerprint_of
+from rejoinder.notes.exclusions import Contents, Exclusions, purge, withhold_excluded
+from rejoinder.notes.formats import SUFFIXES, Reading, read_note
+from rejoinder.notes.formats import fingerprint as fingerprint_of
 from rejoinder.notes.records import (
     Note,
     NoteTables,
@@ -24,7 +27,150 @@ from rejoinder.notes.records import (
     Unreadable,
 )
 from rejoinder.progress import Progress
-from rejoinder.shapes import now
+from rejoinder.schema import now
+from rejoinder.store.database import Database
+
+PATH_FIELDS = ("path", "source", "note", "notePaths", "unreadable")
+READ_AGAIN = ("sources", "notes", "passages")  # tables that a sync puts right
+ALIKE = 0.5  # of a note's pairs of words
+SAMPLED = 20
+PHRASE = 8  # words
+
+Rename = Callable[[str], str]
+
+
+def renamed(value: Any, rename: Rename, *, is_path: bool = False) -> Any:
+    """A record's JSON, with each note's path changed."""
+    if isinstance(value, dict):
+        return {
+            renamed(key, rename, is_path=is_path): renamed(v, rename, is_path=key in PATH_FIELDS)
+            for key, v in value.items()
+        }
+    if isinstance(value, list):
+        return [renamed(each, rename, is_path=is_path) for each in value]
+    return rename(value) if is_path and isinstance(value, str) else value
+
+
+def rename_in(
+    database: Database, tables: Iterable[str], start: str, rename: Rename, profile_id: str = ""
+) -> None:
+    """Every path that changes begins with `start`."""
+    with database.transaction():
+        for table in tables:
+            naming = f"SELECT doc_id, doc FROM {table} WHERE instr(doc, ?)"
+            for number, document in database.execute(naming, [json.dumps(start)[:-1]]):
+                record = json.loads(document)
+                changed = renamed(record, rename)
+                if changed != record and profile_id in ("", record.get("profileId")):
+                    update = f"UPDATE {table} SET doc = ? WHERE doc_id = ?"
+                    database.execute(update, [json.dumps(changed), number])
+
+
+def follow_notes(tables: NoteTables, profile_id: str, moves: dict[str, str]) -> None:
+    """Citations, traces, cases and roundtables then name each note where it is now."""
+    if moves:
+        start = os.path.commonprefix(list(moves))  # noqa: RUF071  (any start of the text will do)
+        _rename_cited(tables, profile_id, start, lambda path: moves.get(path, path))
+
+
+def follow_folder(tables: NoteTables, source: Source, new: Path) -> int:
+    """Its exclusions go with it. Counts the notes that must be read again at their new paths."""
+
+    def rename(path: str) -> str:
+        inside = Path(path).is_relative_to(source.path)
+        return str(new / Path(path).relative_to(source.path)) if inside else path
+
+    notes = 0
+    with tables.transaction():
+        _rename_cited(tables, source.profile_id, source.path, rename)
+        for old in tables.sources.find(profile_id=source.profile_id):
+            if (path := rename(old.path)) == old.path:
+                continue
+            notes += sum(tables.remove_note(each) for each in tables.notes.ids(source_id=old.id))
+            if not (there := tables.sources.latest(profile_id=old.profile_id, path=path)):
+                tables.sources.change(old.id, path=path, mounted=False, synced_at=None)
+                continue
+            tables.sources.remove(id=old.id)
+            tables.sources.change(
+                there.id,
+                exclude=list(dict.fromkeys(old.exclude + there.exclude)),
+                literal=old.literal + there.literal,
+                reference=old.reference or there.reference,
+            )
+    return notes
+
+
+def new_folder(tables: NoteTables, source: Source, files: Iterable[Path]) -> Path | None:
+    """Where, among the files, most of a missing folder's notes now are."""
+    notes = tables.notes.find(source_id=source.id)
+    sample, named = notes[:: len(notes) // SAMPLED + 1], defaultdict(list)
+    for path in files:
+        named[path.name].append(path)
+    votes: Counter[Path] = Counter()
+    for note in sample:
+        parts = Path(note.path).relative_to(source.path).parts
+        for path in named[Path(note.path).name]:
+            if not parts and _is_copy(tables, note, path):
+                votes[path] += 1
+            elif parts and path.parts[-len(parts) :] == parts and _is_copy(tables, note, path):
+                votes[path.parents[len(parts) - 1]] += 1
+    return next((place for place, n in votes.most_common(1) if 2 * n >= len(sample)), None)
+
+
+def successors(tables: NoteTables, note: Note, gone: set[str]) -> dict[str, float]:
+    """The stored notes that hold much of a note's text, each with its share."""
+    return _holders(tables, note.profile_id, _texts(tables, note.id), gone)
+
+
+def copies(tables: NoteTables, profile_id: str, private: Path) -> set[str]:
+    """The stored notes that hold much of a private file's text."""
+    try:
+        texts = [each.text for each in read_note(private, even_private=True).passages]
+    except (Unreadable, OSError):
+        return set()
+    return set(_holders(tables, profile_id, texts, set()))
+
+
+def _holders(
+    tables: NoteTables, profile_id: str, texts: list[str], gone: set[str]
+) -> dict[str, float]:
+    lines = [re.findall(r"\w+", line) for text in texts for line in text.splitlines()]
+    phrases = {
+        " ".join(end)
+        for words in lines[:: len(lines) // SAMPLED + 1]
+        for end in (words[:PHRASE], words[-PHRASE:])
+    }
+    found = Counter(
+        place
+        for phrase in filter(None, phrases)
+        for place in tables.notes_with_phrase(profile_id, phrase)
+        if place[1] not in gone
+    )
+    shares = {path: _share(texts, _texts(tables, each)) for (each, path), _ in found.most_common(5)}
+    return {path: share for path, share in shares.items() if share >= ALIKE}
+
+
+def _rename_cited(tables: NoteTables, profile_id: str, start: str, rename: Rename) -> None:
+    citing = [table for table in tables.database.tables if table not in READ_AGAIN]
+    rename_in(tables.database, citing, start, rename, profile_id)
+
+
+def _is_copy(tables: NoteTables, note: Note, path: Path) -> bool:
+    try:
+        passages = read_note(path, even_private=True).passages if path.is_file() else []
+    except (Unreadable, OSError):
+        return False
+    return _share(_texts(tables, note.id), [passage.text for passage in passages]) >= ALIKE
+
+
+def _texts(tables: NoteTables, note_id: str) -> list[str]:
+    return [passage.text for passage in tables.passages.find(note_id=note_id)]
+
+
+def _share(old: Sequence[str], new: Sequence[str]) -> float:
+    before, after = (set(pairwise(["", *" ".join(texts).split()])) for texts in (old, new))
+    return len(before & after) / max(1, len(before))
+
 
 # Worth a line in the report, unlike the pictures and attachments that folders are full of.
 OTHER_DOCUMENTS = (".doc", ".odt", ".rtf", ".epub", ".rst", ".org")
@@ -51,6 +197,7 @@ class Sync:
     def run(self) -> SyncReport:
         """`finish` follows, once the passages are in the index."""
         self._follow_folders()
+        self._follow_ticked_folders()
         self._stored = {n.path: n for n in self._tables.notes.find(profile_id=self._profile_id)}
         skipped = [problem for source in self._sources for problem in self._sync_source(source)]
         out_of_reach = [Path(problem.source) for problem in skipped]
@@ -60,11 +207,14 @@ class Sync:
             if not self._exclusions.cover(Path(path))  # the last step purges those
             and not any(map(Path(path).is_relative_to, out_of_reach))
         }
+        if unseen := self._stored.keys() - self._seen - vanished:  # in a folder that is gone
+            for private in self._withheld:
+                vanished |= copies(self._tables, self._profile_id, private) & unseen
         moved = {old: new for old in vanished if (new := self._new_name(old, vanished))}
         if self._exclusions or self._withheld:  # it may have gone where we don't look
             self._withheld |= set(map(Path, vanished - moved.keys()))
         with self._tables.transaction():
-            moves.follow_notes(self._tables, self._profile_id, moved)
+            follow_notes(self._tables, self._profile_id, moved)
             for path in vanished:
                 self._remove(path)
             if self._withheld:
@@ -92,6 +242,15 @@ class Sync:
         stored = self._tables.sources.latest(id=source.id)
         return bool(stored and not stored.removed)
 
+    def _follow_ticked_folders(self) -> None:
+        for source in self._sources:
+            if any(line.startswith("/") for line in source.exclude):
+                contents = Contents(Path(source.path))
+                if new := [e for e in contents.still_meant(source) if e not in source.exclude]:
+                    kept = contents.excluding(source, new)
+                    self._tables.sources.change(kept.id, exclude=kept.exclude, literal=kept.literal)
+        self._load_sources()
+
     def _follow_folders(self) -> None:
         """Before any file is read, since a folder's exclusions must hold under its new name."""
         missing = [s for s in self._sources if s.kind == "path" and not _exists(Path(s.path))]
@@ -100,12 +259,12 @@ class Sync:
             unplugged = source.mounted or not _exists(Path(source.path).parent)
             others = [s for s in self._sources if not (unplugged and s.signature)]
             files = (path for other in others for path in self._files(Path(other.path), []))
-            if new := moves.new_folder(self._tables, source, files):
-                self._removed += moves.follow_folder(self._tables, source, new)
+            if new := new_folder(self._tables, source, files):
+                self._removed += follow_folder(self._tables, source, new)
                 self._load_sources()
 
     def _new_name(self, old: str, vanished: set[str]) -> str | None:
-        shares = moves.successors(self._tables, self._stored[old], vanished)
+        shares = successors(self._tables, self._stored[old], vanished)
         for path in sorted(shares, key=lambda path: (path not in self._new, -shares[path])):
             # One that only shares a template with it is no reason to keep a diary's text.
             if shares[path] == 1 or (path in self._new and Path(old).name not in self._left_out):

@@ -6,10 +6,9 @@ from typing import Literal
 
 import regex
 
-from rejoinder.notes import entailment
-from rejoinder.notes.embedder import Embedder
-from rejoinder.records.roundtables import Round, SeatResponse
-from rejoinder.text.patterns import lazy_pattern
+from rejoinder.llm.encoders import POSITIONS, Embedder
+from rejoinder.store.drafts import Round, SeatResponse
+from rejoinder.text.spans import lazy_pattern
 
 Verdict = Literal["send", "revise", "hold", "yes", "no"]
 
@@ -86,7 +85,7 @@ def _alike(texts: list[str], similarity: float, *, both_answer: bool) -> bool:
         return False
     if len(negated) > 1 and not both_answer:
         return False
-    readings = entailment.POSITIONS.read([(texts[0], texts[1]), (texts[1], texts[0])])
+    readings = POSITIONS.read([(texts[0], texts[1]), (texts[1], texts[0])])
     if max(reading.contradicts for reading in readings) >= CONTRADICTS:
         return False
     one, other = Embedder().embed(texts)

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, StringConstraints
 
-from rejoinder.drafting.context import Context
 from rejoinder.errors import (
     ConsentNeeded,
     DownloadFailed,
@@ -14,26 +13,24 @@ from rejoinder.errors import (
     InvalidInput,
     ModelError,
 )
-from rejoinder.models import Model, Models
-from rejoinder.models.recorder import Recorder
-from rejoinder.notes import Notes
+from rejoinder.llm.backend import SMALL, ModelProfile
+from rejoinder.llm.models import Model, Models
+from rejoinder.llm.prompts import clipped, prompt_for
+from rejoinder.llm.spending import Recorder
+from rejoinder.notes.library import Notes
 from rejoinder.progress import Progress
-from rejoinder.prompts import prompt_for
-from rejoinder.prompts.boundary import clipped
-from rejoinder.records.drafts import Citation
-from rejoinder.records.opportunities import Opportunity
-from rejoinder.records.profiles import DEFAULT_VOICE, Profile
-from rejoinder.records.requests import Request
-from rejoinder.records.roundtables import Round, Seat, SeatResponse
 from rejoinder.roundtable.agreement import DRAFT_POSITIONS
-from rejoinder.roundtable.modes import Mode
-from rejoinder.roundtable.validation import validate
-from rejoinder.shapes import Shape
+from rejoinder.roundtable.seats import Mode, validate
+from rejoinder.rules.brief import Context
+from rejoinder.schema import Schema
+from rejoinder.store.drafts import Citation, Round, SeatResponse
+from rejoinder.store.posts import Opportunity
+from rejoinder.store.profiles import DEFAULT_VOICE, Profile, Seat
+from rejoinder.store.runs import Request
 
 MAX_SEARCHES = 3
 MAX_QUERY = 300
 MAX_POSITION = 500
-SMALL_PASSAGES, SMALL_PASSAGE_CHARACTERS = 3, 450
 
 Line = Annotated[str, StringConstraints(strip_whitespace=True)]
 
@@ -51,7 +48,7 @@ def _bounded(schema: dict[str, Any]) -> None:
         fields[name]["maxLength"] = most
     for name in ("keyPoints", "counterArguments", "searches"):
         fields[name] |= {"maxItems": 2, "items": {"type": "string", "maxLength": 100}}
-    fields["citations"]["maxItems"] = SMALL_PASSAGES
+    fields["citations"]["maxItems"] = SMALL.seat_passages
     fields["confidence"] = {"enum": [tenths / 10 for tenths in range(11)]}
 
 
@@ -65,7 +62,9 @@ def _bounded_to_a_verdict(schema: dict[str, Any]) -> None:
     _to_a_verdict(schema)
 
 
-class SeatAnswer(Shape):
+class SeatAnswer(Schema):
+    """A seat's position on a topic, and the case for it."""
+
     model_config = ConfigDict(json_schema_extra=_all_required)
 
     argument: Line  # Claude may refuse a field that asks for its reasoning
@@ -79,19 +78,25 @@ class SeatAnswer(Shape):
 
 
 class SeatVerdict(SeatAnswer):
+    """A seat's verdict on a draft, and the case for it."""
+
     model_config = ConfigDict(json_schema_extra=_to_a_verdict)
 
 
 class ShortAnswer(SeatAnswer):
+    """A seat's position on a topic, in brief."""
+
     model_config = ConfigDict(json_schema_extra=_bounded)
 
 
 class ShortVerdict(SeatAnswer):
+    """A seat's verdict on a draft, in brief."""
+
     model_config = ConfigDict(json_schema_extra=_bounded_to_a_verdict)
 
 
 @dataclass(frozen=True)
-class Sitting:
+class RoundContext:
     """What the seats of one round have before them."""
 
     models: Models
@@ -120,7 +125,7 @@ class Sitting:
         self, blank: SeatResponse, seat: Seat, model: Model, recorder: Recorder, progress: Progress
     ) -> SeatResponse:
         (model.cleared_for(self.post) if self.post else model).load(progress)
-        passages = self.now.passages[: SMALL_PASSAGES if model.small else None]
+        passages = self.now.passages[: model.profile.seat_passages]
         answer = self._ask(seat, model, passages, recorder, progress, searched=False)
         if queries := list(dict.fromkeys(filter(None, answer.searches)))[:MAX_SEARCHES]:
             found = [hit for query in queries for hit in self._search(query, seat, model, recorder)]
@@ -140,7 +145,7 @@ class Sitting:
         )
         validation = validate(
             response,
-            self.mode.depth_for(small_model=model.small),
+            self.mode.depth_for(model.profile),
             passages=len(passages),
             invented=[number for number in cited if number not in numbered],
             of_draft=bool(self.post),
@@ -157,9 +162,11 @@ class Sitting:
         *,
         searched: bool,
     ) -> SeatAnswer:
-        request = self._request(seat, passages, small=model.small, searched=searched)
+        request = self._request(seat, passages, model.profile, searched=searched)
         on_a_draft, on_a_topic = (
-            (ShortVerdict, ShortAnswer) if model.small else (SeatVerdict, SeatAnswer)
+            (ShortVerdict, ShortAnswer)
+            if model.profile.short_prompts
+            else (SeatVerdict, SeatAnswer)
         )
         shape = on_a_draft if self.post else on_a_topic
         with recorder.step("answering", seat=seat.name, request=request.to_json()) as details:
@@ -168,14 +175,14 @@ class Sitting:
         return answer
 
     def _request(
-        self, seat: Seat, passages: list[Citation], *, small: bool, searched: bool
+        self, seat: Seat, passages: list[Citation], model: ModelProfile, *, searched: bool
     ) -> Request:
         trusted = {
             "approach": "draft" if self.post else "topic",
             "principles": self.profile.principles.strip(),
             "voice": self.profile.voice.strip() or DEFAULT_VOICE,
             "mode": self.mode,
-            "depth": self.mode.depth_for(small_model=small),
+            "depth": self.mode.depth_for(model),
             "max_searches": MAX_SEARCHES,
             "seat": seat.name,
             "perspective": seat.perspective,
@@ -186,19 +193,16 @@ class Sitting:
         context = Context.of(self.post) if self.post else Context()
         untrusted = {
             "post": self.post.whole_text if self.post else "",
-            "thread": context.for_prompt(small_model=small)["thread"],
+            "thread": context.for_prompt(model)["thread"],
             "subject": self.now.subject,
-            "passages": [
-                clipped(each.text, SMALL_PASSAGE_CHARACTERS) if small else each.text
-                for each in passages
-            ],
+            "passages": [clipped(each.text, model.seat_passage_characters) for each in passages],
             "findings": self.findings if seat.checks_facts else (),
             "others": [
-                {"own": other.seat == seat.name, "text": _retold(other, small=small)}
+                {"own": other.seat == seat.name, "text": _retold(other, model)}
                 for other in (self.before.present if self.before else ())
             ],
         }
-        return prompt_for("seat", small_model=small).request(trusted, untrusted)
+        return prompt_for("seat", model).request(trusted, untrusted)
 
     def _search(self, query: str, seat: Seat, model: Model, recorder: Recorder) -> list[Citation]:
         found = search(
@@ -206,10 +210,10 @@ class Sitting:
             self.profile.id,
             [query[:MAX_QUERY]],
             recorder,
-            small=model.small,
+            condensed=model.profile.reads_first,
             seat=seat.name,
         )
-        return found[: 1 if model.small else None]
+        return found[: model.profile.seat_search_results]
 
 
 def search(
@@ -218,13 +222,13 @@ def search(
     queries: list[str],
     recorder: Recorder,
     *,
-    small: bool,
+    condensed: bool,
     seat: str = "",
 ) -> list[Citation]:
     """Without its notes, a table still meets."""
     with recorder.step("search", seat=seat, queries=queries) as details:
         try:
-            hits = notes.evidence(profile_id, queries, condensed=small)
+            hits = notes.evidence(profile_id, queries, condensed=condensed)
         except (IndexUnavailable, DownloadFailed) as error:
             hits, details["error"] = [], str(error)
         details["hits"] = [hit.to_json() for hit in hits]
@@ -236,9 +240,9 @@ def distinct(passages: Sequence[Citation]) -> list[Citation]:
     return list({(each.chunk_id, each.text): each for each in passages}.values())
 
 
-def _retold(response: SeatResponse, *, small: bool) -> str:
+def _retold(response: SeatResponse, model: ModelProfile) -> str:
     lead = f"{response.seat}: {response.position}"
-    if small:
+    if model.short_prompts:
         return f"{lead} {clipped(response.reasoning, 200)}"
     points = (f"- {point}" for point in response.key_points)
     return "\n".join((f"{lead} (confidence {response.confidence})", response.reasoning, *points))

@@ -1,4 +1,4 @@
-"""What a roundtable comes to, in layers: the decision, the responses, the evidence and the rest."""
+"""What a roundtable comes to: how far its seats agree, the decision, and its evidence."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -6,22 +6,23 @@ from statistics import fmean, pvariance
 from textwrap import shorten
 from typing import Literal
 
-from rejoinder.models.prices import total
-from rejoinder.records.drafts import Citation
-from rejoinder.records.roundtables import Round, Roundtable, SeatResponse, StopReason
+from rejoinder.llm.spending import total
 from rejoinder.roundtable.agreement import Verdict, agreement_in, bloc, verdict_of
 from rejoinder.roundtable.answering import distinct
+from rejoinder.schema import Schema
 from rejoinder.settings import Settings
-from rejoinder.shapes import Shape
+from rejoinder.store.drafts import Citation, Round, Roundtable, SeatResponse, StopReason
 from rejoinder.text.spans import sentences
-from rejoinder.text.terms import words
+from rejoinder.text.words import words
 
 Level = Literal["high", "medium", "low"]
 Action = Literal["proceed", "verify", "rethink"]
 NO_ROUND = Round(subject="", focus="", passages=[])
 
 
-class Decision(Shape):
+class Decision(Schema):
+    """How far the seats agree, and what to do."""
+
     consensus_level: Level
     recommended_action: Action  # `proceed` is with the position, which may be not to send
     agreement: float
@@ -30,25 +31,33 @@ class Decision(Shape):
     verdict: Verdict | None
 
 
-class RoundSummary(Shape):
+class RoundSummary(Schema):
+    """One round's agreement, confidence and answers."""
+
     number: int
     agreement: float
     confidence: float
     responses: list[SeatResponse]
 
 
-class Conflict(Shape):
+class Conflict(Schema):
+    """Two seats that disagree."""
+
     seats: tuple[str, str]
     positions: tuple[str, str]
 
 
-class Evidence(Shape):
+class Evidence(Schema):
+    """The passages that the seats cited, and where they differ."""
+
     citations: list[Citation]
     conflicts: list[Conflict]
     consensus_summary: str
 
 
-class Metadata(Shape):
+class Metadata(Schema):
+    """How a roundtable ran, and what to be wary of."""
+
     mode: str
     exit_on_consensus: bool | None
     stop_reason: StopReason | None
@@ -60,7 +69,9 @@ class Metadata(Shape):
     cost: float | None
 
 
-class Outcome(Shape):
+class Outcome(Schema):
+    """All that a roundtable came to."""
+
     id: str
     draft_id: str | None
     suggestion_id: str | None

@@ -1,18 +1,23 @@
-"""The SQLite file: its connections, transactions and format version."""
+"""The SQLite file, and TinyDB tables of typed records whose documents are its rows."""
 
+import json
 import logging
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from filelock import FileLock
+from pydantic.alias_generators import to_camel
+from tinydb.storages import MemoryStorage
+from tinydb.table import Document, Table
 
-from rejoinder.errors import StoreUnavailable
+from rejoinder.errors import NotFound, StoreUnavailable
 from rejoinder.files import replacing
-from rejoinder.store.migrations import MIGRATIONS, record_tables
+from rejoinder.schema import Record
+from rejoinder.store.migrations import MIGRATIONS, field_sql, record_tables
 from rejoinder.store.scrubbing import compact, scrub_backup
 
 FILE_NAME = "rejoinder.db"
@@ -27,6 +32,8 @@ class _Connection(sqlite3.Connection):
 
 
 class Database:
+    """The SQLite file: its connections, transactions and format."""
+
     def __init__(self, path: Path, *, up_to: int | None = None) -> None:
         """`up_to` stops at an older format, for taking in records that were exported in it."""
         self.path, wanted = path, up_to or len(MIGRATIONS)
@@ -184,3 +191,149 @@ class Database:
                 f"The data in {self.path} can't be used: {error}.",
                 "Check the folder's free space and permissions, or restore the file from a backup.",
             ) from error
+
+
+class _Rows(MutableMapping[Any, Any]):
+    """TinyDB edits documents in place, so those it has read are kept for `save` to compare."""
+
+    def __init__(self, database: Database, table: str) -> None:
+        self._execute, self._table = database.execute, table
+        self._read: dict[int, tuple[str, Any]] = {}
+
+    def __getitem__(self, doc_id: int | str) -> Any:
+        doc_id = int(doc_id)
+        if doc_id not in self._read:
+            rows = self._execute(f"SELECT doc FROM {self._table} WHERE doc_id = ?", [doc_id])
+            if not rows:
+                raise KeyError(doc_id)
+            self._read[doc_id] = rows[0][0], json.loads(rows[0][0])
+        return self._read[doc_id][1]
+
+    def __setitem__(self, doc_id: int, document: Any) -> None:
+        self._read[doc_id] = "", document
+
+    def __delitem__(self, doc_id: int) -> None:
+        self._read.pop(doc_id, None)
+        self._execute(f"DELETE FROM {self._table} WHERE doc_id = ?", [doc_id])
+
+    def __iter__(self) -> Iterator[int]:
+        # One statement, so that another writer can't remove a row halfway through a scan.
+        for doc_id, stored in self._execute(f"SELECT doc_id, doc FROM {self._table}"):
+            self._read.setdefault(doc_id, (stored, json.loads(stored)))
+            yield doc_id
+
+    def __len__(self) -> int:
+        return int(self._execute(f"SELECT count(*) FROM {self._table}")[0][0])
+
+    def save(self) -> None:
+        for doc_id, (stored, document) in self._read.items():
+            if (current := json.dumps(document)) != stored:
+                self._execute(
+                    f"INSERT INTO {self._table} VALUES (?, ?) "
+                    "ON CONFLICT (doc_id) DO UPDATE SET doc = excluded.doc",
+                    [doc_id, current],
+                )
+
+
+class SqliteTable(Table):
+    """A TinyDB table whose documents are SQLite rows, so a write touches only its own."""
+
+    def __init__(self, database: Database, name: str) -> None:
+        super().__init__(MemoryStorage(), name)  # type: ignore[no-untyped-call]
+        self._database = database
+
+    def insert(self, document: Mapping[str, Any]) -> int:
+        with self._database.transaction():
+            return super().insert(document)
+
+    def search(self, cond: Any) -> list[Document]:
+        # Not through TinyDB's cache, which can't see another process's writes.
+        return [document for document in self if cond(document)]
+
+    def _get_next_id(self) -> int:
+        used = self._database.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", [self.name])
+        return int(used[0][0]) + 1 if used else 1
+
+    def _read_table(self) -> Any:
+        return _Rows(self._database, self.name)
+
+    def _update_table(self, updater: Callable[[Any], None]) -> None:
+        with self._database.transaction():
+            rows = _Rows(self._database, self.name)
+            updater(rows)
+            rows.save()
+
+
+R = TypeVar("R", bound=Record)
+
+
+class Records(Generic[R]):
+    """A table of typed records. Filters are keywords: `status="draft"`, or a list for any of
+    several values. `post__id` reaches into a field."""
+
+    def __init__(self, database: Database, table: str, shape: type[R]) -> None:
+        self._database, self._shape = database, shape
+        self._table = SqliteTable(database, table)
+
+    def add(self, record: R) -> R:
+        self._table.insert(record.to_json())
+        return record
+
+    def put(self, record: R) -> R:
+        """Add it, in place of any that has its id."""
+        with self._database.transaction():
+            self.remove(id=record.id)
+            return self.add(record)
+
+    def get(self, record_id: str) -> R:
+        if record := self.latest(id=record_id):
+            return record
+        raise NotFound(
+            f"There is no {self._shape.__name__.lower()} with the id {record_id!r}.",
+            "Check the id; the record may have been removed.",
+            self._shape.__name__,
+        )
+
+    def find(
+        self, *, newest_first: bool = False, limit: int = -1, offset: int = 0, **where: object
+    ) -> list[R]:
+        order = f"ORDER BY doc_id {'DESC' if newest_first else 'ASC'} LIMIT {offset:d}, {limit:d}"
+        documents = self._select("doc", where, order)
+        return [self._shape.model_validate(json.loads(document)) for document in documents]
+
+    def latest(self, **where: Any) -> R | None:
+        return next(iter(self.find(newest_first=True, limit=1, **where)), None)
+
+    def ids(self, **where: object) -> list[str]:
+        return self._select(field_sql("id"), where)
+
+    def count(self, **where: object) -> int:
+        return int(self._select("count(*)", where)[0])
+
+    def change(self, record_id: str, **fields: object) -> R:
+        with self._database.transaction():
+            changed = self._shape.model_validate(dict(self.get(record_id)) | fields)
+            self._table.update(changed.to_json(), doc_ids=self._select("doc_id", {"id": record_id}))
+        return changed
+
+    def remove(self, **where: object) -> int:
+        with self._database.transaction():
+            return len(self._table.remove(doc_ids=self._select("doc_id", where)))
+
+    def erase(self, **where: object) -> int:
+        """Remove what the user has deleted, and leave no byte of it."""
+        with self._database.transaction():
+            if removed := self.remove(**where):
+                self._database.scrub()
+        return removed
+
+    def _select(self, column: str, where: dict[str, object], order: str = "") -> list[Any]:
+        conditions = ["1"]
+        values: list[object] = []
+        for name, wanted in where.items():
+            options = wanted if isinstance(wanted, list) else [wanted]
+            field = ".".join(map(to_camel, name.split("__")))
+            conditions.append(f"{field_sql(field)} IN ({','.join('?' * len(options))})")
+            values += options
+        sql = f"SELECT {column} FROM {self._table.name} WHERE {' AND '.join(conditions)} {order}"
+        return [value for (value,) in self._database.execute(sql, values)]

@@ -1,9 +1,10 @@
-"""The data format, as numbered steps. Step N takes format N - 1 to N; never edit a released one."""
+"""The data format as numbered steps. Step N takes format N - 1 to N; never edit a released one."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Sequence
 
-from rejoinder.store import mirrors, tallies
+from rejoinder.store.derived import create_mirrors, create_tallies
 
 
 def field_sql(field: str) -> str:
@@ -97,7 +98,7 @@ def _lab_and_tallies(connection: sqlite3.Connection) -> None:
             UNION ALL
             SELECT strftime('%Y-%m', json_extract(doc, '$.metadata.timestamp'), 'localtime'),
                 json_extract(doc, '$.metadata.cost') FROM suggestions) GROUP BY month""")
-    tallies.create(connection)
+    create_tallies(connection)
 
 
 def _roundtables(connection: sqlite3.Connection) -> None:
@@ -120,12 +121,34 @@ def _mirrors_dates_and_erasure(connection: sqlite3.Connection) -> None:
         ("deliveries", "profileId", "status"),
     ):
         _create_index(connection, table, fields)
-    mirrors.create(connection)
+    create_mirrors(connection)
     # Work that was under way when its profile was deleted must not bring any of it back.
     connection.execute("CREATE TABLE erased (profile PRIMARY KEY)")
     for table in record_tables(connection):
         connection.execute(f"""CREATE TRIGGER {table}_ownerless BEFORE INSERT ON {table}
             WHEN json_extract(new.doc, '$.profileId') IN erased BEGIN SELECT RAISE(IGNORE); END""")
+
+
+def _typed_jobs(connection: sqlite3.Connection) -> None:
+    """A job's arguments were all text, some of it JSON."""
+    for doc_id, document in connection.execute("SELECT doc_id, doc FROM jobs").fetchall():
+        job = json.loads(document)
+        given = job["arguments"]
+        given |= {
+            k: json.loads(given[k]) for k in given.keys() & {"steer", "wish", "texts", "trial"}
+        }
+        if (mode := given.pop("mode", "")) in ("rescore", "rebuild"):
+            given[mode] = True
+        if "shelf" in given:
+            given["shelf"] = given["shelf"] or None
+        if given.pop("variants", None):
+            job["kind"] = "variants"
+        if "texts" in given:
+            job["kind"] = "suggest_for_texts"
+        if (job["kind"], job["status"]) == ("preview", "done"):
+            job |= {"result": json.loads(job["message"]), "message": "Done."}
+        given.pop("keys", None)
+        connection.execute("UPDATE jobs SET doc = ? WHERE doc_id = ?", [json.dumps(job), doc_id])
 
 
 def record_tables(connection: sqlite3.Connection) -> list[str]:
@@ -144,4 +167,5 @@ MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     _lab_and_tallies,
     _roundtables,
     _mirrors_dates_and_erasure,
+    _typed_jobs,
 ]

@@ -5,7 +5,7 @@ from math import hypot, sqrt
 
 from pydantic import computed_field
 
-from rejoinder.shapes import Shape
+from rejoinder.schema import Schema
 
 # Not 1.96: with whole counts, that calls equal things different a little over 5% of the time.
 Z = 2.0
@@ -13,7 +13,9 @@ POWER_Z = 0.84  # four times in five
 FEWEST_PAIRS = 5
 
 
-class Rate(Shape):
+class Rate(Schema):
+    """A count out of a total, with its interval."""
+
     count: int
     total: int
 
@@ -34,8 +36,8 @@ class Rate(Shape):
         return f"{self.share:.0%} ({self.count:,} of {self.total:,}; {low:.0%} to {high:.0%})"
 
 
-class Difference(Shape):
-    """The second thing, less the first."""
+class Difference(Schema):
+    """The second of two figures less the first, with its interval."""
 
     mean: float
     low: float | None = None  # None where there is too little to go by

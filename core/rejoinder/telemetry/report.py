@@ -2,32 +2,113 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from rejoinder.discipline.length import rough_tokens
-from rejoinder.records.traces import CANCELLED
+from rejoinder.rules.length import rough_tokens
+from rejoinder.schema import Schema, now
 from rejoinder.settings import Settings
-from rejoinder.shapes import Shape
-from rejoinder.store import Database
+from rejoinder.store.database import Database
+from rejoinder.store.runs import CANCELLED
 from rejoinder.telemetry.intervals import Rate
-from rejoinder.telemetry.scope import WITH_DRAFTS, Scope, newest, of_draft, of_run
-from rejoinder.text.overlap import words_changed
+from rejoinder.text.words import words_changed
 
 if TYPE_CHECKING:
     import pandas as pd
+
+RUN_FIELDS = {"profile": "profileId", "prompt": "promptVersion"}  # where a tally's name differs
+
+
+class Scope(Schema):
+    """Which runs a figure is about. None lets all through; days are local, and both ends count."""
+
+    profile: str | None = None
+    platform: str | None = None
+    model: str | None = None
+    prompt: str | None = None
+    split: str | None = None
+    since: date | None = None
+    until: date | None = None
+    with_examples: bool = False
+
+    def but(self, **changes: object) -> "Scope":
+        return self.model_copy(update=changes)
+
+    def as_sql(self, column: Callable[[str], str] = str) -> tuple[str, list[object]]:
+        tests: list[tuple[str, str, object]] = [
+            *((name, "=", getattr(self, name)) for name in ("profile", "platform", "model")),
+            *((name, "=", getattr(self, name)) for name in ("prompt", "split")),
+            ("day", ">=", self.since and self.since.isoformat()),
+            ("day", "<=", self.until and self.until.isoformat()),
+            ("example", "=", None if self.with_examples else False),
+        ]
+        given = [test for test in tests if test[2] is not None]
+        sql = " AND ".join(("1", *(f"{column(name)} {sign} ?" for name, sign, _ in given)))
+        return sql, [value for *_, value in given]
+
+
+def days_ago(days: int) -> date:
+    """The start of a period of that many days, which ends today."""
+    return now().astimezone().date() - timedelta(days=days - 1)
+
+
+def of_run(name: str) -> str:
+    return f"json_extract(run.doc, '$.{RUN_FIELDS.get(name, name)}')"
+
+
+def of_draft(name: str) -> str:
+    return f"json_extract(draft.doc, '$.{name}')"
+
+
+def newest(
+    database: Database,
+    scope: Scope,
+    columns: str,
+    tally: tuple[str, str],
+    limit: int,
+    *,
+    joined: str = "",
+    where: str = "1",
+    values: Sequence[object] = (),
+) -> list[Any]:
+    """Rows of `run`, read only from the days on which the tally's measure and item occur."""
+    tallied, wanted = scope.as_sql()
+    days = database.execute(
+        f"""SELECT day, total(amount) FROM tallies WHERE measure = ? AND item = ? AND {tallied}
+        GROUP BY day HAVING total(amount) > 0 ORDER BY day DESC LIMIT ?""",
+        [*tally, *wanted, limit],
+    )
+    enough, counted = [], 0
+    for day, amount in days:
+        if counted < limit:
+            enough.append(day)
+        counted += amount
+    return database.execute(
+        f"""SELECT {columns} FROM generations AS run INDEXED BY generations_day {joined}
+        WHERE {of_run("day")} IN ({",".join("?" * len(enough))})
+        AND {scope.as_sql(of_run)[0]} AND {where}
+        ORDER BY {of_run("day")} DESC, run.doc_id DESC LIMIT ?""",
+        [*enough, *wanted, *values, limit],
+    )
+
+
+# CROSS keeps SQLite from starting with the drafts.
+WITH_DRAFTS = f"CROSS JOIN drafts AS draft ON {of_draft('metadata.traceId')} = {of_run('id')}"
+
 
 SAMPLE = 1000
 WEEKS_FROM_DAYS = 62
 OUTPUTS_A_BAR = 5
 WHOLE_RUN = "whole draft"
 
-Standing = Literal["too few", "on target", "above target", "alarm"]
+TargetStatus = Literal["too few", "on target", "above target", "alarm"]
 
 
-class Spread(Shape):
+class Spread(Schema):
+    """A median and a 95th percentile."""
+
     count: int
     median: float
     p95: float
@@ -42,17 +123,16 @@ class Spread(Shape):
         return cls(count=len(values), median=median, p95=p95)
 
 
-class Stats(Shape):
+class Headline(Schema):
+    """The main figures of one scope."""
+
     drafts: int
     failed: int
     first_outputs: int  # a run that failed after the model wrote has one too
     violation_rate: float  # the share of first outputs that broke a rule
     by_rule: dict[str, int]  # violations in first outputs
-
-
-class Headline(Stats):
     broken: Rate
-    standing: Standing
+    standing: TargetStatus
     unrepaired: Rate
     answered: Rate  # of the latest questions and problems, fully or in part
     coverage: dict[str, int]  # of the same
@@ -71,6 +151,8 @@ class Headline(Stats):
 
 
 class Report:
+    """Works out the figures of one scope."""
+
     def __init__(self, database: Database, scope: Scope, settings: Settings) -> None:
         self._database, self.scope, self._settings = database, scope, settings
 
@@ -128,7 +210,7 @@ class Report:
         return Rate(count=min(sum(self._items("dismissed").values()), drafts), total=drafts)
 
     @property
-    def standing(self) -> Standing:
+    def standing(self) -> TargetStatus:
         share, settings = self.broken.share or 0, self._settings
         if self.broken.total < settings.alarm_drafts:
             return "too few"

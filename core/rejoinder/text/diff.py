@@ -9,10 +9,9 @@ import regex
 from rapidfuzz.distance import Indel
 
 from rejoinder.errors import InvalidInput
-from rejoinder.shapes import Shape
-from rejoinder.text.limits import accept
-from rejoinder.text.patterns import lazy_pattern
-from rejoinder.text.spans import UNSPACED, Span
+from rejoinder.schema import Schema
+from rejoinder.text.input import accept
+from rejoinder.text.spans import UNSPACED, Span, lazy_pattern
 
 _LETTER = rf"[[\p{{L}}\p{{N}}_]--{UNSPACED}]"
 _LETTERS = rf"(?:{_LETTER}*(?={_LETTER})\X)+"  # \X takes the last letter's accents with it
@@ -27,12 +26,16 @@ JOINS_A_SPACE = lazy_pattern(r"\p{Grapheme_Cluster_Break=Prepend}\s")
 ChangeType = Literal["addition", "deletion", "modification"]
 
 
-class Position(Shape):
+class Position(Schema):
+    """A stretch of the original text."""
+
     start: int
     end: int
 
 
-class Change(Shape):
+class Change(Schema):
+    """One word-level difference."""
+
     id: str
     type: ChangeType
     position: Position  # in the original
@@ -41,7 +44,9 @@ class Change(Shape):
     reason: str
 
 
-class Diff(Shape):
+class Diff(Schema):
+    """Two texts, and the changes that turn one into the other."""
+
     original: str
     suggested: str
     changes: list[Change]

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import regex
 from markdown_it import MarkdownIt
 
-from rejoinder.text.patterns import lazy_pattern
-from rejoinder.text.spans import EMAIL, HANDLE, LINK, Span
+from rejoinder.text.spans import EMAIL, HANDLE, LINK, Span, lazy_pattern
 
 MAX_NESTING = 200  # two for each level of a list; the parser drops all that follows a deeper one
 _parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING})

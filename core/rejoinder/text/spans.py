@@ -1,14 +1,34 @@
 """Graphemes, sentences, links and other stretches of a text."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple, cast
 
 import regex
 import sentencex
 
-from rejoinder.text.patterns import lazy_pattern
+
+def lazy_pattern(source: str, flags: int = 0, **lists: Iterable[str]) -> regex.Pattern[str]:
+    """Compiled on first use: all of them together would add over half a second to each command."""
+    return cast("regex.Pattern[str]", _LazyPattern(source, flags, lists))
+
+
+class _LazyPattern:
+    def __init__(self, source: str, flags: int, lists: dict[str, Any]) -> None:
+        self.pattern, self._flags, self._lists = source, flags, lists
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, found := getattr(self._compiled, name))
+        return found
+
+    @cached_property
+    def _compiled(self) -> regex.Pattern[str]:
+        return regex.compile(self.pattern, self._flags, **self._lists)
 
 
 class Span(NamedTuple):
+    """A stretch of a text, in code points, end exclusive."""
+
     start: int
     end: int
 

@@ -1,14 +1,18 @@
-"""Changes to a voice that are proposed, and made only when the user accepts them."""
+"""Changes to a voice that are proposed and previewed, and made only when the user accepts."""
 
+from rejoinder.drafting.pipeline import Drafting
 from rejoinder.errors import InvalidInput, NotFound
-from rejoinder.records import Tables
-from rejoinder.records.profiles import Lesson, Profile
+from rejoinder.progress import Progress, unreported
+from rejoinder.rules.platforms import DEFAULT_PLATFORM, platform_named
+from rejoinder.schema import Schema
 from rejoinder.settings import Configuration
-from rejoinder.text.limits import accept
-from rejoinder.voice.habits import described
+from rejoinder.store.posts import Opportunity
+from rejoinder.store.profiles import DEFAULT_VOICE, Lesson, Profile
+from rejoinder.store.tables import Tables
+from rejoinder.text.input import accept
 from rejoinder.voice.patterns import Proposal, lesson_id, proposals_from
-from rejoinder.voice.profiles import Profiles
-from rejoinder.voice.replies import PastReplies
+from rejoinder.voice.profiles import MAX_GUIDANCE, Profiles
+from rejoinder.voice.replies import PastReplies, described
 from rejoinder.voice.rulebooks import Rulebooks
 
 RECENT_DRAFTS = 300  # habits change
@@ -16,6 +20,8 @@ ONE_AT_A_TIME = ("description", "length")  # a new lesson on these takes the old
 
 
 class Lessons:
+    """Proposes changes to a voice, and makes those that the user accepts."""
+
     def __init__(self, tables: Tables, configuration: Configuration) -> None:
         self._tables, self._configuration = tables, configuration
 
@@ -147,3 +153,66 @@ def _among(lessons: list[Lesson], wanted: str) -> Lesson:
         f"There is no proposal {wanted!r} to do that with.",
         "See those there are on the Voice page, or with `rejoinder voice show`.",
     )
+
+
+class Trial(Schema):
+    """What to preview: a lesson or, with none, a whole new voice."""
+
+    post: str
+    lesson_id: str = ""
+    voice: str = ""
+    point: str = ""
+    platform: str = DEFAULT_PLATFORM
+
+
+class Sample(Schema):
+    """A reply in one voice."""
+
+    voice: str
+    text: str
+    remarks: list[str]
+
+
+class Preview(Schema):
+    """One post, answered in the old voice and in the new."""
+
+    post: str
+    model: str | None
+    old: Sample
+    new: Sample
+
+
+class Previews:
+    """Writes previews of a change to a voice."""
+
+    def __init__(self, tables: Tables, lessons: Lessons, drafting: Drafting) -> None:
+        self._tables, self._lessons, self._drafting = tables, lessons, drafting
+
+    def verify(self, trial: Trial) -> None:
+        accept(trial.post, "post")
+        accept(trial.point, "point", may_be_empty=True)
+        accept(trial.voice, "new voice", may_be_empty=bool(trial.lesson_id), limit=MAX_GUIDANCE)
+
+    def write(self, profile_id: str, trial: Trial, progress: Progress = unreported) -> Preview:
+        self.verify(trial)
+        if trial.lesson_id:
+            profiles = self._lessons.before_and_after(profile_id, trial.lesson_id)
+        else:
+            current = self._tables.profiles.get(profile_id)
+            profiles = current, current.model_copy(update={"voice": trial.voice})
+        post = Opportunity(
+            profile_id=profile_id,
+            platform=platform_named(trial.platform).name,
+            text=trial.post.strip(),
+            point=" ".join(trial.point.split()),
+        )
+        drafts = self._drafting.preview(post, profiles, progress)
+        old, new = (
+            Sample(
+                voice=profile.voice.strip() or DEFAULT_VOICE,
+                text=draft.text,
+                remarks=[*draft.metadata.remarks, *(v.message for v in draft.metadata.violations)],
+            )
+            for profile, draft in zip(profiles, drafts, strict=True)
+        )
+        return Preview(post=post.text, model=drafts[0].metadata.model, old=old, new=new)

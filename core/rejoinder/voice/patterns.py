@@ -9,12 +9,11 @@ from typing import NamedTuple
 import regex
 from rapidfuzz.distance import Indel
 
-from rejoinder.records.drafts import Draft
-from rejoinder.records.profiles import Lesson
-from rejoinder.records.rules import OwnRule
-from rejoinder.shapes import Shape
-from rejoinder.text.terms import FUNCTION_WORDS, words
-from rejoinder.voice.habits import EMOJI
+from rejoinder.schema import Schema
+from rejoinder.store.drafts import Draft
+from rejoinder.store.profiles import Lesson, OwnRule
+from rejoinder.text.words import FUNCTION_WORDS, words
+from rejoinder.voice.replies import EMOJI
 
 USUALLY = 0.7  # of the times that the user could have done it
 CLEARLY_SHORTER = 0.8
@@ -30,7 +29,7 @@ LINES_FOR_REASONS = {
 }
 
 
-class Instance(Shape):
+class Instance(Schema):
     """One edit, or one dismissal."""
 
     before: str
@@ -39,6 +38,8 @@ class Instance(Shape):
 
 
 class Proposal(Lesson):
+    """A lesson, with the edits or dismissals behind it."""
+
     evidence: list[Instance]
 
 

@@ -1,11 +1,37 @@
+"""Profiles: who is writing, what they stand for, how they sound, and their templates."""
+
 import os
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rejoinder.errors import InvalidInput, NotFound
-from rejoinder.records import Tables
-from rejoinder.records.profiles import Profile
-from rejoinder.text.limits import accept
-from rejoinder.voice.starters import Starter
+from rejoinder.store.profiles import Profile, Template
+from rejoinder.store.tables import Tables
+from rejoinder.text.input import accept
+
+
+class Starter(NamedTuple):
+    """Principles and a voice to start from."""
+
+    principles: str
+    voice: str
+
+
+STARTERS = {
+    "Practitioner": Starter(
+        "Say what has worked in practice. Admit what I don't know. Never talk down to a beginner.",
+        "Plain and warm. Short sentences, everyday words, no exclamation marks.",
+    ),
+    "Maintainer": Starter(
+        "Take every report seriously. Promise no dates. Ask for the version before guessing.",
+        "Brief and precise. Name the exact setting or command. No marketing words.",
+    ),
+    "Researcher": Starter(
+        "Keep what is shown apart from what is suspected. Argue with ideas, not with people.",
+        "Measured and curious. Explain any jargon in passing. One caveat at most.",
+    ),
+}
+
 
 FIRST_NAME = "Default"
 MAX_NAME = 60
@@ -13,6 +39,8 @@ MAX_GUIDANCE = 2000  # both go into every prompt, which a small model must have 
 
 
 class Profiles:
+    """Creates, finds and edits profiles."""
+
     def __init__(self, tables: Tables) -> None:
         self._transaction, self._profiles = tables.transaction, tables.profiles
 
@@ -93,7 +121,14 @@ def _merged(typed: str, stored: str, seen: Sequence[str]) -> str:
     theirs, known = stored.splitlines(), {line for text in seen for line in text.splitlines()}
     deleted = {line for line in seen[0].splitlines() if line and line not in theirs}
     ours = [line for line in typed.split("\n") if line not in deleted]
-    return "\n".join([*ours, *(line for line in theirs if line and line not in {*known, *ours})])
+    at = 0
+    for line in filter(None, theirs):
+        if line in ours:
+            at = ours.index(line) + 1
+        elif line not in known:
+            ours.insert(at, line)
+            at += 1
+    return "\n".join(ours)
 
 
 def _extended(text: str, addition: str) -> str:
@@ -102,3 +137,46 @@ def _extended(text: str, addition: str) -> str:
 
 def _folded(name: str) -> str:
     return name.strip().casefold()
+
+
+BUILT_IN = (
+    Template(id="why", name="Answer, then why", text="{The answer}. That's because {the reason}."),
+    Template(
+        id="step",
+        name="Cause and next step",
+        text="It sounds like {the cause}. Try {the next step}.",
+    ),
+    Template(id="differ", name="Polite disagreement", text="I see it differently. {My reason}."),
+)
+MAX_TEMPLATES = 50
+MAX_TEXT = 1000
+
+
+class Templates:
+    """Stores each profile's templates."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._transaction, self._profiles = tables.transaction, tables.profiles
+
+    def all(self, profile_id: str) -> list[Template]:
+        saved = self._profiles.get(profile_id).templates
+        return list(BUILT_IN) if saved is None else saved
+
+    def add(self, profile_id: str, name: str, text: str) -> Template:
+        name = " ".join(accept(name, "template's name", limit=MAX_NAME).split())
+        template = Template(name=name, text=accept(text, "template", limit=MAX_TEXT).strip())
+        with self._transaction():
+            others = self.all(profile_id)
+            if any(other.name.casefold() == name.casefold() for other in others):
+                raise InvalidInput(
+                    f"There is already a template called {name}.", "Choose another name."
+                )
+            if len(others) >= MAX_TEMPLATES:
+                raise InvalidInput(f"A profile may have {MAX_TEMPLATES} templates.", "Delete one.")
+            self._profiles.change(profile_id, templates=[*others, template])
+        return template
+
+    def remove(self, profile_id: str, template_id: str) -> None:
+        with self._transaction():
+            kept = [template for template in self.all(profile_id) if template.id != template_id]
+            self._profiles.change(profile_id, templates=kept)

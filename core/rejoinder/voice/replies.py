@@ -1,37 +1,281 @@
-"""The replies that a profile's owner really wrote."""
+"""The replies that a profile's owner really wrote: importing them, and what they show."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import islice
+from statistics import mean, median
 
-from rejoinder.drafting.style import packed_vector
+import regex
+
+from rejoinder.drafting.evidence import packed_vector
 from rejoinder.errors import InvalidInput
-from rejoinder.platforms.connection import Connection
+from rejoinder.files import decode
 from rejoinder.progress import Progress, unreported
-from rejoinder.records import Tables
-from rejoinder.records.replies import PastReply
-from rejoinder.shapes import Shape, now
-from rejoinder.text.limits import accept
-from rejoinder.voice.habits import Habits, habits_of
-from rejoinder.voice.importing import LEADING_HANDLES
+from rejoinder.schema import Schema, now
+from rejoinder.social.connection import Connection
+from rejoinder.store.profiles import PastReply
+from rejoinder.store.tables import Tables
+from rejoinder.text.input import Row, accept, json_rows, read_rows, table_rows
+from rejoinder.text.spans import sentences, without_addresses
+from rejoinder.text.words import FUNCTION_WORDS, words
+
+MAX_BYTES = 10 * 2**20
+# Best first: in a table of posts and replies, "text" may be the other person's.
+COLUMNS = (
+    *(
+        gap.join(filter(None, (whose, kind, part)))
+        for whose in ("my", "our", "")
+        for kind in ("reply", "replies", "response", "answer", "comment")
+        for part in ("text", "")
+        for gap in (" ", "_", "")
+    ),
+    *(
+        "full_text",
+        "tweet text",
+        "post text",
+        "text",
+        "content",
+        "body",
+        "message",
+        "tweet",
+        "post",
+    ),
+)
+HEADER_LINE = regex.compile(r"[^\n]*\t|[\w\",;|]+\n")  # as a spreadsheet copies or saves one
+WRAPPED_LINE = regex.compile(r"(?m)^.{55,100}[\w,] *\n(?!\p{Lu}|\n)")
+LEAD_IN = regex.compile(r".{0,54}[:,]")  # a greeting, or the line before a list
+PUBLIC = ("https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public")
+LEADING_HANDLES = regex.compile(r"\A(?:@\S+\s*)+")
+HTML_PARAGRAPHS = regex.compile(r"\A<p>.*</p>\Z", regex.DOTALL)  # as Mastodon exports them
+
+
+def replies_in_file(name: str, data: bytes) -> list[str]:
+    if len(data) > MAX_BYTES:
+        raise InvalidInput(f"{name} is over {MAX_BYTES // 2**20} MB.", "Keep the recent replies.")
+    try:
+        text = decode(data)
+    except ValueError:
+        raise InvalidInput(
+            f"{name} is not readable text.", "Save it as CSV, JSON or text, in UTF-8."
+        ) from None
+    suffix = name.lower().rpartition(".")[2]
+    if suffix in ("json", "jsonl", "ndjson"):
+        return _texts(read_rows(text, ()))
+    if suffix not in ("csv", "tsv"):
+        return replies_in(text)
+    if not (rows := table_rows(text, COLUMNS)):
+        raise InvalidInput(
+            f"{name} has no replies under a column called reply or text.",
+            "Put one of those names above the column of your replies.",
+        )
+    return _texts(rows)
+
+
+def replies_in(text: str) -> list[str]:
+    """JSON or a table, if it is one; else a reply for each paragraph, or for each line."""
+    text = text.replace("\r\n", "\n").strip()
+    if text.startswith('{"'):
+        return _texts(read_rows(text, ()))
+    if rows := json_rows(text) or (HEADER_LINE.match(text) and table_rows(text, COLUMNS)):
+        return _texts(rows)
+    parts = regex.split(r"\n(?:[ \t]*(?:-{3,}[ \t]*)?\n)+", text)
+    if len(parts) == 1 or _has_one_on_each_line(text, parts):
+        parts = text.split("\n")
+    return [regex.sub(r"\A[-*•] +", "", part.strip()) for part in parts if part.strip()]
+
+
+def _has_one_on_each_line(text: str, paragraphs: list[str]) -> bool:
+    """Its empty lines are strays: few beside its line breaks, which don't just wrap long lines."""
+    ends = [line.strip() for each in paragraphs for line in each.split("\n")[:-1]]
+    wrapped = len(WRAPPED_LINE.findall(text))
+    if any(LEAD_IN.fullmatch(line) for line in ends):
+        return False
+    if regex.search(r"^[ \t]*-{3,}[ \t]*$", text, regex.MULTILINE):
+        return False
+    return len(ends) > 2 * (len(paragraphs) - 1) and wrapped <= len(ends) / 2
+
+
+def _texts(rows: list[Row]) -> list[str]:
+    if faulty := next((row for row in rows if row.fault), None):
+        raise InvalidInput(f"Line {faulty.number} {faulty.fault}", "Correct it, and import again.")
+    found = [_flattened(row) for row in rows if _is_a_public_reply(row)]
+    if rows and not found:
+        raise InvalidInput(
+            "It has no public or unlisted replies, and no others are imported.",
+            "Paste some replies that you wrote instead.",
+        )
+    worded = {name for each in found for name in each if regex.search(r"\p{L}", each[name])}
+    column = next((name for name in COLUMNS if name in worded), None)
+    named = worded | {name for each in found for name in each if name in COLUMNS}
+    if rows and (not column or (column == "post" and len(named) > 1)):  # whose post?
+        raise InvalidInput(
+            "No row has a field called reply or text.", "Give your replies one of those names."
+        )
+    return [_plain(text) for fields in found if (text := fields.get(column or "", "").strip())]
+
+
+def _is_a_public_reply(row: Row) -> bool:
+    """As far as it says. A Mastodon archive holds every post, direct messages too."""
+    inner = row.fields.get("object")
+    post = {k.lower(): v for k, v in inner.items()} if isinstance(inner, dict) else row.fields
+    activity = isinstance(inner, dict) or (inner and {"to", "cc", "type"} & row.fields.keys())
+    if not activity and "attributedto" not in post:
+        visibility = _flattened(row).get("visibility", "").strip().lower()
+        return visibility in ("", "public", "unlisted")
+    addressed = [(row.fields | post).get(name) for name in ("to", "cc")]
+    audience = [each for to in addressed for each in (to if isinstance(to, list) else [to])]
+    return bool(post.get("inreplyto")) and any(each in PUBLIC for each in audience)
+
+
+def _flattened(row: Row) -> dict[str, str]:
+    """Platforms' exports keep the text one level down, in `record`, `object` or `tweet`."""
+    inner = [value for value in row.fields.values() if isinstance(value, dict)]
+    return {
+        name.lower(): value
+        for fields in (*inner, row.fields)
+        for name, value in fields.items()
+        if isinstance(value, str)
+    }
+
+
+def _plain(text: str) -> str:
+    if not HTML_PARAGRAPHS.match(text):
+        return text
+    from bs4 import BeautifulSoup
+
+    lines = regex.sub(r"<br ?/?>|</p>", "\n", text)
+    return LEADING_HANDLES.sub("", BeautifulSoup(lines, "html.parser").get_text().strip())
+
+
+EMOJI = regex.compile(r"\p{Emoji_Presentation}|\p{Extended_Pictographic}\uFE0F")
+MARKS = {
+    "exclamation marks": regex.compile("!"),
+    "questions": regex.compile(r"\?"),
+    "dashes": regex.compile(r"[—–]| -+ "),
+    "ellipses": regex.compile(r"\.\.\.|…"),
+    "brackets": regex.compile(r"\([^()]+\)"),
+    "semicolons": regex.compile(r"; "),
+}
+CONTRACTION = regex.compile(r"\w['’](?:t|re|ve|ll|d|m)\b|\b(?:it|that)['’]s\b", regex.IGNORECASE)
+CLAUSE = regex.compile(r"[^.,;:!?()\n—–…]+")
+ASIDES = frozenset(words("actually basically btw cheers fwiw haha honestly imho imo lol tbh yeah"))
+LEADS_ON = frozenset(words("a an the of to in on for with and or is are was your my it that you i"))
+OFTEN, MOSTLY, RARELY = 0.25, 0.7, 0.05  # shares of the replies
+PET_PHRASES = 5
+LONGEST_PHRASE = 4
+
+
+class Habits(Schema):
+    """How a person writes. Lengths are medians, and fractions are shares of the replies."""
+
+    replies: int
+    words: int
+    characters: int
+    sentence_words: int
+    punctuation: dict[str, float]
+    final_stop: float
+    emoji: float
+    favourite_emoji: list[str]
+    lower_case: float  # of those that start with a letter
+    contractions: float
+    pet_phrases: dict[str, int]  # with how many replies have each
+
+
+def habits_of(replies: Sequence[str]) -> Habits:
+    texts = [without_addresses(reply).strip() or reply for reply in replies]
+    lengths = [len(words(span.of(text))) for text in texts for span in sentences(text)]
+    initials = [text[0] for text in texts if text[:1].isalpha()]
+    emoji = Counter(each for text in texts for each in _emoji_in(text))
+
+    def share(pattern: regex.Pattern[str]) -> float:
+        return round(mean(bool(pattern.search(text)) for text in texts), 2)
+
+    return Habits(
+        replies=len(texts),
+        words=round(median(len(words(text)) for text in texts)),
+        characters=round(median(map(len, texts))),
+        sentence_words=round(median(lengths or [0])),
+        punctuation={name: share(pattern) for name, pattern in MARKS.items()},
+        final_stop=share(regex.compile(r"[.!?…。][^\w]*\Z")),
+        emoji=share(EMOJI),
+        favourite_emoji=[each for each, count in emoji.most_common(3) if count > 1],
+        lower_case=round(mean(map(str.islower, initials)), 2) if initials else 0,
+        contractions=share(CONTRACTION),
+        pet_phrases=_pet_phrases(texts),
+    )
+
+
+def described(habits: Habits) -> str:
+    """A voice description, as instructions to a model."""
+    frequent = [name for name, share in habits.punctuation.items() if share >= OFTEN]
+    lacking = [n for n in ("exclamation marks", "dashes") if habits.punctuation[n] <= RARELY]
+    liked = f" ({' '.join(habits.favourite_emoji)})" if habits.favourite_emoji else ""
+    phrases = ", ".join(f"“{phrase}”" for phrase in list(habits.pet_phrases)[:3])
+    lines = [
+        (True, f"About {habits.words} words, in sentences of about {habits.sentence_words}."),
+        (habits.lower_case >= MOSTLY, "Start sentences in lower case."),
+        (habits.final_stop <= 1 - MOSTLY, "No full stop at the end."),
+        (habits.contractions >= OFTEN, "Use contractions."),
+        (frequent, f"Use {' and '.join(frequent)} at times."),
+        (lacking, f"No {' or '.join(lacking)}."),
+        (habits.emoji >= OFTEN, f"Often one emoji{liked}."),
+        (habits.emoji <= RARELY, "No emoji."),
+        (phrases, f"Now and then say {phrases}."),
+    ]
+    return " ".join(line for applies, line in lines if applies)
+
+
+def _emoji_in(text: str) -> list[str]:
+    return list(dict.fromkeys(each for each in regex.findall(r"\X", text) if EMOJI.search(each)))
+
+
+def _pet_phrases(texts: Sequence[str]) -> dict[str, int]:
+    counts = Counter(phrase for text in texts for phrase in sorted(_turns_of_phrase(text)))
+    least = max(2, len(texts) // 50)
+    kept: dict[str, int] = {}
+    for phrase, count in sorted(counts.items(), key=lambda item: (-item[1], -len(item[0]))):
+        overlaps = any(f" {phrase} " in f" {k} " or f" {k} " in f" {phrase} " for k in kept)
+        if count >= least and not overlaps and len(kept) < PET_PHRASES:
+            kept[phrase] = count
+    return kept
+
+
+def _turns_of_phrase(text: str) -> set[str]:
+    """Short clauses, and the ways that longer ones open. A subject's own terms stand elsewhere."""
+    found = set(ASIDES.intersection(words(text)))
+    for clause in map(words, CLAUSE.findall(text)):
+        if 1 < len(clause) <= LONGEST_PHRASE and not FUNCTION_WORDS.isdisjoint(clause):
+            found.add(" ".join(clause))
+        for length in range(2, min(len(clause), LONGEST_PHRASE + 1)):
+            opening = clause[:length]
+            personal = not {"i", "i'd", "my", "to", "be"}.isdisjoint(opening)
+            if personal and opening[-1] not in LEADS_ON and not FUNCTION_WORDS.issuperset(opening):
+                found.add(" ".join(opening))
+    return found
+
 
 MAX_REPLIES = 2000  # each draft compares its post with them all
 FROM_AN_ACCOUNT = 200
 ACCOUNT_HISTORY = timedelta(days=365)
 
 
-class Imported(Shape):
+class Imported(Schema):
+    """How many replies an import added."""
+
     added: int
     known: int  # that were there already
 
     @property
     def summary(self) -> str:
-        return f"Replies added: {self.added:,}." + f" Already there: {self.known:,}." * bool(
-            self.known
+        return f"Replies added: {self.added:,}." + (
+            f" Already there: {self.known:,}." if self.known else ""
         )
 
 
 class PastReplies:
+    """Imports and stores the replies that the user wrote."""
+
     def __init__(self, tables: Tables) -> None:
         self._transaction, self._replies = tables.transaction, tables.replies
         self._drafts = tables.drafts

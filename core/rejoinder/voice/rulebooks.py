@@ -6,15 +6,14 @@ from typing import Any, get_args
 import regex
 from pydantic import ValidationError
 
-from rejoinder import discipline, drafting
-from rejoinder.discipline import banned
-from rejoinder.discipline.rule import Rule
-from rejoinder.discipline.tells import machine_phrases
 from rejoinder.errors import InvalidInput, NotFound, describe_invalid
-from rejoinder.platforms import platform_named
-from rejoinder.records import Tables
-from rejoinder.records.rules import PRESETS, Action, OwnRule, Rulebook
-from rejoinder.text.limits import accept
+from rejoinder.rules import banned, engine, relevance
+from rejoinder.rules.platforms import platform_named
+from rejoinder.rules.rule import Rule
+from rejoinder.rules.style import machine_phrases
+from rejoinder.store.profiles import PRESETS, Action, OwnRule, Rulebook
+from rejoinder.store.tables import Tables
+from rejoinder.text.input import accept
 
 MAX_PHRASES = 500
 MAX_OWN_RULES = 100
@@ -23,6 +22,8 @@ LIST_COMMA = regex.compile(r"""["“][^"“”]*["”](*SKIP)(*FAIL)|,(?!\d)""")
 
 
 class Rulebooks:
+    """Reads and changes each profile's choices about the rules."""
+
     def __init__(self, tables: Tables) -> None:
         self._transaction, self._profiles = tables.transaction, tables.profiles
 
@@ -31,7 +32,7 @@ class Rulebooks:
 
     def catalogue(self, profile_id: str) -> list[Rule[Any]]:
         """Every rule that the profile can set, by family."""
-        rules: list[Rule[Any]] = [*discipline.rules_of(self.get(profile_id)), *drafting.RULES]
+        rules: list[Rule[Any]] = [*engine.rules_of(self.get(profile_id)), *relevance.RULES]
         return sorted(rules, key=lambda rule: rule.id.partition(".")[0])
 
     def set_action(self, profile_id: str, rule_id: str, action: str) -> Rulebook:
@@ -112,7 +113,7 @@ class Rulebooks:
             rules = self.get(profile_id)
             stored = rules.banned_terms if field == "banned_terms" else machine_phrases(rules)
             unseen = [phrase for phrase in stored if phrase not in known and phrase not in wanted]
-            self.update(profile_id, **{field: [*wanted, *unseen]})
+            self.update(profile_id, **{field: [*map(as_typed, (*wanted, *unseen))]})
         return unseen
 
     def update(self, profile_id: str, **fields: Any) -> Rulebook:
@@ -139,6 +140,11 @@ def _phrases(typed: Iterable[str]) -> list[str]:
     if len(phrases := list(dict.fromkeys(filter(None, phrases)))) > MAX_PHRASES:
         raise InvalidInput(f"A list may have {MAX_PHRASES} phrases.", "Remove some.")
     return [accept(phrase, "phrase", limit=MAX_CHARACTERS) for phrase in phrases]
+
+
+def as_typed(phrase: str) -> str:
+    """In quotation marks, if its commas would split it."""
+    return phrase if _items(phrase) == [phrase] else f'"{phrase}"'
 
 
 def _items(line: str) -> list[str]:

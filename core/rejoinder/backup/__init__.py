@@ -1,0 +1,1 @@
+"""The data folder as a whole: exporting it, importing it, and deleting from it."""

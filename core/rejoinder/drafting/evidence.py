@@ -1,0 +1,149 @@
+"""Finds a post's evidence and cuts it to fit the model. A draft and a lab run go the same way."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from rejoinder.drafting.analysis import queries
+from rejoinder.drafting.claims import CONTRADICTS
+from rejoinder.llm.backend import ModelProfile
+from rejoinder.llm.encoders import CLAIMS, Embedder
+from rejoinder.llm.models import Model
+from rejoinder.notes.library import Notes
+from rejoinder.notes.records import Hit
+from rejoinder.progress import Progress
+from rejoinder.rules.brief import Brief, Context, intent_to_meet
+from rejoinder.rules.platforms import platform_for
+from rejoinder.settings import MOST_PASSAGES, Settings
+from rejoinder.store.drafts import PLAIN_DRAFT, DraftOptions
+from rejoinder.store.posts import NO_QUESTION, SMALL_TALK, Analysis, Opportunity
+from rejoinder.store.profiles import Care, Profile
+from rejoinder.store.tables import Tables
+from rejoinder.text.spans import Span, sentences
+from rejoinder.text.words import language_name, terms
+
+UNANALYSED = Analysis(
+    intent="question", main_topic="", keywords=[], domain="", question=NO_QUESTION
+)
+
+
+@dataclass(frozen=True)
+class EvidenceGatherer:
+    """Searches the notes for one post, and builds the brief for its reply."""
+
+    post: Opportunity
+    analysis: Analysis
+    care: Care | None
+    notes: Notes
+    settings: Settings
+    steer: DraftOptions = PLAIN_DRAFT
+    disputed: str = ""
+    pictures: tuple[str, ...] = ()
+
+    @property
+    def queries(self) -> list[str]:
+        """None for an emergency or small talk, where the notes have no part."""
+        intent = intent_to_meet(self.analysis, self.care, self.steer)
+        if self.care == "emergency" or intent in SMALL_TALK:
+            return []
+        return queries(self.post, self.analysis, self.disputed)
+
+    def search(self, progress: Progress) -> list[Hit]:
+        """Notes that can't be searched are never taken for no notes."""
+        profile_id = self.post.profile_id
+        if not (wanted := self.queries):
+            return []
+        progress("Searching your notes")
+        return self.notes.candidates(profile_id, wanted, progress)
+
+    def fitted(self, found: Sequence[Hit], model: Model, progress: Progress) -> list[Hit]:
+        """What the model has room for, best first."""
+        if not (found and self.queries):
+            return []
+        if model.profile.reads_first:
+            passages = self.notes.excerpts(found, self.queries, progress)
+            return self._up_to_date(passages[: self.settings.max_passages], progress)
+        room, passages = model.capacity().evidence, []
+        for hit in self.notes.reranked(found, self.queries, progress):
+            room -= len(hit.headed.encode())
+            if (passages and room < 0) or len(passages) == self.settings.max_passages:
+                break
+            passages.append(hit)
+        return passages
+
+    def nearest(self, question: str, found: Sequence[Hit] = ()) -> list[Hit]:
+        """The excerpts for the post as a small model restated it: of those passages, or of all."""
+        post = self.disputed or self.post.searchable
+        found = found or self.notes.candidates(self.post.profile_id, [question, post])
+        return self.notes.nearest_excerpts(found, question, post)
+
+    def _up_to_date(self, excerpts: list[Hit], progress: Progress) -> list[Hit]:
+        """A small model repeats an old line even when it is told that it is old. So a sentence
+        goes if a note with a later date of its own contradicts it."""
+        doubted = [
+            (place, max(sentences(old.text), key=partial(_shared, old, new)), new)
+            for place, old in enumerate(excerpts)
+            for new in [next((each for each in excerpts if each.may_replace(old)), None)]
+            if new and old.dated
+        ]
+        if not (doubted and self.settings.min_entailment and CLAIMS.available(progress)):
+            return excerpts
+        pairs = [(new.text, span.of(excerpts[place].text)) for place, span, new in doubted]
+        current = list(excerpts)
+        for (place, span, _), odds in zip(doubted, CLAIMS.read(pairs), strict=True):
+            if odds.contradicts >= CONTRADICTS:
+                old = excerpts[place]
+                text = f"{old.text[: span.start]}{old.text[span.end :].lstrip()}".strip()
+                current[place] = old.model_copy(update={"text": text})
+        return [each for each in current if each.text]
+
+    def whole_notes(self, model: Model) -> list[Hit]:
+        """All of them, if they fit and the user hasn't asked for fewer."""
+        if not self.queries or self.settings.max_passages < MOST_PASSAGES:
+            return []
+        return self.notes.everything(self.post.profile_id, model.capacity().whole_notes)
+
+    def brief(
+        self, profile: Profile, passages: list[Hit], tables: Tables, model: ModelProfile
+    ) -> Brief:
+        post = self.post
+        examples = 0 if self.care else self.settings.style_examples  # a jaunty one would not suit
+        return Brief(
+            post=post.text,
+            point=post.point,
+            analysis=self.analysis,
+            passages=passages,
+            profile=profile,
+            platform=platform_for(post, profile),
+            context=Context.of(post, self.pictures),
+            language=language_name(post.text, post.post.language if post.post else ""),
+            model=model,
+            care=self.care,
+            steer=self.steer,
+            disputed=self.disputed,
+            most_alike=self.settings.variant_similarity,
+            style=examples_for(post.text, tables, profile.id, examples, model),
+        )
+
+
+def _shared(old: Hit, new: Hit, sentence: Span) -> int:
+    return len(terms(sentence.of(old.text)) & terms(new.text))
+
+
+def packed_vector(text: str, progress: Progress) -> str:
+    return b64encode(Embedder().embed([text], progress).astype("<f2").tobytes()).decode()
+
+
+def examples_for(
+    post: str, tables: Tables, profile_id: str, count: int, model: ModelProfile
+) -> tuple[str, ...]:
+    longest = model.example_characters
+    stored = tables.replies.find(profile_id=profile_id) if count else []
+    if not (replies := [reply for reply in stored if len(reply.text) <= longest]):
+        return ()
+    vectors = np.array([np.frombuffer(b64decode(reply.vector), "<f2") for reply in replies])
+    likeness = vectors.astype(np.float32) @ Embedder().embed([post])[0]
+    return tuple(replies[place].text for place in np.argsort(-likeness, kind="stable")[:count])

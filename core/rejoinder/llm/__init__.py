@@ -1,0 +1,1 @@
+"""Language models and small encoders, their prompts, and their downloads."""

@@ -1,0 +1,167 @@
+"""The embedded model: our own llama.cpp process, spoken to like any other server."""
+
+import atexit
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, SecretStr
+
+from rejoinder.errors import ModelError
+from rejoinder.files import lock_when_free
+from rejoinder.llm.backend import SMALL, Capacity
+from rejoinder.llm.llama_host import SLOTS
+from rejoinder.llm.server import Server
+from rejoinder.llm.weights import weights_for
+from rejoinder.progress import Progress
+from rejoinder.store.runs import Request
+
+MAX_LOADED = 2  # one to draft and one to analyse
+
+
+class _Host:
+    def __init__(self, weights: Path) -> None:
+        self.key = SecretStr(secrets.token_urlsafe())
+        self._slots = {str(slot): slot for slot in range(SLOTS)}  # the least recently used first
+        self._idle: threading.Timer | None = None
+        with tempfile.TemporaryFile() as log:
+            self._process = subprocess.Popen(
+                # -P: nothing in the working folder may stand in for a module
+                [
+                    sys.executable,
+                    "-P",
+                    str(Path(__file__).with_name("llama_host.py")),
+                    str(weights),
+                ],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                errors="replace",
+            )
+            assert self._process.stdin
+            assert self._process.stdout
+            with suppress(OSError):  # it may have ended already; its log says why
+                print(self.key.get_secret_value(), file=self._process.stdin, flush=True)
+            self.url = next(
+                (ln.strip() for ln in self._process.stdout if ln.startswith("http")), ""
+            )
+            if not self.url:
+                self.stop()
+                log.seek(0)
+                reason = log.read().decode(errors="replace").strip().partition("\n")[0][:300]
+                raise ModelError(
+                    f"{weights} can't be loaded ({reason or 'llama.cpp gave no reason'}).",
+                    "Check that it is a whole GGUF chat model and that there is memory for it, "
+                    "or choose another model in Settings.",
+                    in_settings=True,
+                )
+
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
+    def slot_for(self, system: str) -> int:
+        """Left to choose, llama.cpp overwrites any prompt that begins the same way."""
+        known = system if system in self._slots else next(iter(self._slots))
+        self._slots[system] = self._slots.pop(known)
+        return self._slots[system]
+
+    def stop_when_idle(self, seconds: float) -> None:
+        """Each call takes the place of the last. 0 is never."""
+
+        def stop_unless_used() -> None:
+            with _one_call_at_a_time:
+                if self._idle is threading.current_thread():
+                    self.stop()
+
+        if self._idle:
+            self._idle.cancel()
+        self._idle = threading.Timer(seconds, stop_unless_used) if seconds else None
+        if self._idle:
+            self._idle.daemon = True
+            self._idle.start()
+
+    def stop(self) -> None:
+        self._process.kill()
+        with suppress(OSError), self._process:  # closes its pipes, and waits
+            pass
+
+
+_hosts: dict[Path, _Host] = {}  # the least recently used first
+_one_call_at_a_time = threading.Lock()
+
+
+@atexit.register
+def _unload(keep: int = 0) -> None:
+    while len(_hosts) > keep:
+        _hosts.pop(next(iter(_hosts))).stop()
+
+
+class Embedded(Server):
+    """The backend for the model that Rejoinder runs itself."""
+
+    thinking_room = 0
+
+    def __init__(self, name: str, lock: Path, idle_seconds: float = 0) -> None:
+        super().__init__("embedded", url="", key=None, profile=SMALL)
+        self._weights, self._lock = weights_for(name), lock
+        self._idle_seconds = idle_seconds
+        self.name = f"local:{self._weights.name}"
+        self.title = f"The embedded model ({Path(self._weights.name).name})"
+
+    def remote(self) -> bool:
+        return False
+
+    async def load(self) -> None:
+        """`ready` has done it."""
+
+    def capacity(self) -> Capacity:
+        return Capacity()
+
+    def missing(self) -> str | None:
+        return None if self._weights.find() else self._weights.needs
+
+    def download(self, progress: Progress) -> None:
+        self._weights.fetch(progress)
+
+    @contextmanager
+    def ready(self, progress: Progress) -> Iterator[None]:
+        weights = self._weights.fetch(progress)
+        # Between processes too: two models that share the cores take far more than twice as long.
+        turn = lock_when_free(self._lock, lambda: progress("Waiting for another draft to finish"))
+        with turn, _one_call_at_a_time:
+            host = _hosts.pop(weights, None)
+            if host and not host.running:
+                host.stop()
+                host = None
+            if host is None:
+                progress("Loading the model. The first draft takes a minute or two")
+                _unload(keep=MAX_LOADED - 1)
+                host = _Host(weights)
+            _hosts[weights] = host
+            self._url, self._key, self._slot_for = host.url, host.key, host.slot_for
+            try:
+                yield
+            finally:
+                host.stop_when_idle(self._idle_seconds)
+
+    def _body(self, request: Request, shape: type[BaseModel] | None) -> dict[str, Any]:
+        return super()._body(request, shape) | {"id_slot": self._slot_for(request.system)}
+
+    def _unreachable(self) -> ModelError:
+        return self._broken_stream()
+
+    def _broken_stream(self) -> ModelError:
+        return ModelError(
+            f"{self.title} stopped before its answer ended, perhaps for lack of memory.",
+            "Close other programs and try again, or choose a smaller model in Settings.",
+            retryable=True,
+            in_settings=True,
+        )

@@ -1,0 +1,136 @@
+"""Turns a SmolLM checkpoint into a quantised GGUF, a block of rows at a time."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import gguf
+import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+from rejoinder.progress import Progress
+
+if TYPE_CHECKING:
+    from rejoinder.llm.weights import KnownModel
+
+ROWS_AT_ONCE = 2048
+ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
+Quantisation = gguf.GGMLQuantizationType
+
+
+@dataclass(frozen=True)
+class _Tensor:
+    file: Path
+    name: str
+    shape: list[int]
+    quantisation: Quantisation
+
+
+def convert(
+    model: "KnownModel", files: Mapping[str, Path], target: Path, progress: Progress
+) -> None:
+    config = json.loads(files["config.json"].read_bytes())
+    architecture = ARCHITECTURES[config["model_type"]]
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+    tensors = [tensor for name in model.weight_files for tensor in _tensors(model, files[name])]
+
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
+    try:
+        _describe_network(writer, config)
+        _describe_tokenizer(writer, model, files, config)
+        for tensor in tensors:
+            block, block_bytes = gguf.GGML_QUANT_SIZES[tensor.quantisation]
+            writer.add_tensor_info(
+                names[tensor.name.removesuffix(".weight")] + ".weight",
+                tensor.shape,
+                np.dtype(np.float32),
+                int(np.prod(tensor.shape)) // block * block_bytes,
+                tensor.quantisation,
+            )
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        for done, tensor in enumerate(tensors):
+            progress(f"Converting {model.title}", done / len(tensors))
+            writer.write_tensor_data(_quantised(tensor, config))
+    finally:
+        writer.close()
+
+
+def _tensors(model: "KnownModel", file: Path) -> list[_Tensor]:
+    with safe_open(file, "numpy") as weights:
+        shapes = {name: weights.get_slice(name).get_shape() for name in weights.keys()}  # noqa: SIM118
+    tensors = []
+    for name, shape in shapes.items():
+        if len(shape) == 1:
+            quantisation = Quantisation.F32
+        elif "embed_tokens" in name:  # also the output layer, where four bits cost the most
+            quantisation = Quantisation.Q8_0
+        else:
+            quantisation = gguf.GGMLQuantizationType[model.quantisation]
+        tensors.append(_Tensor(file, name, shape, quantisation))
+    return tensors
+
+
+def _quantised(tensor: _Tensor, config: Mapping[str, Any]) -> NDArray[Any]:
+    with safe_open(tensor.file, "numpy") as weights:
+        values = weights.get_tensor(tensor.name)
+    if tensor.name.endswith("q_proj.weight"):
+        values = _interleaved(values, config["num_attention_heads"])
+    elif tensor.name.endswith("k_proj.weight"):
+        values = _interleaved(values, config["num_key_value_heads"])
+    blocks = np.split(values, range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
+    return np.concatenate(
+        [gguf.quantize(block.astype(np.float32), tensor.quantisation) for block in blocks]
+    )
+
+
+def _interleaved(values: NDArray[Any], heads: int) -> NDArray[Any]:
+    """llama.cpp rotates neighbouring rows of a head; the checkpoint pairs its two halves."""
+    halves = values.reshape(heads, 2, -1, values.shape[1])
+    return halves.transpose(0, 2, 1, 3).reshape(values.shape)
+
+
+def _describe_network(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+
+
+def _describe_tokenizer(
+    writer: gguf.GGUFWriter,
+    model: "KnownModel",
+    files: Mapping[str, Path],
+    config: Mapping[str, Any],
+) -> None:
+    tokenizer = json.loads(files["tokenizer.json"].read_bytes())
+    tokens = {n: (text, gguf.TokenType.NORMAL) for text, n in tokenizer["model"]["vocab"].items()}
+    for added in tokenizer["added_tokens"]:
+        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        tokens[added["id"]] = (added["content"], kind)
+    texts, kinds = zip(*(tokens[n] for n in range(config["vocab_size"])), strict=True)
+    merges = tokenizer["model"]["merges"]
+
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(model.pre_tokenizer)
+    writer.add_token_list(texts)
+    writer.add_token_types(kinds)
+    writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in merges])
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    if model.template_file:
+        writer.add_chat_template(files[model.template_file].read_text(encoding="utf-8"))
+    else:
+        writer.add_chat_template(
+            json.loads(files["tokenizer_config.json"].read_bytes())["chat_template"]
+        )

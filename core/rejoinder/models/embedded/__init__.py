@@ -1,1 +1,0 @@
-"""The model that Rejoinder runs itself, with llama.cpp."""
