@@ -78,7 +78,7 @@ def test_the_commands(page, reader, cli, request, monkeypatch):
 
 
 def test_the_python_example(reader, capsys):
-    exec(blocks("cli.md", "python")[0], {})
+    exec(blocks("python.md", "python")[0], {})
     assert "What have you tried?" in capsys.readouterr().out
 
 
