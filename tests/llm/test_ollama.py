@@ -10,10 +10,10 @@ import pytest
 
 from rejoinder import RejoinderError
 from rejoinder.store.posts import Turn
+from tests.llm.test_local_models import CAPITAL, POST
 from tests.support.loopback import free_port, serving
 from tests.support.machine import program, running
 from tests.support.server import ScriptedServer
-from tests.test_local_models import CAPITAL, POST
 
 # Ollama takes a model for one that thinks if its template has a place for that.
 TEMPLATE = """{{- range .Messages }}<|im_start|>{{ .Role }}
