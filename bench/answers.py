@@ -206,8 +206,8 @@ def _claims(desk: Desk, claims: list[Row], posts: dict[str, Row], replies: TextI
         post = desk.inbox.paste(profile.id, posts[claim["post"]]["text"])
         notes = desk.notes.everything(profile.id, sys.maxsize)
         passages = [hit for hit in notes if Path(hit.source).name in claim["note"]]
-        briefing = EvidenceGatherer(post, UNANALYSED, None, desk.notes, settings)
-        brief = briefing.brief(profile, passages, tables, SMALL)
+        gatherer = EvidenceGatherer(post, UNANALYSED, None, desk.notes, settings)
+        brief = gatherer.brief(profile, passages, tables, SMALL)
         checker = Checker(brief, None, settings.min_entailment, Recorder(), unreported)
         checker.check(claim["reply"])
         found = run(support.RULES, Output(claim["reply"], brief, checker.verdicts))

@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from pages.widgets import session
+from pages.widgets.layout import draw_dialog
 from pages.widgets.plain import aside, excerpt, link, notice, reported
 from rejoinder.schema import now
 from rejoinder.store.posts import UNDER_WAY, Delivery
@@ -47,6 +48,8 @@ def main() -> None:
         outbox()
     with reported():
         page.run()
+        if page.title != "Drafts":  # which draws the dialog of its open post
+            draw_dialog(page.title)
 
 
 def _page(name: str, icon: str) -> StreamlitPage:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from pages.widgets import jobs, session
 from pages.widgets.editors import editor
-from pages.widgets.layout import folded, show_tabs
+from pages.widgets.layout import close_dialog, folded, open_dialog, show_tabs
 from pages.widgets.plain import aside, notice, reported, show_diff
 from rejoinder import diff, tasks
 from rejoinder.errors import InvalidInput
@@ -78,10 +78,10 @@ def _profiles(profile: Profile) -> None:
         if create:
             session.use_profile(profiles.create(name).id)
     if st.button("Delete this profile"):
-        _deleting(profile)
+        open_dialog("Voice", partial(_deleting, profile))
 
 
-@st.dialog("Delete this profile?")
+@st.dialog("Delete this profile?", on_dismiss=close_dialog)
 def _deleting(profile: Profile) -> None:
     desk = session.desk()
     with st.form("deleting", border=False), reported():
@@ -92,6 +92,7 @@ def _deleting(profile: Profile) -> None:
                 raise InvalidInput("Nothing was deleted.", f"The name is {profile.name}.")
             with st.spinner("Deleting"):
                 desk.deletion.profile(profile.id)
+            close_dialog()
             st.query_params.clear()
             session.use_profile(desk.profiles.find().id)
 

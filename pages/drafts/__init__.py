@@ -16,7 +16,7 @@ from pages.drafts.evidence import show_evidence, show_support
 from pages.widgets import jobs, session
 from pages.widgets.editors import show_reply
 from pages.widgets.jobs import offer_download, redraw_on_change
-from pages.widgets.layout import draw, folded, keep_open
+from pages.widgets.layout import draw_dialog, folded, open_dialog
 from pages.widgets.plain import aside, link, notice, price, reported
 from pages.widgets.posts import ask_consent, care_flag, point_box, show_post, show_thread
 from pages.widgets.rewriting import ask_for_rewrite, summary
@@ -61,7 +61,7 @@ def show() -> None:
             point_box(post)
         if draft and draft.metadata.model:
             show_evidence(draft)
-    draw(post.id)
+    draw_dialog(post.id)
 
 
 def _standing(versions: list[Draft]) -> list[tuple[str, str]]:
@@ -128,7 +128,7 @@ def _actions(post: Opportunity, draft: Draft | None) -> None:
             desk.jobs.forget("draft", post.id)
             st.rerun()
         if draft and draft.status == "draft" and st.button("Dismiss", shortcut="D"):
-            keep_open(post.id, partial(ask_why, draft))
+            open_dialog(post.id, partial(ask_why, draft))
         if not draft and post.status == "pending" and st.button("Dismiss", shortcut="D"):
             desk.inbox.dismiss(post.id)
             move_on(post.id)

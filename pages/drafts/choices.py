@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.widgets import jobs, session
 from pages.widgets.editors import Edit, editor
-from pages.widgets.layout import close
+from pages.widgets.layout import close_dialog
 from pages.widgets.plain import aside, reported, show_diff
 from rejoinder import diff, tasks
 from rejoinder.drafting.drafts import MAX_REASON, wanted_version
@@ -233,7 +233,7 @@ def _new_template(profile_id: str) -> None:
 REASONS = ("Wrong facts", "Misses the point", "Not my voice", "Too long", "No reply needed")
 
 
-@st.dialog("Dismiss this draft", on_dismiss=close)
+@st.dialog("Dismiss this draft", on_dismiss=close_dialog)
 def ask_why(draft: Draft) -> None:
     desk = session.desk()
     with st.form("dismissal", border=False), reported():
@@ -247,5 +247,5 @@ def ask_why(draft: Draft) -> None:
             if post and desk.inbox.get(draft.opportunity_id).status == "pending":
                 desk.inbox.dismiss(draft.opportunity_id)
                 st.session_state["dismissed_post"] = draft.opportunity_id
-            close()
+            close_dialog()
             st.rerun()

@@ -1,10 +1,13 @@
 """The prompt editor: its versions, an edit's exact request, and a try on the pinned posts."""
 
+from functools import partial
+
 import streamlit as st
 
 from pages.lab.widgets import choose_prompt, models_for, show_grid, version_title
 from pages.widgets import jobs, session
 from pages.widgets.editors import Edit, ace
+from pages.widgets.layout import close_dialog, open_dialog
 from pages.widgets.plain import aside, excerpt, notice, reported, show_diff, show_table
 from pages.widgets.traces import show_request
 from rejoinder import RejoinderError, tasks
@@ -115,7 +118,7 @@ def _editor(version: Version, layer: str) -> Prompt | None:
             notice(str(error), "error")
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Save as a new version", type="primary", disabled=not (prompt and changed)):
-            _saving(version)
+            open_dialog("Lab", partial(_saving, version))
         with st.popover("Discard", disabled=not changed):
             if st.button("Discard the edit"):
                 workbench.discard(version.id)
@@ -130,7 +133,7 @@ def _editor(version: Version, layer: str) -> Prompt | None:
     return prompt
 
 
-@st.dialog("Save as a new version", width="medium")
+@st.dialog("Save as a new version", width="medium", on_dismiss=close_dialog)
 def _saving(version: Version) -> None:
     workbench = session.desk().lab.workbench
     with reported():
@@ -140,6 +143,7 @@ def _saving(version: Version) -> None:
             if st.form_submit_button("Save", type="primary"):
                 st.session_state["saved-version"] = workbench.save(version.id, note).id
                 st.toast("Saved. Compare it under Experiments, or activate it.")
+                close_dialog()
                 st.rerun()
 
 

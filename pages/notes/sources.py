@@ -3,13 +3,14 @@
 import os
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import psutil
 import streamlit as st
 
 from pages.widgets import jobs, session
-from pages.widgets.layout import folded
+from pages.widgets.layout import close_dialog, folded, open_dialog
 from pages.widgets.plain import as_label, aside, notice, reported, short_path
 from rejoinder import tasks
 from rejoinder.notes.exclusions import Contents, describe_count
@@ -38,7 +39,7 @@ def add_notes(profile_id: str) -> None:
         "and are indexed on this computer."
     )
     if st.button("Choose a folder", icon=":material/folder_open:", type="primary"):
-        pick_folder(add)
+        open_dialog("Notes", partial(pick_folder, add))
     with st.form("path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         path = st.text_input("Or type the path of a folder or file")
         typed = st.form_submit_button("Add")
@@ -244,7 +245,7 @@ MAX_SHOWN = 200
 FOLDER = "picker_folder"
 
 
-@st.dialog("Choose a folder of notes")
+@st.dialog("Choose a folder of notes", on_dismiss=close_dialog)
 def pick_folder(on_pick: Callable[[Path], None]) -> None:
     folder: Path = st.session_state.get(FOLDER, Path.home())
     st.code(str(folder), language=None, wrap_lines=True)
@@ -261,6 +262,7 @@ def pick_folder(on_pick: Callable[[Path], None]) -> None:
         picked = st.button("Add this folder", type="primary")
     if picked:
         with reported():
+            close_dialog()
             on_pick(folder)
             st.rerun()
     inside = _folders_in(folder)

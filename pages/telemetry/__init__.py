@@ -293,8 +293,8 @@ def failure_title(error: str) -> str:
 def show_runs(scope: Scope, bar: Bar) -> None:
     desk, key = session.desk(), f"listed-{bar}"
     listed = st.session_state.get(key, PAGE_SIZE)
-    exhibits = desk.telemetry.behind(scope, bar, listed)
-    if not exhibits:
+    details = desk.telemetry.behind(scope, bar, listed)
+    if not details:
         aside("No draft is behind it, with these filters.")
         return
     names = [each.name for each in desk.lab.sets.all(session.profile().id)]
@@ -313,22 +313,22 @@ def show_runs(scope: Scope, bar: Bar) -> None:
         session.link_to("lab", "Open the Lab")
     if everything:
         _add(runs, name)
-    for exhibit in exhibits:
+    for detail in details:
         with st.container(border=True):
-            _exhibit(exhibit, name)
-    if len(exhibits) == listed and st.button("Show more"):
+            _run_detail(detail, name)
+    if len(details) == listed and st.button("Show more"):
         st.session_state[key] = listed * 2
         st.rerun()
 
 
-def _exhibit(exhibit: RunDetail, set_name: str) -> None:
-    run, post, draft, trace = exhibit
+def _run_detail(detail: RunDetail, set_name: str) -> None:
+    run, post, draft, trace = detail
     aside(f"Post: {excerpt(post.text, 300)}" if post else "A preview of the voice.")
-    if exhibit.first_output is not None:
-        show_marked(exhibit.first_output, exhibit.violations)
+    if detail.first_output is not None:
+        show_marked(detail.first_output, detail.violations)
     outcome = f"{draft.status} {draft.dismissal_reason}".strip() if draft else ""
     if run.error:
-        notice(exhibit.cause or failure_title(run.error), "warning")
+        notice(detail.cause or failure_title(run.error), "warning")
     about = (
         f"{run.created_at.astimezone():%d %b %Y, %H:%M}",
         run.model,

@@ -38,21 +38,23 @@ def folded(
 OPEN = "open-dialog"
 
 
-def keep_open(subject: str, dialog: Callable[[], None]) -> None:
-    """Until `close`, which is also the dialog's `on_dismiss`, or a page about another subject."""
+def open_dialog(subject: str, dialog: Callable[[], None]) -> None:
+    """Streamlit would close it at a redraw, as when a countdown or a job ends. This one lasts until
+    `close_dialog`, which is also its `on_dismiss`. Its subject is its page's title, or its post."""
     st.session_state[OPEN] = subject, dialog
 
 
-def close() -> None:
+def close_dialog() -> None:
     st.session_state.pop(OPEN, None)
 
 
-def draw(subject: str) -> None:
-    about, dialog = st.session_state.get(OPEN, (None, close))
+def draw_dialog(subject: str) -> None:
+    """Closes one that is about something else."""
+    about, dialog = st.session_state.get(OPEN, (None, close_dialog))
     if about == subject:
         dialog()
     else:
-        close()
+        close_dialog()
 
 
 def show_component(

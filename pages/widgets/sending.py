@@ -7,7 +7,7 @@ from typing import NoReturn
 import streamlit as st
 
 from pages.widgets import session
-from pages.widgets.layout import close, keep_open
+from pages.widgets.layout import close_dialog, open_dialog
 from pages.widgets.plain import aside, link, notice, reported
 from rejoinder.errors import RejoinderError
 from rejoinder.rules.platforms import disclosure
@@ -31,7 +31,7 @@ def finishing(post: Opportunity, draft: Draft | None) -> None:
             if connected and st.button("Send and next", type="primary", shortcut="S"):
                 desk.outbox.prepare(draft.id)  # a refusal needs no dialog
                 st.session_state.pop(SHOWN, None)
-                keep_open(post.id, partial(_approve, draft.id))
+                open_dialog(post.id, partial(_approve, draft.id))
             last = desk.outbox.latest(post.id)
             by_hand = not connected or connected.signed_out or (last and last.status == "failed")
             # With a key, so that a press never counts for a version that has arrived since.
@@ -57,7 +57,7 @@ def _disclosure(post: Opportunity) -> None:
         st.rerun()
 
 
-@st.dialog("Send this reply?", on_dismiss=close)
+@st.dialog("Send this reply?", on_dismiss=close_dialog)
 def _approve(draft_id: str) -> None:
     """What is approved is what the last run showed, never what this one works out."""
     outbox = session.desk().outbox
@@ -91,7 +91,7 @@ def _approve(draft_id: str) -> None:
                 notice(flag, "warning")
         if st.button("Send", type="primary", shortcut="Enter") and seen:
             delivery = outbox.approve(seen)
-            close()
+            close_dialog()
             move_on(delivery.opportunity_id)
 
 

@@ -327,7 +327,7 @@ def _found(quote: str, text: str, least: int) -> Span | None:
 
 def closest(sentence: str, passages: Sequence[Hit | Citation]) -> list[Basis]:
     """The evidence's sentences that have most of its words."""
-    return _covering(sentence, _pieces(Hit(**{"heading": ""} | dict(each)) for each in passages))
+    return _covering(sentence, _pieces(Hit.of(each) for each in passages))
 
 
 def _pieces(hits: Iterable[Hit]) -> list[_Piece]:

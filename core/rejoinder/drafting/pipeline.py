@@ -231,7 +231,7 @@ class Drafting:
         )
         if not reading_will_do:
             post = self._analysed(post, recorder, progress, pictures)
-        briefing = EvidenceGatherer(
+        gatherer = EvidenceGatherer(
             post,
             post.analysis or UNANALYSED,
             care,
@@ -243,18 +243,18 @@ class Drafting:
         )
         passages: list[Hit] = []
         whole: list[Hit] = []
-        if briefing.queries:
-            with recorder.step("search", queries=briefing.queries) as details:
-                passages = briefing.fitted(briefing.search(progress), model, progress)
-                whole = briefing.whole_notes(model)
+        if gatherer.queries:
+            with recorder.step("search", queries=gatherer.queries) as details:
+                passages = gatherer.fitted(gatherer.search(progress), model, progress)
+                whole = gatherer.whole_notes(model)
                 details |= {"hits": [hit.to_json() for hit in passages], "whole": len(whole)}
                 recorder.note_paths += [hit.source for hit in (*passages, *whole)]
-        brief = briefing.brief(profile, passages, self._tables, model.profile)
+        brief = gatherer.brief(profile, passages, self._tables, model.profile)
         if not (model.profile.reads_first and passages):
             post = self._analysed(post, recorder, progress)
             assert post.analysis
             return post, replace(brief, notes=whole, analysis=post.analysis)
-        brief = read(brief, model, briefing.nearest, recorder, progress)
+        brief = read(brief, model, gatherer.nearest, recorder, progress)
         recorder.note_paths += [hit.source for hit in brief.passages]
         if not post.analysis:
             post = self._remember(

@@ -94,14 +94,14 @@ class Suggestions:
         wish: RewriteOptions = PLAIN_REWRITE,
         *,
         progress: Progress = unreported,
-        counsel: RoundtableAdvice | None = None,
+        from_roundtable: RoundtableAdvice | None = None,
     ) -> Suggestion:
         """The draft stays as it is until changes are accepted."""
         draft = self._tables.drafts.get(accept(draft_id, "draft's id"))
         if draft.status != "draft":
             raise InvalidStatus(f"This draft is already {draft.status}.", "Write a new version.")
         self.verify({"": draft.text}, wish)
-        made = self._compose(draft.profile_id, draft.text, wish, draft, progress, counsel)
+        made = self._compose(draft.profile_id, draft.text, wish, draft, progress, from_roundtable)
         return self._store(*made)
 
     def batch(
@@ -215,7 +215,7 @@ class Suggestions:
         wish: RewriteOptions,
         draft: Draft | None,
         progress: Progress,
-        counsel: RoundtableAdvice | None = None,
+        from_roundtable: RoundtableAdvice | None = None,
     ) -> tuple[Suggestion, Recorder]:
         model, remarks = self._models.named(wish.model), []
         if draft:
@@ -244,14 +244,17 @@ class Suggestions:
 
         evidence = notes_on(text, as_evidence=True) if wish.type == "expand" else ""
         prompt = self._prompts.active("suggestions", model.profile)
-        if counsel:
+        if from_roundtable:
             prompt = built_in("mending")
-            evidence = "\n".join(passage.text for passage in counsel.passages)
-            recorder.note_paths += [passage.source for passage in counsel.passages]
-            hits_found += [Hit(heading="", **dict(each)) for each in counsel.passages]
+            evidence = "\n".join(passage.text for passage in from_roundtable.passages)
+            recorder.note_paths += [passage.source for passage in from_roundtable.passages]
+            hits_found += [Hit.of(each) for each in from_roundtable.passages]
         limit = draft.metadata.constraints.max_length if draft else None
         rewriter = Rewriter(model, prompt, wish, [evidence] if evidence else [], limit, progress)
-        rewriter.recorder, rewriter.advice = recorder, counsel.advice if counsel else ()
+        rewriter.recorder, rewriter.advice = (
+            recorder,
+            from_roundtable.advice if from_roundtable else (),
+        )
         suggested = rewriter.rewrite(text)
         if rewriter.left_out:
             remarks.append("Some changes were left out, to keep the links, code and structure.")
@@ -310,7 +313,7 @@ class Suggestions:
         post = self._tables.opportunities.get(draft.opportunity_id)
         profile, settings = self._tables.profiles.get(draft.profile_id), self._configuration.load()
         cited = self._notes.still_shown(profile.id, draft.metadata.citations)
-        passages = [*(Hit(heading="", **dict(each)) for each in cited), *found]
+        passages = [*(Hit.of(each) for each in cited), *found]
         recorder.note_paths += [hit.source for hit in passages]
         suggested = [
             (each.suggested, each.result) for each in self.of_draft(draft.id) if each.accepted
@@ -319,8 +322,8 @@ class Suggestions:
         said = [span.of(draft.text) for span in sentences(draft.text)]
         typed = [each for each in said if not any(each in text for text in models_words)]
         analysis, care = post.analysis or UNANALYSED, draft.metadata.care
-        briefing = EvidenceGatherer(post, analysis, care, self._notes, settings)
-        brief = briefing.brief(profile, passages, self._tables, model.profile)
+        gatherer = EvidenceGatherer(post, analysis, care, self._notes, settings)
+        brief = gatherer.brief(profile, passages, self._tables, model.profile)
         brief = replace(brief, users_sentences=typed)
         judge = self._models.judge_of(model)
         return Checker(brief, judge, settings.min_entailment, recorder, progress)

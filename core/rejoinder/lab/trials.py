@@ -126,8 +126,8 @@ class Trials:
             scores = {"violations": found, "remaining": found, "manner": manner_of(text, [])}
             return cell.model_copy(update=scores)
         model = self.models.named(cell.writer)
-        briefing = self._briefing(case, cell.grounds)
-        brief = briefing.brief(profile, _hits(cell.grounds), self.tables, model.profile)
+        gatherer = self._briefing(case, cell.grounds)
+        brief = gatherer.brief(profile, _hits(cell.grounds), self.tables, model.profile)
         brief = replace(brief, coverage=cell.coverage)
 
         def found_in(text: str, earlier: list[Violation], cut_off: bool) -> list[Violation]:
@@ -159,12 +159,12 @@ class Trials:
         grounds = FrozenEvidence(
             analysis=analysis, care=self.care.for_post(case.post, progress), whole=[]
         )
-        briefing = self._briefing(case, grounds)
+        gatherer = self._briefing(case, grounds)
         if case.given is not None and not afresh:
-            return grounds.model_copy(update={"whole": case.given if briefing.queries else []})
+            return grounds.model_copy(update={"whole": case.given if gatherer.queries else []})
         if self.notes.still_indexing(case.profile_id):  # or it would be frozen without its notes
             raise IndexUnavailable("Some notes aren't indexed yet.", "Sync them, then resume.")
-        found = briefing.search(progress or unreported)
+        found = gatherer.search(progress or unreported)
         whole = [FrozenPassage.model_validate(dict(hit)) for hit in found]
         return grounds.model_copy(update={"whole": whole})
 
@@ -180,9 +180,9 @@ class Trials:
         model: Model,
         progress: Progress,
     ) -> Brief:
-        briefing = self._briefing(case, grounds)
-        passages = briefing.fitted(_hits(grounds), model, progress)
-        return briefing.brief(profile, passages, self.tables, model.profile)
+        gatherer = self._briefing(case, grounds)
+        passages = gatherer.fitted(_hits(grounds), model, progress)
+        return gatherer.brief(profile, passages, self.tables, model.profile)
 
     def _write(self, writer: Writer, fields: dict[str, object]) -> None:
         checker = writer.checker

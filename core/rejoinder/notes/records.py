@@ -9,6 +9,7 @@ from pydantic import Field
 
 from rejoinder.schema import Record, Schema
 from rejoinder.store.database import Database, Records
+from rejoinder.store.drafts import Citation
 from rejoinder.store.migrations import field_sql
 from rejoinder.store.tables import Tables
 from rejoinder.text.words import terms
@@ -117,6 +118,10 @@ class Hit(Schema):
             return False
         said = sorted((terms(self.text), terms(other.text)), key=len)
         return len(said[0] & said[1]) >= max(2, SAME_MATTER * len(said[0]))
+
+    @classmethod
+    def of(cls, cited: "Citation | Hit") -> "Hit":
+        return cls.model_validate({"heading": ""} | dict(cited))
 
 
 class SearchResult(Schema):

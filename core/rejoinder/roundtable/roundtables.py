@@ -113,7 +113,7 @@ class RoundtableRun:
         post = self.tables.opportunities.get(table.opportunity_id) if table.opportunity_id else None
         progress("Searching your notes")
         now = self._open(table, post)
-        sitting = RoundContext(
+        round_context = RoundContext(
             self.models,
             self.notes,
             self.tables.profiles.get(table.profile_id),
@@ -126,7 +126,7 @@ class RoundtableRun:
         answered = {response.seat for response in now.responses}
         waiting = [seat for seat in table.seats if seat.name not in answered]
         order = [seat.name for seat in table.seats]
-        for response, recorder in self._answers(sitting, waiting, progress):
+        for response, recorder in self._answers(round_context, waiting, progress):
             responses = sorted([*now.responses, response], key=lambda each: order.index(each.seat))
             self._store(now := now.model_copy(update={"responses": responses}), number, recorder)
         if not now.present:
@@ -159,9 +159,9 @@ class RoundtableRun:
         if not now.passages:
             return []
         profile, settings = self.tables.profiles.get(post.profile_id), self.configuration.load()
-        passages = [Hit(heading="", **dict(each)) for each in now.passages]
-        briefing = EvidenceGatherer(post, UNANALYSED, None, self.notes, settings)
-        brief = briefing.brief(profile, passages, self.tables, LARGE)
+        passages = [Hit.of(each) for each in now.passages]
+        gatherer = EvidenceGatherer(post, UNANALYSED, None, self.notes, settings)
+        brief = gatherer.brief(profile, passages, self.tables, LARGE)
         # A large model's seats read the passages themselves, and need only the exact checks.
         discerning = all(
             self.models.named(seat.model).profile.discerning for seat in self._table.seats
@@ -174,7 +174,7 @@ class RoundtableRun:
         return list(dict.fromkeys(violation.message for violation in found))[:MAX_FINDINGS]
 
     def _answers(
-        self, sitting: RoundContext, seats: list[Seat], progress: Progress
+        self, round_context: RoundContext, seats: list[Seat], progress: Progress
     ) -> Iterator[tuple[SeatResponse, Recorder]]:
         abandoned = threading.Event()
 
@@ -186,7 +186,7 @@ class RoundtableRun:
         def answer(seat: Seat) -> tuple[SeatResponse, Recorder]:
             self.give_way()
             unless_abandoned(f"{seat.name} is answering")
-            return sitting.answer(seat, recorder := Recorder(), unless_abandoned), recorder
+            return round_context.answer(seat, recorder := Recorder(), unless_abandoned), recorder
 
         # The embedded model takes one call at a time.
         embedded = [self.models.named(seat.model).name.startswith("local:") for seat in seats]
@@ -254,7 +254,7 @@ class RoundtableRun:
                 table.draft_id,
                 RewriteOptions(instruction=ADVICE),
                 progress=self.progress,
-                counsel=RoundtableAdvice(advice, cited or last.passages),
+                from_roundtable=RoundtableAdvice(advice, cited or last.passages),
             )
         except RejoinderError as error:  # the table's opinion stands without it
             self._change(suggestion_id=None, remark=f"There is no suggestion. {error}")

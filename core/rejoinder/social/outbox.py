@@ -218,7 +218,7 @@ class Outbox:
         """For a server that stays silent. Sending again still asks it first."""
         if delivery := self._tables.deliveries.latest(id=delivery_id, status="trying"):
             error = "The reply may have arrived. Look at the thread."
-            self._courier(delivery).fail(error, in_doubt=True)
+            self._sender(delivery).fail(error, in_doubt=True)
 
     def latest(self, opportunity_id: str) -> Delivery | None:
         return self._tables.deliveries.latest(opportunity_id=opportunity_id)
@@ -334,13 +334,13 @@ class Outbox:
     def _lock(self, delivery: Delivery) -> FileLock:
         return FileLock(self._home / f"sending-{delivery.account_id}.lock", thread_local=False)
 
-    def _courier(self, delivery: Delivery) -> Sender:
+    def _sender(self, delivery: Delivery) -> Sender:
         return Sender(delivery, self._tables, self._accounts, self._configuration.load())
 
     def _run(self, delivery_id: str) -> None:
         if delivery := self._tables.deliveries.latest(id=delivery_id, status=UNDER_WAY):
             try:
-                self._courier(delivery).run()
+                self._sender(delivery).run()
             finally:
                 self._tables.deliveries.change(delivery_id, ask_at=now() + ASK_AGAIN)
 

@@ -72,7 +72,7 @@ class RunDetail(NamedTuple):
 def behind(tables: Tables, scope: Scope, bar: Bar, limit: int) -> list[RunDetail]:
     """Newest first; but over time those that broke a rule lead, and for a stage the slowest."""
     ids = dict.fromkeys(_ids(tables, scope, bar, limit))
-    return [_exhibit(tables, tables.generations.get(each)) for each in list(ids)[:limit]]
+    return [_run_detail(tables, tables.generations.get(each)) for each in list(ids)[:limit]]
 
 
 def runs_behind(tables: Tables, scope: Scope, bar: Bar, limit: int) -> list[str]:
@@ -132,7 +132,7 @@ def _ids(tables: Tables, scope: Scope, bar: Bar, limit: int) -> list[str]:
             return sorted(ran, key=ran.__getitem__, reverse=True)
 
 
-def _exhibit(tables: Tables, run: Generation) -> RunDetail:
+def _run_detail(tables: Tables, run: Generation) -> RunDetail:
     return RunDetail(
         run,
         tables.opportunities.latest(id=run.opportunity_id),
