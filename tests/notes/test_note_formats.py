@@ -197,7 +197,7 @@ def test_a_stray_byte_spoils_nothing(read, text, encoding):
         (f"---\na: {'[' * 600}{']' * 600}\n---\nRun it.", "Run it."),
         ("---\ntitle: &a [*a]\n---\nRun it.", "Run it."),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_note_is_read_to_its_end(read, written, shown):
     assert read(written) == shown
