@@ -25,7 +25,7 @@ from rejoinder.notes.exclusions import (
     resolved,
 )
 from rejoinder.notes.formats import check_readable, is_private
-from rejoinder.notes.index import Index, Indexing
+from rejoinder.notes.index import CANDIDATES, Index, Indexing
 from rejoinder.notes.records import (
     Hit,
     NoteTables,
@@ -37,7 +37,6 @@ from rejoinder.notes.records import (
     Usage,
 )
 from rejoinder.notes.search import (
-    CANDIDATES,
     RERANKER,
     Search,
     best_of_each_note,
