@@ -179,3 +179,11 @@ def test_a_workspace_is_named_only_when_one_is_set(cli, claude, desk):
     desk.configuration.save(anthropic_workspace="wrkspc_01")
     cli("draft", POST)
     assert set(claude.workspaces) == {"wrkspc_01"}
+
+
+def test_a_draft_can_be_written_from_inside_an_event_loop(cli, claude):
+    async def as_in_a_notebook():
+        return cli("draft", POST, "--json").json
+
+    claude.will(REPLY)
+    assert asyncio.run(as_in_a_notebook())["text"] == REPLY

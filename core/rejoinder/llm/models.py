@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Literal, Self, TypeVar
@@ -71,7 +72,7 @@ class Model:
     def load(self, progress: Progress = unreported) -> None:
         """Get ready now, so that the next call needn't."""
         with self._backend.ready(progress):
-            asyncio.run(_unless_cancelled(self._backend.load(), progress))
+            _finish(_unless_cancelled(self._backend.load(), progress))
 
     def write(
         self,
@@ -106,9 +107,9 @@ class Model:
         if self._spending:
             self._spending.allow()
         with self._backend.ready(progress):
-            asyncio.run(_unless_cancelled(self._backend.load(), progress))
+            _finish(_unless_cancelled(self._backend.load(), progress))
             call = self._answer_in_time(request, shape, lambda text: on_text(self._visible(text)))
-            answer = asyncio.run(_unless_cancelled(call, progress))
+            answer = _finish(_unless_cancelled(call, progress))
         if self._spending:  # a refusal is billed too
             self._spending.charge(self.name, answer.tokens)
         text, cut_off = self._visible(answer.text), answer.ending == "cut off"
@@ -174,6 +175,18 @@ class Model:
     def _visible(self, text: str) -> str:
         """Without the reasoning that some local models write first."""
         return (text if self.paid else THINKING.sub("", text)).strip()
+
+
+def _finish(work: Coroutine[None, None, Result]) -> Result:
+    """A thread that already runs an event loop, as a notebook's does, can't start another."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, work).result()
+    return asyncio.run(work)
 
 
 async def _unless_cancelled(call: Coroutine[None, None, Result], progress: Progress) -> Result:
