@@ -34,6 +34,8 @@ class Encoder:
         self.repository = repository
         self._loading = threading.Lock()
         self._parts: tuple[Any, Any] | None = None
+        # A redraft, a variant and a check after an edit mostly ask about the same pairs again.
+        self._run_pair = lru_cache(maxsize=2000)(self.run)
 
     @property
     def downloaded(self) -> bool:
@@ -62,7 +64,7 @@ class Encoder:
 
     def run_all(self, pairs: Sequence[tuple[str, str]]) -> list[NDArray[np.float32]]:
         with ThreadPoolExecutor(CORES) as cores:
-            return list(cores.map(self.run, pairs))
+            return list(cores.map(self._run_pair, pairs))
 
     def load(self, progress: Progress = unreported) -> tuple[Any, Any]:
         with self._loading:
