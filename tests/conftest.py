@@ -14,6 +14,12 @@ from hypothesis import settings
 
 from rejoinder import open_desk
 from rejoinder.cli import main
+from rejoinder.drafting.reading import WORDS
+from rejoinder.llm.encoders import CLAIMS, POSITIONS, REPOSITORY, encoder_for
+from rejoinder.llm.weights import weights_for
+from rejoinder.notes.search import RERANKER
+from rejoinder.settings import DEFAULT_EMBEDDING_MODEL
+from tests.support import forking
 from tests.support.bluesky import Person, sandbox
 from tests.support.claude import KEY, FakeClaude
 from tests.support.loopback import serving
@@ -29,6 +35,8 @@ for name in list(os.environ):
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 # Two tests run at once, and threads that spin while they wait would starve each other.
 os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_NUM_THREADS="1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile the package anew
+forking.UNTOUCHED.update(os.environ)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -78,33 +86,31 @@ def _download(code, tmp_path_factory, **variables):
     subprocess.run([sys.executable, "-c", code], env=os.environ | home | variables, check=True)
 
 
+def _download_encoders(repositories, tmp_path_factory):
+    if missing := [each for each in repositories if not encoder_for(each).downloaded]:
+        code = "from rejoinder.llm.encoders import encoder_for\n"
+        _download(f"{code}for each in {missing}: encoder_for(each).load()", tmp_path_factory)
+
+
 @pytest.fixture(scope="session")
 def embedder(tmp_path_factory):
-    code = """
-import rejoinder.llm.encoders
-desk = rejoinder.open_desk()
-desk.notes.embedder.embed(["ready"])
-desk.drafting.download_checker()
-rejoinder.llm.encoders.POSITIONS.load(rejoinder.progress.unreported)
-rejoinder.llm.encoders.Embedder().embed(["ready"])
-"""
-    _download(code, tmp_path_factory)
+    for_search = [*DEFAULT_EMBEDDING_MODEL.split("+"), RERANKER]
+    for_checks = [REPOSITORY, WORDS.name, CLAIMS.repository, POSITIONS.repository]
+    _download_encoders(for_search + for_checks, tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
 def tiny_weights(tmp_path_factory):
-    from rejoinder.llm.weights import weights_for
-
-    code = "import rejoinder; rejoinder.open_desk().models.download()"
-    _download(code, tmp_path_factory, REJOINDER_MODEL=TINY_MODEL)
-    return weights_for(TINY_MODEL.removeprefix("local:")).find()
+    weights = weights_for(TINY_MODEL.removeprefix("local:"))
+    if not weights.find():
+        code = "import rejoinder; rejoinder.open_desk().models.download()"
+        _download(code, tmp_path_factory, REJOINDER_MODEL=TINY_MODEL)
+    return weights.find()
 
 
 @pytest.fixture(scope="session")
 def checker(tmp_path_factory):
-    code = "from rejoinder.llm.encoders import CLAIMS; CLAIMS.load(lambda *said: None)"
-    code += "; from rejoinder.drafting.reading import WORDS; WORDS.embed([])"
-    _download(code, tmp_path_factory)
+    _download_encoders([CLAIMS.repository, WORDS.name], tmp_path_factory)
 
 
 @pytest.fixture

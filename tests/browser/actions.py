@@ -1,8 +1,29 @@
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
 
 
 def settle(page):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def at_rest(page):
+    """Until nothing slides or scrolls any more. A spinner never ends, and is not waited for."""
+    page.evaluate("""async () => {
+        const frame = () => new Promise(requestAnimationFrame);
+        const ending = (each) =>
+            each.playState === "running" && each.effect.getComputedTiming().endTime < Infinity;
+        for (let still = 0; still < 3; await frame())
+            still = document.getAnimations().some(ending) ? 0 : still + 1;
+    }""")
+
+
+@contextmanager
+def sending(page, *texts):
+    """Until the browser has told the server these: a live box does so after a pause in typing."""
+    with page.socket.expect_event("framesent", lambda sent: all(t.encode() in sent for t in texts)):
+        yield
+    settle(page)
 
 
 def open_page(page, name):
@@ -24,7 +45,7 @@ def choose(page, label, option):
     settle(page)
     box = page.get_by_role("combobox", name=label)
     box.scroll_into_view_if_needed()
-    page.wait_for_timeout(300)  # a scroll would close the list
+    at_rest(page)  # a scroll would close the list
     box.click()
     page.get_by_role("option", name=option).click()
 
@@ -32,7 +53,7 @@ def choose(page, label, option):
 def unfold(page, label):
     settle(page)
     page.locator("summary").filter(has_text=label).first.click()
-    page.wait_for_timeout(600)  # it slides open
+    at_rest(page)  # it slides open
     settle(page)
 
 

@@ -8,7 +8,17 @@ from playwright.sync_api import expect
 
 from pages.drafts.choices import POSTS_LISTED
 from pages.shell import MENU
-from tests.browser.actions import button, choose, open_page, press, reply_box, sees, settle, unfold
+from tests.browser.actions import (
+    at_rest,
+    button,
+    choose,
+    open_page,
+    press,
+    reply_box,
+    sees,
+    settle,
+    unfold,
+)
 from tests.support.filled import fill
 from tests.support.loopback import wait_until
 from tests.support.machine import dashboard
@@ -111,7 +121,6 @@ def test_drafts_opens_on_the_best_post_and_hides_no_failure(page, mastodon, desk
 
 @pytest.fixture
 def draft(desk, profile, claude, mastodon, tmp_path):
-    """Ask for it before the page, whose event loop would bar a model's."""
     return fill(desk, profile, claude, mastodon, tmp_path / "notes", HOSTILE, FILE_NAME)[-1]
 
 
@@ -125,7 +134,7 @@ def test_no_page_fetches_or_runs_what_strangers_and_notes_say(draft, page, claud
             if not (folds := main.locator("details:not([open]) > summary:visible")).count():
                 break
             folds.first.click()
-            page.wait_for_timeout(600)
+            at_rest(page)
             settle(page)
         expect(page.locator("img, [data-testid=stException], .katex")).to_have_count(0)
         assert page.evaluate("window.ran") is None
@@ -149,7 +158,7 @@ def test_no_page_fetches_or_runs_what_strangers_and_notes_say(draft, page, claud
                 if tab:
                     tab.click()
                     expect(tab).to_have_attribute("aria-selected", "true")
-                    page.wait_for_timeout(300)
+                    at_rest(page)
                 if is_harmless():
                     showing.add(name)
     assert showing == {name.title() for section in MENU.values() for name in section} - {
@@ -182,8 +191,10 @@ def test_a_card_keeps_its_point_and_the_keyboards_place(page, claude, desk, prof
     assert "point: ships on Friday" in claude.last_message
 
     open_page(page, "Lab")
-    page.frame_locator("iframe").locator(".ace_content").click()
-    page.wait_for_timeout(300)
+    editor = page.frame_locator("iframe").locator(".ace_editor")
+    expect(editor.locator("textarea")).to_be_editable()
+    editor.click()
+    expect(editor.locator("textarea")).to_be_focused()
     page.keyboard.press("Tab")
     expect(page.locator("iframe")).not_to_be_focused()
 

@@ -3,7 +3,17 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import button, choose, open_page, paste, press, reply_box, sees, settle
+from tests.browser.actions import (
+    button,
+    choose,
+    open_page,
+    paste,
+    press,
+    reply_box,
+    sees,
+    sending,
+    settle,
+)
 from tests.support.lab import ANSWER, CLOSER, CURE, POSTS, drafted, obedient
 
 HOSTILE = "![x](http://example.org/a.png) <img src=http://example.org/b.png> {{ 7 * 7 }}"
@@ -99,8 +109,8 @@ def test_a_proposal_is_judged_chosen_blind_and_split(desk, history, claude, page
     page.locator(".st-key-start-experiment button").click()
     sees(page, "Made from 5 cases, and tested on 5 others")
     press(page, "Judge by a rubric")
-    page.get_by_label("What makes a reply pass").fill("It names a cause.")
-    page.wait_for_timeout(1000)  # the box sends its text after a pause
+    with sending(page, "It names a cause."):
+        page.get_by_label("What makes a reply pass").fill("It names a cause.")
     press(page, "Judge the outputs")
     sees(page, "Passes the rubric")
     page.get_by_text("Choose blind between the two").click()

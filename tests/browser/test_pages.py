@@ -3,7 +3,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import open_page, paste, press, reply_box, sees, settle, unfold
+from tests.browser.actions import open_page, paste, press, reply_box, sees, sending, settle, unfold
 from tests.support.claude import KEY, Say
 from tests.support.loopback import wait_until
 from tests.support.machine import dashboard
@@ -45,8 +45,8 @@ def test_a_reply_streams_and_is_regenerated_copied_and_dismissed(page, claude, g
 def test_nothing_typed_is_lost(page, url, desk, profile):
     page.goto(url)
     page.get_by_label("Paste a post").fill("When do we meet?")
-    page.get_by_label("Your point (optional)").fill("any weekday")
-    page.wait_for_timeout(1000)  # the box sends its text after a pause
+    with sending(page, "any weekday"):
+        page.get_by_label("Your point (optional)").fill("any weekday")
     open_page(page, "Notes")
     open_page(page, "Opportunities")
     page.reload()

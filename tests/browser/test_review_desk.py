@@ -6,7 +6,17 @@ import pytest
 from playwright.sync_api import expect
 
 from rejoinder import tasks
-from tests.browser.actions import button, choose, open_page, press, reply_box, sees, settle
+from tests.browser.actions import (
+    at_rest,
+    button,
+    choose,
+    open_page,
+    press,
+    reply_box,
+    sees,
+    sending,
+    settle,
+)
 from tests.support.claude import Say
 from tests.support.loopback import wait_until
 
@@ -186,7 +196,8 @@ def test_the_argument_and_templates_are_folded_away_until_wanted(page, opened, c
     expect(reply_box(page)).to_have_value("Which way does yours face?")
 
     page.get_by_text("Templates", exact=True).click()
-    page.wait_for_timeout(1000)  # while it unfolds, the button moves from under a click
+    settle(page)
+    at_rest(page)  # while it unfolds, the button moves from under a click
     page.get_by_label("A new template").fill(f"Fixed in {{version}}. {HOSTILE}")
     page.get_by_label("Its name").fill(HOSTILE[:36])
     press(page, "Save template")
@@ -243,9 +254,9 @@ def test_pasted_markdown_and_a_batch_of_files(page, claude, url, desk, profile):
         {"name": f"{n}.md", "mimeType": "text/markdown", "buffer": n.encode()}
         for n in ("one", "two")
     ]
-    page.locator("input[type=file]").set_input_files(files)
+    with sending(page, "one.md", "two.md"):
+        page.locator("input[type=file]").set_input_files(files)
     sees(page, "two.md")
-    page.wait_for_timeout(1000)  # the uploads end without a sign
     press(page, "Grammar")
     expect(result).to_have_value("two")
     assert [s.name for s in desk.suggestions.newest(profile)] == ["two.md", "one.md", ""]

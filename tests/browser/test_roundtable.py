@@ -3,10 +3,11 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import open_page, press, reply_box, sees, settle
+from tests.browser.actions import open_page, press, reply_box, sees, sending, settle
 from tests.browser.test_lab import HOSTILE
 from tests.support.claude import Say
 from tests.support.lab import POSTS
+from tests.support.loopback import wait_until
 from tests.support.seats import said, seat
 
 WRONG = "Seedlings are short of light. Keep a lamp 50 cm above the leaves."
@@ -24,8 +25,8 @@ def test_a_draft_goes_before_the_table_and_takes_its_change(
     press(page, "Roundtable")
     sees(page, "9 answers in about")
     page.get_by_text("Seats", exact=True).click()
-    page.get_by_label("Perspective").nth(1).fill("You are a beginner.")
-    page.wait_for_timeout(1000)  # the box sends its text after a pause
+    with sending(page, "You are a beginner."):
+        page.get_by_label("Perspective").nth(1).fill("You are a beginner.")
     press(page, "Start")
     sees(page, "Revise it.")
     sees(page, "No answer yet.")
@@ -38,8 +39,8 @@ def test_a_draft_goes_before_the_table_and_takes_its_change(
     expect(page.get_by_text("Debug: the roundtable")).to_have_count(0)
     page.locator("ins").first.click()
     expect(reply_box(page)).to_have_value(WRONG.replace("50", "5"))
-    page.wait_for_timeout(1000)
-    assert desk.drafts.get(draft.id).text == WRONG.replace("50", "5")
+    wait_until(lambda: desk.drafts.get(draft.id).text == WRONG.replace("50", "5"))
+    settle(page)
 
     seat(claude, said())
     desk.configuration.save(debug=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.forking import forked
 from tests.support.loopback import free_port, listening, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -58,6 +59,16 @@ def running(command, port, **options):
             process.kill()
 
 
-def dashboard(command=REJOINDER, **options):
+@contextmanager
+def dashboard(command=None, **options):
+    """Given a command or any of Popen's options, it starts from nothing, as a user's does."""
     port = free_port()
-    return running([*command, "--no-browser", "--port", port], port, **options)
+    arguments = ["--no-browser", "--port", port]
+    if command or options or sys.platform != "linux":  # where alone a fork is safe
+        with running([*(command or REJOINDER), *arguments], port, **options) as url:
+            yield url
+    else:
+        with forked(*arguments) as process:
+            wait_until(lambda: listening(port) or not process.is_running())
+            assert process.is_running(), "The dashboard ended at once."
+            yield f"http://127.0.0.1:{port}"
