@@ -17,6 +17,7 @@ from rejoinder.notes.library import Notes
 from rejoinder.schema import now
 from rejoinder.store.drafts import RewriteOptions
 from tests.support.claude import KEY, Say
+from tests.support.files import index_of
 from tests.support.filled import fill
 from tests.support.lab import ANSWER, POSTS, drafted
 from tests.support.loopback import wait_until
@@ -60,8 +61,14 @@ def holding(folder, text):
 
 def back_up(desk):
     """As the next upgrade will."""
-    desk.database._back_up(desk.database.format)
-    return desk.database.backups / f"format-{desk.database.format}.db"
+    desk.database.backups.mkdir(exist_ok=True)
+    backup = desk.database.backups / f"format-{desk.database.format}.db"
+    with (
+        closing(sqlite3.connect(desk.database.path)) as store,
+        closing(sqlite3.connect(backup)) as copy,
+    ):
+        store.backup(copy)
+    return backup
 
 
 def test_an_import_gives_everything_back_but_the_secrets(
@@ -181,7 +188,7 @@ def test_doctor_finishes_a_deletion_that_was_cut_short(cli, desk, profile, garde
     cli("doctor")
     with pytest.raises(RejoinderError):
         desk.notebook.create(profile, "Glaze", "Dip it twice.")
-    assert (list(home.glob("notebook/*/*.md")), desk.notes._index.count(profile)) == ([], 0)
+    assert (list(home.glob("notebook/*/*.md")), index_of(desk).count(profile)) == ([], 0)
 
 
 def test_doctor_blames_a_bad_setting_on_the_settings(cli, desk, home):
@@ -209,7 +216,7 @@ def test_deleting_a_profile_leaves_nothing_of_it(
         *("prompts", "activations", "prompt_edits", "spending"),  # which all profiles share
     }
     assert holding(home, MARK) + holding(home, TOKEN) == []
-    assert desk.notes._index.count(profile) == 0
+    assert index_of(desk).count(profile) == 0
     assert (desk.drafts.get(kept.id), desk.notes.search(other, POSTS[0]).answerable) == (kept, True)
     assert (tmp_path / "notes" / "plain.md").exists()
     (tmp_path / "restored").mkdir()
@@ -378,7 +385,7 @@ def test_doctor_rebuilds_the_index_without_the_files(
 
 
 def test_doctor_finds_vectors_that_open_but_are_wrong(cli, desk, profile, garden, found):
-    ids, index = sorted(desk.notes._index.ids(profile)), desk.notes._index
+    ids, index = sorted(index_of(desk).ids(profile)), index_of(desk)
     index.add(profile, ids, desk.notes.embedder.embed(["Something else."] * len(ids)))
     assert "not their passages'" in cli("doctor").out
     assert Path(next(iter(found("stoneware")))).name == "kiln.txt"

@@ -11,7 +11,7 @@ import pytest
 from filelock import FileLock
 
 from rejoinder import tasks
-from tests.support.files import unindexed, write
+from tests.support.files import index_of, unindexed, write
 from tests.support.loopback import wait_until
 from tests.support.machine import REJOINDER, program, require
 
@@ -24,7 +24,7 @@ def best(desk, profile, text="stoneware"):
 
 def test_a_search_rebuilds_whichever_file_is_damaged(desk, profile, garden, home, tmp_path):
     # Enough writes for Chroma to move the vectors from its log into its own files.
-    index = desk.notes._index
+    index = index_of(desk)
     vectors = index.vectors(profile, list(index.ids(profile)))
     for _ in range(340):
         index.add(profile, list(vectors), list(vectors.values()))
