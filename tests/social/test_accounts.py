@@ -1,13 +1,14 @@
 """Connecting accounts, and staying logged in."""
 
 import subprocess
+from functools import partial
 
 import httpx
 import pytest
 
 from tests.support.bluesky import Person
 from tests.support.loopback import free_port
-from tests.support.machine import REJOINDER
+from tests.support.machine import REJOINDER, Terminal
 from tests.support.mastodon import TOKEN
 from tests.support.proxy import Fault
 
@@ -71,6 +72,7 @@ def browser(monkeypatch):
         httpx.get(back.replace("state=", "state=stale").replace("code=", "code=stale"))
         httpx.get(back)
 
+    monkeypatch.setattr("webbrowser.get", lambda: visit)
     monkeypatch.setattr("webbrowser.open", visit)
     return pressed
 
@@ -79,7 +81,7 @@ def test_signing_in_gives_a_narrow_token_that_ends_with_the_account(
     cli, desk, mastodon, browser, refresh
 ):
     for _ in range(2):
-        added = cli("accounts", "add", "mastodon", mastodon.url, "--json")
+        added = cli("accounts", "add", "mastodon", mastodon.url, "--json", stdin=Terminal())
     (granted,) = mastodon.tokens.keys() - {TOKEN}
     assert (added.json["handle"], granted in added.out + added.err) == ("me@home.example", False)
     assert mastodon.tokens[granted] == "read write:statuses write:favourites"
@@ -92,11 +94,13 @@ def test_signing_in_gives_a_narrow_token_that_ends_with_the_account(
 
 def test_a_sign_in_that_fails_says_why_and_keeps_the_account(cli, mastodon, browser):
     browser.clear()
-    assert "was not approved" in cli("accounts", "add", "mastodon", mastodon.url).err
-    wrong = cli("accounts", "add", "mastodon", mastodon.url, "--no-browser", stdin="wrong")
+    add = partial(cli, "accounts", "add", "mastodon")
+    assert "was not approved" in add(mastodon.url, stdin=Terminal()).err
+    assert "The token is empty" in add(mastodon.url, stdin="").err  # a script waits for nobody
+    wrong = add(mastodon.url, "--no-browser", stdin="wrong")
     assert "doesn't accept the code" in wrong.err
     mastodon.proxy.will("POST /api/v1/apps", Fault(False, 404))
-    assert "not a Mastodon server" in cli("accounts", "add", "mastodon", mastodon.proxy.url).err
+    assert "not a Mastodon server" in add(mastodon.proxy.url, stdin=Terminal()).err
     assert cli("inbox", "refresh", "--json").json["failures"] == []
 
 

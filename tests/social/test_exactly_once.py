@@ -14,7 +14,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 import rejoinder
-from rejoinder.sending.approval import Choices
+from rejoinder.social.outbox import Choices
 
 desk, english = rejoinder.open_desk(), Choices(language="en")  # detecting it is slow to start
 

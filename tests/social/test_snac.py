@@ -9,7 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from tests.support.loopback import free_port, wait_until
-from tests.support.machine import program, running
+from tests.support.machine import Terminal, program, running
 from tests.support.proxy import Fault, faulty
 
 
@@ -48,8 +48,9 @@ def test_signing_in_on_the_servers_own_page(cli, snac, monkeypatch):
         hidden = {each["name"]: each["value"] for each in form.select("[type=hidden]")}
         httpx.post(form["action"], data=hidden | me, follow_redirects=True)
 
+    monkeypatch.setattr("webbrowser.get", lambda: log_in)
     monkeypatch.setattr("webbrowser.open", log_in)
-    handle = cli("accounts", "add", "mastodon", url, "--json").json["handle"]
+    handle = cli("accounts", "add", "mastodon", url, "--json", stdin=Terminal()).json["handle"]
     assert (handle[:3], cli("inbox", "refresh", "--json").json["failures"]) == ("me@", [])
     assert cli("accounts", "remove", handle, "--json").json == {"accounts": []}
 

@@ -10,6 +10,7 @@ import httpx
 
 POSTS = "app.bsky.feed.post"
 PASSWORD = "main-password"
+PLAIN = {"verify": False}  # there is no TLS, and loading certificates outlasts a request
 
 
 @contextmanager
@@ -38,7 +39,7 @@ class Person:
         self.settle()
 
     def settle(self):
-        httpx.post(self.network["settle"], timeout=120).raise_for_status()
+        httpx.post(self.network["settle"], timeout=120, **PLAIN).raise_for_status()
 
     def call(self, method, **body):
         return self._request("POST", method, json=body)
@@ -48,7 +49,7 @@ class Person:
 
     def _request(self, verb, method, **options):
         url = f"{self.network['pds']}/xrpc/{method}"
-        answer = httpx.request(verb, url, headers=self._headers, timeout=60, **options)
+        answer = httpx.request(verb, url, headers=self._headers, timeout=60, **PLAIN, **options)
         assert answer.is_success, answer.text
         return answer.json() if answer.content else None
 

@@ -20,9 +20,9 @@ from pathlib import Path
 import psutil
 
 LIBRARIES = (
-    *("rejoinder.cli", "rejoinder.tasks", "rejoinder.api.app", "rejoinder.llm.claude"),
-    *("rejoinder.social.mastodon", "rejoinder.social.bluesky", "streamlit.web.cli", "uvicorn"),
-    *("altair", "pandas", "pyarrow"),
+    *("rejoinder.cli", "rejoinder.tasks", "rejoinder.api.app", "rejoinder.social.bluesky"),
+    *("rejoinder.social.mastodon", "streamlit.web.cli", "streamlit.emojis", "uvicorn", "anthropic"),
+    *("altair", "pandas", "pyarrow", "keyring", "semantic_text_splitter", "babel"),
 )
 UNTOUCHED: dict[str, str] = {}  # the variables before any test has set one; conftest.py fills it
 
@@ -52,6 +52,7 @@ def _parent():
 
 def _load():
     import rejoinder
+    from rejoinder.files import decode
     from rejoinder.llm.encoders import REPOSITORY, encoder_for
     from rejoinder.notes.search import RERANKER
     from rejoinder.rules.care import by_wording
@@ -64,6 +65,7 @@ def _load():
             encoder.load()
     rejoinder.check("This compiles the patterns.")
     by_wording("So does this.")
+    decode(b"This loads the tables of encodings.")
     gc.freeze()
 
 

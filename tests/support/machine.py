@@ -1,5 +1,6 @@
 """What some tests need from the machine, and running Rejoinder as a process."""
 
+import io
 import os
 import shutil
 import subprocess
@@ -15,6 +16,13 @@ from tests.support.loopback import free_port, listening, wait_until
 ROOT = Path(__file__).parents[2]
 REJOINDER = [sys.executable, "-m", "rejoinder"]
 TINY_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+class Terminal(io.BytesIO):
+    """A stdin at which a person sits."""
+
+    def isatty(self):
+        return True
 
 
 def require(found, what):
