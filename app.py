@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 import streamlit as st
 
 from pages.startup import behind_the_page, main
+from rejoinder.api import GUARDS, ROUTES
 from rejoinder.api.auth import link
-from rejoinder.api.mounting import ROUTES
-from rejoinder.api.origin import GUARDS, refuse_beyond_loopback
+from rejoinder.api.origin import refuse_beyond_loopback
 
 
 @asynccontextmanager

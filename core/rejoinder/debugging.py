@@ -1,33 +1,18 @@
-"""What debug mode adds to a result, at every door. It is read from the traces only when asked."""
+"""What debug mode adds to a result. It is read from the traces only when asked."""
 
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import Field
-
 from rejoinder.notes.library import Notes
-from rejoinder.roundtable.outcome import Outcome, summary_of
+from rejoinder.roundtable.outcome import summary_of
 from rejoinder.roundtable.seats import departures
-from rejoinder.schema import Schema
 from rejoinder.store.drafts import Draft, Roundtable
 from rejoinder.store.runs import Step
 from rejoinder.store.tables import Tables
 from rejoinder.text.words import words
 
 Extras = dict[str, Any]
-
-
-class Debuggable(Schema):
-    """A result that may carry debug mode's additions."""
-
-    debug: Extras | None = Field(None, alias="_debug", exclude_if=lambda it: it is None)
-
-
-class DebuggableOutcome(Outcome, Debuggable):
-    """A roundtable's outcome, with debug mode's additions."""
-
-    consensus_summary_full: str | None = Field(None, exclude_if=lambda it: it is None)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from rejoinder.api.app import api_for
+from rejoinder.api.auth import cookie_for
 from tests.support.api import refused, served
 from tests.support.claude import Fail, Say
 from tests.support.lab import ANSWER, POSTS
@@ -154,13 +156,15 @@ def test_posting_passes_every_check_and_goes_once(api, desk, mastodon, refresh):
 
     reply = written(posts[1], "Mix in some torn cardboard.")
     mastodon.proxy.will("POST /api/v1/statuses", Fault(False, 422, b'{"error": "No"}'))
-    assert refused(api.post(f"{reply}/post")) == (500, "PlatformPostingFailed")
+    failed = api.post(f"{reply}/post")
+    assert (refused(failed), failed.json()["retryable"]) == ((500, "PlatformPostingFailed"), False)
 
     def go_silent():
         mastodon.proxy.choose = lambda request: Fault(False, 503)
 
     mastodon.proxy.will("POST /api/v1/statuses", Fault(True, 504, then=go_silent))
-    assert refused(api.post(f"{reply}/post")) == (500, "PlatformPostingFailed")
+    failed = api.post(f"{reply}/post")
+    assert (refused(failed), failed.json()["retryable"]) == ((500, "PlatformPostingFailed"), True)
     assert refused(api.patch(reply, json={"text": "Other words."})) == (409, "InvalidStatus")
     assert refused(api.post(f"{reply}/post", json={"visibility": "direct"})) == (
         409,
@@ -244,7 +248,16 @@ def test_the_rest_agrees_with_the_commands(api, cli, claude):
         == "Dry."
     )
     posts = [added(api, post) for post in POSTS[:3]]
-    api.post(f"{posts[0]}/suggest")
+    draft = cli("draft", "--opportunity", posts[0].rpartition("/")[2], "--json").json
+    assert api.get(f"/responses/{draft['responseId']}").json() == draft
+    for route, command in (
+        ("/opportunities", ("inbox", "list")),
+        ("/profiles", ("profiles", "list")),
+        ("/roundtables", ("roundtables", "list")),
+    ):
+        ((name, printed),) = cli(*command, "--json").json.items()
+        assert [each.keys() for each in api.get(route).json()[name]] == [e.keys() for e in printed]
+    assert api.get("/stats").json() == cli("stats", "--json").json
     pages = [api.get("/opportunities", params={"limit": 2, "offset": n}).json() for n in (0, 2)]
     assert sorted(post["text"] for page in pages for post in page["opportunities"]) == sorted(
         POSTS[:3]
@@ -264,11 +277,14 @@ def test_the_rest_agrees_with_the_commands(api, cli, claude):
 
 def test_a_draft_is_streamed_and_hanging_up_cancels_it(api, claude, desk, profile):
     def events(answer):
-        lines = (line.partition(": ")[2] for line in answer.iter_lines() if line)
+        lines = (line.partition(": ")[2] for line in answer.iter_lines() if line[:1].isalpha())
         return ((event, json.loads(data)) for event, data in zip(lines, lines, strict=True))
 
     post, pause = added(api), threading.Event()
     claude.will(Say(ANSWER, pause=pause), REFUSAL, Say(ANSWER, pause=threading.Event()))
+    assert refused(api.post("/opportunities/x/suggest/stream")) == (404, "OpportunityNotFound")
+    wrong = api.post(f"{post}/suggest/stream?offsets=bytes")
+    assert (refused(wrong)[0], wrong.headers["X-RateLimit-Remaining"]) == (400, "1000")
     with api.stream("POST", f"{post}/suggest/stream") as answer:
         stream = events(answer)
         assert next(data for event, data in stream if event == "text") == {"text": "Seedlings"}
@@ -283,7 +299,7 @@ def test_a_draft_is_streamed_and_hanging_up_cancels_it(api, claude, desk, profil
     assert len(api.get(f"{post}/responses").json()["responses"]) == 1
 
 
-def test_twenty_drafts_at_once_get_their_own_versions_and_block_nothing(api, claude):
+def test_twenty_drafts_at_once_get_their_own_versions_and_block_nothing(api, claude, home):
     post, pause = added(api), threading.Event()
     claude.writes = lambda body: Say(ANSWER, pause=pause)
     with ThreadPoolExecutor(20) as pool:
@@ -291,7 +307,8 @@ def test_twenty_drafts_at_once_get_their_own_versions_and_block_nothing(api, cla
             drafts = [pool.submit(api.post, f"{post}/suggest") for _ in range(20)]
             wait_until(lambda: len(claude.requests) == 20)
             assert api.post("/check", json={"text": "Hi."}).json()["length"] == 3
-            assert httpx.get(api.base_url.join("/")).status_code == 200
+            signed_in = dict([cookie_for(home)])
+            assert httpx.get(api.base_url.join("/"), cookies=signed_in).status_code == 200
         finally:
             pause.set()
     assert sorted(draft.result().json()["version"] for draft in drafts) == list(range(1, 21))
@@ -356,7 +373,20 @@ def test_the_guards(api, desk, cli):
             for name, value in (size | {"Authorization": f"Bearer {key}"}).items():
                 link.putheader(name, value)
             link.endheaders(start)  # and never the rest
-            assert link.getresponse().status == 413
+            answer = link.getresponse()
+            assert (answer.status, json.load(answer)["error"]) == (413, "PayloadTooLarge")
+    too_long = api.post("/suggestions", content=b" " * (2**20 + 1))
+    assert refused(too_long) == (413, "CONTENT_TOO_LONG")
+
+
+def test_the_document_describes_every_answer(desk):
+    for path, methods in api_for(desk).openapi()["paths"].items():
+        for operation in methods.values():
+            for status, answer in operation["responses"].items():
+                ((kind, content),) = answer["content"].items()
+                streams = path.endswith("/stream") and status == "200"
+                assert kind == ("text/event-stream" if streams else "application/json")
+                assert "$ref" in json.dumps(content), (path, status)
 
 
 def test_a_blank_or_broken_key_variable(cli, monkeypatch):

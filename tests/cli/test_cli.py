@@ -53,7 +53,7 @@ def test_a_wrong_call_exits_2(cli, command):
         (["check", "a\udc80"], "broken character"),
         (["draft", "--opportunity", "nope"], "no opportunity with the id"),
         (["draft", "--opportunity", "\udc80"], "broken character"),
-        (["notes", "add", ".", "--exclude", "[z-a]"], "not a pattern"),
+        (["notes", "add", ".", "--exclude", "[z-a]"], "nor a pattern"),
         (["stats", "--profile", "nobody"], "no profile called"),
     ],
 )
@@ -134,9 +134,8 @@ def test_check_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "rejoinder", "check", "Hi"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "rejoinder.rules" in imports
-    assert not [
-        name for name in ("streamlit", "chromadb", "anthropic", "pandas") if name in imports
-    ]
+    heavy = ("streamlit", "chromadb", "anthropic", "pandas", "rejoinder.views", "rejoinder.desk")
+    assert not [name for name in heavy if name in imports]
 
 
 def test_the_public_python_api():

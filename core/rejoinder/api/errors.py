@@ -1,14 +1,19 @@
-"""Gives each of the core's errors its status and name, and describes them for OpenAPI."""
+"""Gives each error its status and name, in one shape for suggestions and one for the rest."""
 
+import re
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
-from fastapi.exceptions import RequestValidationError
+from pydantic import Field
 from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
 
 from rejoinder import errors
-from rejoinder.api.refusals import SUGGESTIONS, Refusal
 from rejoinder.schema import Schema
+
+MAX_BODY = 2**20
+SUGGESTIONS = re.compile(r"/api(?:/v1)?/suggestions(?:/|\Z)")
 
 Meanings = tuple[tuple[type[errors.RejoinderError], int, str], ...]
 
@@ -47,20 +52,59 @@ MODEL_ROUTE = (402, 429)
 
 
 class FlatError(Schema):
+    """An error from any route but those for suggestions."""
+
     error: str
     message: str
-    details: dict[str, Any] | None = None
+    details: dict[str, Any] | None = Field(None, exclude_if=lambda details: not details)
     retryable: bool
 
 
-class Fault(Schema):
+class ErrorDetail(Schema):
+    """The code, message and details of an error from a route for suggestions."""
+
     code: str
     message: str
     details: dict[str, Any]
 
 
 class NestedError(Schema):
-    error: Fault
+    """An error from a route for suggestions."""
+
+    error: ErrorDetail
+
+
+class ApiError(Exception):
+    """A failure as the API reports it, with its HTTP status and its name."""
+
+    def __init__(
+        self,
+        status: int,
+        name: str,
+        message: str,
+        details: dict[str, Any] | None = None,
+        *,
+        retryable: bool = False,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.status, self.name, self.headers = status, name, headers
+        self.message = message.encode(errors="replace").decode()
+        self.details, self.retryable = details, retryable
+
+    def flat(self) -> FlatError:
+        return FlatError(
+            error=self.name, message=self.message, details=self.details, retryable=self.retryable
+        )
+
+    def nested(self) -> NestedError:
+        code = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.name).upper()
+        details = {**(self.details or {}), "retryable": self.retryable}
+        return NestedError(error=ErrorDetail(code=code, message=self.message, details=details))
+
+    def response(self, path: str) -> JSONResponse:
+        body = self.nested() if SUGGESTIONS.match(path) else self.flat()
+        return JSONResponse(body.to_json(), self.status, self.headers)
 
 
 def documented(*statuses: int, shape: type[Schema] = FlatError) -> dict[int | str, dict[str, Any]]:
@@ -69,27 +113,29 @@ def documented(*statuses: int, shape: type[Schema] = FlatError) -> dict[int | st
     }
 
 
-def refusal_for(error: Exception, path: str) -> Refusal:
+def api_error(error: Exception, path: str) -> ApiError:
     match error:
-        case Refusal():
+        case ApiError():
             return error
-        case RequestValidationError():
-            return _invalid(error, path)
         case HTTPException(status_code=400):
-            return Refusal(400, "InvalidRequest", "The body can't be read. Send JSON, in UTF-8.")
+            return ApiError(400, "InvalidRequest", "The body can't be read. Send JSON, in UTF-8.")
+        case HTTPException(status_code=413):
+            name = "ContentTooLong" if SUGGESTIONS.match(path) else "PayloadTooLarge"
+            message = f"The body is over {MAX_BODY // 2**20} MB. Send less at a time."
+            return ApiError(413, name, message, {"maxBytes": MAX_BODY})
         case HTTPException(status_code=status):
             phrase = HTTPStatus(status).phrase
             message = f"{phrase}. The routes are listed at /api/docs."
-            return Refusal(status, phrase.replace(" ", ""), message, headers=error.headers)
+            return ApiError(status, phrase.replace(" ", ""), message, headers=error.headers)
         case errors.NotFound(kind=kind):
-            return Refusal(404, f"{'Response' if kind == 'Draft' else kind}NotFound", str(error))
+            return ApiError(404, f"{'Response' if kind == 'Draft' else kind}NotFound", str(error))
         case errors.RejoinderError():
             return _of_ours(error, path)
     message = f"Rejoinder hit a fault of its own ({type(error).__name__}). See its terminal."
-    return Refusal(500, "InternalError", message)
+    return ApiError(500, "InternalError", message)
 
 
-def _of_ours(error: errors.RejoinderError, path: str) -> Refusal:
+def _of_ours(error: errors.RejoinderError, path: str) -> ApiError:
     meanings = IN_SUGGESTIONS if SUGGESTIONS.match(path) else ANYWHERE
     status, name = next(
         (status, name) for kind, status, name in meanings if isinstance(error, kind)
@@ -103,13 +149,12 @@ def _of_ours(error: errors.RejoinderError, path: str) -> Refusal:
             "maxLength": error.limit,
             "suggestedAction": error.advice,
         }
-    return Refusal(
+    return ApiError(
         status, name or type(error).__name__, str(error), details, retryable=error.retryable
     )
 
 
-def _invalid(error: RequestValidationError, path: str) -> Refusal:
-    problems = error.errors()
+def invalid_request(problems: Sequence[Mapping[str, Any]], path: str) -> ApiError:
     fields = {".".join(map(str, each["loc"][1:])) or "body": each["msg"] for each in problems}
     kinds = {(each["loc"][-1], each["type"]) for each in problems}
     name = "InvalidRequest"
@@ -121,4 +166,4 @@ def _invalid(error: RequestValidationError, path: str) -> Refusal:
         name = "InvalidType"
     faults = "; ".join(f"{field}: {fault}" for field, fault in list(fields.items())[:10])
     advice = "Send a JSON object, as application/json." if "body" in fields else "See /api/docs."
-    return Refusal(400, name, f"{faults}. {advice}", {"fields": fields})
+    return ApiError(400, name, f"{faults}. {advice}", {"fields": fields})

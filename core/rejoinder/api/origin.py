@@ -4,14 +4,13 @@ from ipaddress import ip_address
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
-from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from rejoinder.api.auth import Login
-from rejoinder.api.refusals import Refusal, is_api
+from rejoinder.api.auth import is_api
+from rejoinder.api.errors import ApiError
 from rejoinder.errors import InvalidInput, RejoinderError
 from rejoinder.files import data_folder
 from rejoinder.settings import Configuration
@@ -21,8 +20,11 @@ RATE_HEADERS = ("X-RateLimit-Limit", "X-RateLimit-Remaining", "X-RateLimit-Reset
 
 
 class OriginGuard:
-    """Any site open in the browser can reach loopback. Its Origin gives it away or, after DNS
-    rebinding, its Host. Streamlit's own check lets through every other port on localhost."""
+    """Refuses a request from another site or another computer.
+
+    Any site open in the browser can reach loopback. Its Origin gives it away or, after DNS
+    rebinding, its Host. Streamlit's own check lets through every other port on localhost.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -40,7 +42,7 @@ class OriginGuard:
         if scope["type"] != "lifespan":
             try:
                 answer = self._shared if await _is_listed(scope) else self._app
-            except Refusal as refusal:
+            except ApiError as refusal:
                 answer = _refusing(refusal, scope)
         await answer(scope, receive, send)
 
@@ -59,13 +61,13 @@ async def _is_listed(scope: Scope) -> bool:
     host, origin = headers.get("host", "").lower(), headers.get("origin")
     name, _, port = host.partition(":")
     if name not in OWN_HOSTS or (port and not port.isdigit()) or not _came_by_loopback(scope):
-        raise Refusal(400, "ForeignHost", "Open Rejoinder at 127.0.0.1 or localhost.")
+        raise ApiError(400, "ForeignHost", "Open Rejoinder at 127.0.0.1 or localhost.")
     if origin in (None, f"http://{host}"):
         return False
     if is_api(scope["path"]) and origin in await run_in_threadpool(_listed_origins):
         return True
     advice = " To allow one, list it under REST API in Settings." if is_api(scope["path"]) else ""
-    raise Refusal(403, "ForeignOrigin", f"Rejoinder takes no requests from other sites.{advice}")
+    raise ApiError(403, "ForeignOrigin", f"Rejoinder takes no requests from other sites.{advice}")
 
 
 def _came_by_loopback(scope: Scope) -> bool:
@@ -83,12 +85,9 @@ def _listed_origins() -> list[str]:
         return []
 
 
-def _refusing(refusal: Refusal, scope: Scope) -> ASGIApp:
+def _refusing(refusal: ApiError, scope: Scope) -> ASGIApp:
     if scope["type"] != "http":
         return WebSocketClose()
     if is_api(scope["path"]):
         return refusal.response(scope["path"])
     return PlainTextResponse(refusal.message, refusal.status)
-
-
-GUARDS = [Middleware(OriginGuard), Middleware(Login)]

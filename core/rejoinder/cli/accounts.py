@@ -1,4 +1,4 @@
-"""`accounts` and its commands."""
+"""Connecting accounts: `accounts`."""
 
 import sys
 import threading
@@ -7,24 +7,24 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rejoinder.cli.call import Call, Result, shared_options, tell
+from rejoinder.cli.invocation import Invocation, shared_options, tell
+from rejoinder.errors import InvalidInput
 
 if TYPE_CHECKING:
     from rejoinder.store.posts import Account
 
-SHOWN = {"id", "platform", "server", "handle", "error", "polled_at"}
 APPROVAL_SECONDS = 600
 
 
 @click.group()
 @shared_options
-def accounts(call: Call) -> None:
+def accounts(call: Invocation) -> None:
     """Connect Bluesky and Mastodon accounts."""
 
 
 @accounts.group()
 @shared_options
-def add(call: Call) -> None:
+def add(call: Invocation) -> None:
     """Connect an account."""
 
 
@@ -32,7 +32,7 @@ def add(call: Call) -> None:
 @click.argument("handle")
 @click.option("--server", default="", metavar="URL", help="Your PDS. Default: looked up.")
 @shared_options
-def bluesky(call: Call, handle: str, server: str) -> None:
+def bluesky(call: Invocation, handle: str, server: str) -> None:
     """With an app password, which is asked for, or read from stdin."""
     password = _secret("App password")
     _connected(call, call.desk.accounts.add_bluesky(call.profile_id, handle, password, server))
@@ -43,7 +43,7 @@ def bluesky(call: Call, handle: str, server: str) -> None:
 @click.option("--no-browser", is_flag=True, help="Approve on any device, and paste the code.")
 @click.option("--token", is_flag=True, help="Ask for an access token instead of signing in.")
 @shared_options
-def mastodon(call: Call, url: str, no_browser: bool, token: bool) -> None:
+def mastodon(call: Invocation, url: str, no_browser: bool, token: bool) -> None:
     """By signing in, or with an access token on stdin."""
     at_terminal = sys.stdin.isatty()
     if token or not (at_terminal or no_browser):
@@ -57,7 +57,7 @@ def mastodon(call: Call, url: str, no_browser: bool, token: bool) -> None:
 
 @accounts.command("list")
 @shared_options
-def list_accounts(call: Call) -> None:
+def list_accounts(call: Invocation) -> None:
     """List the accounts, with the cause of any failure."""
     _list(call)
 
@@ -65,7 +65,7 @@ def list_accounts(call: Call) -> None:
 @accounts.command()
 @click.argument("handle")
 @shared_options
-def remove(call: Call, handle: str) -> None:
+def remove(call: Invocation, handle: str) -> None:
     """Forget an account and its secret. Its posts and drafts stay."""
     call.desk.accounts.remove(call.desk.accounts.find(call.profile_id, handle).id)
     _list(call)
@@ -74,12 +74,12 @@ def remove(call: Call, handle: str) -> None:
 @accounts.command("import-replies")
 @click.argument("handle")
 @shared_options
-def import_replies(call: Call, handle: str) -> None:
+def import_replies(call: Invocation, handle: str) -> None:
     """Add the account's past public replies to your voice."""
     desk = call.desk
     with desk.accounts.connected(desk.accounts.find(call.profile_id, handle).id) as connection:
         imported = desk.replies.add_from(connection, call.progress)
-    call.show(imported.to_json(), lambda _: f"{imported.summary} See `rejoinder voice show`.")
+    call.show(imported, f"{imported.summary} See `rejoinder voice show`.")
 
 
 def _has_browser() -> bool:
@@ -90,7 +90,7 @@ def _has_browser() -> bool:
     return True
 
 
-def _sign_in_by_code(call: Call, server: str) -> "Account":
+def _sign_in_by_code(call: Invocation, server: str) -> "Account":
     from rejoinder.social.mastodon import SHOW_A_CODE
 
     sign_in = call.desk.accounts.start_sign_in(call.profile_id, server, SHOW_A_CODE)
@@ -98,17 +98,16 @@ def _sign_in_by_code(call: Call, server: str) -> "Account":
     return call.desk.accounts.finish_sign_in(sign_in, {"code": _secret("Code")})
 
 
-def _sign_in_by_browser(call: Call, server: str) -> "Account":
+def _sign_in_by_browser(call: Invocation, server: str) -> "Account":
     from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
     from urllib.parse import parse_qsl, urlsplit
 
-    from rejoinder.errors import InvalidInput
     from rejoinder.social.mastodon import AGAIN
 
     answer: dict[str, str] = {}
     answered = threading.Event()
 
-    class Returned(BaseHTTPRequestHandler):
+    class RedirectHandler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             query = dict(parse_qsl(urlsplit(self.path).query))
             if query.get("state") != sign_in.state:
@@ -124,7 +123,7 @@ def _sign_in_by_browser(call: Call, server: str) -> "Account":
         def log_message(self, *arguments: object) -> None:
             """It would print the code."""
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Returned) as listener:
+    with ThreadingHTTPServer(("127.0.0.1", 0), RedirectHandler) as listener:
         here = f"http://127.0.0.1:{listener.server_port}/"
         sign_in = call.desk.accounts.start_sign_in(call.profile_id, server, here)
         tell(f"Approve Rejoinder in a browser on this computer:\n{sign_in.url}")
@@ -146,17 +145,15 @@ def _secret(name: str) -> str:
     return sys.stdin.buffer.readline(4096).decode("utf-8-sig", errors="replace")
 
 
-def _public(account: "Account") -> Result:
-    return account.model_dump(mode="json", include=SHOWN)
+def _connected(call: Invocation, account: "Account") -> None:
+    from rejoinder.views import AccountView
+
+    call.show(AccountView.of(account), f"Connected {account.title}. Run `rejoinder inbox refresh`.")
 
 
-def _connected(call: Call, account: "Account") -> None:
-    call.show(
-        _public(account), lambda _: f"Connected {account.title}. Run `rejoinder inbox refresh`."
-    )
+def _list(call: Invocation) -> None:
+    from rejoinder.views import AccountView
 
-
-def _list(call: Call) -> None:
     found = call.desk.accounts.all(call.profile_id)
     lines = [f"{each.title} on {each.server}  {each.error}".strip() for each in found]
-    call.show({"accounts": list(map(_public, found))}, lambda _: "\n".join(lines) or "None yet.")
+    call.show({"accounts": list(map(AccountView.of, found))}, "\n".join(lines) or "None yet.")

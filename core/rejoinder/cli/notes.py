@@ -1,12 +1,11 @@
-"""`notes` and its commands."""
+"""Adding, syncing and searching notes: `notes`."""
 
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from rejoinder.cli.call import (
-    Call,
-    Result,
+from rejoinder.cli.invocation import (
+    Invocation,
     batch_option,
     require_one,
     run_batch,
@@ -15,12 +14,12 @@ from rejoinder.cli.call import (
 )
 
 if TYPE_CHECKING:
-    from rejoinder.notes.records import SyncReport
+    from rejoinder.notes.records import SearchResult, SyncReport
 
 
 @click.group()
 @shared_options
-def notes(call: Call) -> None:
+def notes(call: Invocation) -> None:
     """Add, sync and search your notes."""
 
 
@@ -30,7 +29,7 @@ def notes(call: Call) -> None:
 @click.option("--reference/--own", default=None, help="Whether others wrote it. Default: your own.")
 @shared_options
 def add(
-    call: Call, paths: tuple[str, ...], exclude: tuple[str, ...], reference: bool | None
+    call: Invocation, paths: tuple[str, ...], exclude: tuple[str, ...], reference: bool | None
 ) -> None:
     """Add files and folders of Markdown, text, PDF, DOCX and HTML, and index them."""
     from rejoinder.notes.exclusions import describe_count
@@ -44,7 +43,7 @@ def add(
 @notes.command()
 @click.option("--rebuild", is_flag=True, help="Throw the index away and build it again.")
 @shared_options
-def sync(call: Call, rebuild: bool) -> None:
+def sync(call: Invocation, rebuild: bool) -> None:
     """Index what has changed, and drop what is gone."""
     run = call.desk.notes.rebuild if rebuild else call.desk.notes.sync
     _report(call, run(call.profile_id, call.progress))
@@ -54,7 +53,7 @@ def sync(call: Call, rebuild: bool) -> None:
 @click.argument("path")
 @click.option("--forget-exclusions", is_flag=True, help="Or they hold if you add it again.")
 @shared_options
-def remove(call: Call, path: str, forget_exclusions: bool) -> None:
+def remove(call: Invocation, path: str, forget_exclusions: bool) -> None:
     """Forget a file or folder that you added, and its text in citations. Your files stay."""
     library = call.desk.notes
     source = library.source_at(call.profile_id, path)
@@ -65,81 +64,77 @@ def remove(call: Call, path: str, forget_exclusions: bool) -> None:
 
 @notes.command("list")
 @shared_options
-def list_sources(call: Call) -> None:
+def list_sources(call: Invocation) -> None:
     """List the files and folders that you added."""
     from rejoinder.notes.exclusions import describe_count
+    from rejoinder.views import SourceView
 
     library = call.desk.notes
-    sources: list[Result] = [
-        {
-            "path": source.path,
-            "notes": library.count(source_id=source.id),
-            "exclude": source.exclude,
-            "leftOut": library.left_out(source),
-            "reference": source.reference,
-        }
-        for source in library.sources(call.profile_id)
+    sources = [
+        SourceView.of(each, notes=library.count(source_id=each.id), left_out=library.left_out(each))
+        for each in library.sources(call.profile_id)
     ]
     lines = [
-        f"{source['notes']:>6}  {source['path']}{' (reference)' if source['reference'] else ''}"
-        + "".join(f"\n{'':8}{describe_count(*each)}" for each in source["leftOut"].items())
+        f"{source.notes:>6}  {source.path}{' (reference)' if source.reference else ''}"
+        + "".join(f"\n{'':8}{describe_count(*each)}" for each in source.left_out.items())
         for source in sources
     ]
-    call.show({"sources": sources}, lambda _: "\n".join(lines) or "No notes yet.")
+    call.show({"sources": sources}, "\n".join(lines) or "No notes yet.")
 
 
 @notes.command()
 @click.argument("text", required=False)
 @batch_option
 @shared_options
-def search(call: Call, text: str | None, batch: BinaryIO | None) -> None:
+def search(call: Invocation, text: str | None, batch: BinaryIO | None) -> None:
     """Find the three notes nearest to TEXT, and say whether they can answer it."""
     require_one(TEXT=text, batch=batch)
     _offer_rebuild(call)
 
-    def found(query: str) -> Result:
-        return call.desk.notes.search(call.profile_id, query, call.progress).to_json()
+    def found(query: str) -> "SearchResult":
+        return call.desk.notes.search(call.profile_id, query, call.progress)
 
     if batch:
         run_batch(batch, lambda row: found(row.text("text")))
     else:
-        call.show(found(text or ""), _describe_search)
+        result = found(text or "")
+        call.show(result, _describe_search(result))
 
 
 @notes.command()
 @shared_options
-def gaps(call: Call) -> None:
+def gaps(call: Invocation) -> None:
     """List the topics that people asked about and no note answers."""
     found = call.desk.gaps.topics(call.profile_id)
     lines = [f"{len(gap.posts):>6}  {gap.topic}" for gap in found]
-    call.show({"gaps": [gap.to_json() for gap in found]}, lambda _: "\n".join(lines) or "None.")
+    call.show({"gaps": found}, "\n".join(lines) or "None.")
 
 
 @notes.command()
 @shared_options
-def used(call: Call) -> None:
+def used(call: Invocation) -> None:
     """List the notes that drafts drew on, and for how many posts."""
     found = call.desk.notes.usage(call.profile_id)
     lines = [f"{usage.posts:>6}  {usage.source}" for usage in found]
-    call.show({"notes": [each.to_json() for each in found]}, lambda _: "\n".join(lines) or "None.")
+    call.show({"notes": found}, "\n".join(lines) or "None.")
 
 
-def _offer_rebuild(call: Call) -> None:
+def _offer_rebuild(call: Invocation) -> None:
     if offer := call.desk.notes.rebuild_offer:
         tell(f"{offer} Run `rejoinder notes sync --rebuild`.")
 
 
-def _report(call: Call, report: "SyncReport") -> None:
+def _report(call: Invocation, report: "SyncReport") -> None:
     _offer_rebuild(call)
     lines = [report.summary, *(f"Skipped {s.source}: {s.reason}" for s in report.skipped)]
-    call.show(report.to_json(), lambda _: "\n".join(lines))
+    call.show(report, "\n".join(lines))
 
 
-def _describe_search(result: Result) -> str:
-    if not result["hits"]:
+def _describe_search(result: "SearchResult") -> str:
+    if not result.hits:
         return "There are no notes to search. Add some with `rejoinder notes add FOLDER`."
-    verdict = "Your notes can answer this." if result["answerable"] else "No note is close enough."
-    if result["notesIncomplete"]:
+    verdict = "Your notes can answer this." if result.answerable else "No note is close enough."
+    if result.notes_incomplete:
         verdict += " Some notes aren't indexed yet."
-    hits = (f"{hit['score']:.2f}  {hit['source']}\n{hit['text']}" for hit in result["hits"])
+    hits = (f"{hit.score:.2f}  {hit.source}\n{hit.text}" for hit in result.hits)
     return "\n\n".join((verdict, *hits))

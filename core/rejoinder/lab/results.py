@@ -4,7 +4,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from rejoinder.lab.records import Experiment
 from rejoinder.llm.spending import dollars, total
@@ -287,18 +287,6 @@ class Results:
         """How often the user chose the second, ties aside."""
         chosen = [self.experiment.choices.get(pair.key) for pair in self.blind_pairs(first, second)]
         return Rate(count=chosen.count(second), total=len(chosen) - chosen.count(None))
-
-    def to_response(self) -> dict[str, Any]:
-        """The shape in the public interface. Each arm is compared with the first."""
-        arms = range(len(self.experiment.arms))
-        return {
-            "runId": self.experiment.id,
-            "cases": len(self.cases),
-            "unfinished": self.unfinished,
-            "results": [self.summary(arm).to_json() for arm in arms],
-            "comparisons": [self.compare(0, arm).to_json() for arm in arms[1:]],
-            "failures": dict(self.errors),
-        }
 
     def _column(self, arm: int) -> list[Cell]:
         return [cell for case in self.cases for cell in self.cells(case, arm)]

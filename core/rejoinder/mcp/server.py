@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable
 from importlib.metadata import version
 from itertools import count
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from rejoinder.debugging import Debuggable, DebuggableOutcome, Debugging
+from rejoinder.debugging import Debugging
 from rejoinder.desk import Desk
 from rejoinder.errors import ConsentNeeded, InvalidInput, NotFound, RejoinderError
 from rejoinder.notes.records import SearchResult
@@ -25,14 +25,22 @@ from rejoinder.schema import Schema
 from rejoinder.store.drafts import (
     Citation,
     Coverage,
-    DraftStatus,
+    Draft,
     RewriteOptions,
-    SuggestedChange,
     Suggestion,
     SuggestionType,
     Violation,
 )
 from rejoinder.store.posts import Opportunity, OpportunityStatus
+from rejoinder.views import (
+    Debuggable,
+    DraftSummary,
+    OpportunityState,
+    OpportunityView,
+    RoundtableView,
+    SuggestionView,
+    View,
+)
 
 # A client may give up on a silent call, and a download has news many times a second.
 HEARTBEAT_SECONDS, FRACTION_SECONDS = 5, 1
@@ -40,7 +48,7 @@ HEARTBEAT_SECONDS, FRACTION_SECONDS = 5, 1
 T = TypeVar("T")
 
 
-async def called(context: Context[Any, Any], work: Callable[[Progress], T]) -> T:
+async def _in_thread(context: Context[Any, Any], work: Callable[[Progress], T]) -> T:
     loop, cancelled, steps = asyncio.get_running_loop(), threading.Event(), count(1)
     last, told_at, one_at_a_time = "Working", 0.0, threading.Lock()
 
@@ -70,58 +78,79 @@ NOTICE = (
 )
 
 
-class Marked(Schema):
+class WithNotice(View):
+    """A result that may quote a stranger, with a notice that says so."""
+
     notice: str = NOTICE
 
 
-class StrangersText(Schema):
+class UntrustedText(Schema):
+    """A stranger's words, kept apart from everything else in a result."""
+
     written_by: Literal["a stranger"] = "a stranger"
     text: str
     author: str | None
     url: str | None
 
 
-class ListedPost(Schema):
-    id: str
+class OpportunityResult(OpportunityState):
+    """A post, with all that a stranger wrote under `untrusted`."""
+
     platform: str
-    status: str
     score: float
-    untrusted: StrangersText
+    untrusted: UntrustedText
+
+    @classmethod
+    def of(cls, post: Opportunity, /, **given: Any) -> Self:
+        view = OpportunityView.of(post)
+        said = UntrustedText(text=post.whole_text, author=view.author, url=view.url)
+        return super().of(post, untrusted=said, **given)
 
 
-class Posts(Marked):
-    opportunities: list[ListedPost]
+class InboxResult(WithNotice):
+    """The posts that a client may read, and how many it may not."""
+
+    opportunities: list[OpportunityResult]
     withheld: int = Field(description="Private posts, which only the user can release.")
 
 
-class Found(SearchResult, Marked):
-    pass
+class NotesResult(SearchResult, WithNotice):
+    """The notes that best fit a text."""
 
 
-class Drafted(Marked, Debuggable):
-    response_id: str
-    opportunity_id: str
-    text: str
-    status: DraftStatus
-    version: int
+# Without the rest of the metadata, whose analysis repeats a stranger's words outside `untrusted`.
+class DraftResult(Debuggable, DraftSummary, WithNotice):
+    """A draft, with its evidence and what the user should know before sending it."""
+
     model: str | None
     coverage: Coverage | None
     citations: list[Citation]
     violations: list[Violation]
     remarks: list[str]
 
+    @classmethod
+    def of(cls, draft: Draft, /, **given: Any) -> Self:
+        return super().of(draft, **dict(draft.metadata), remarks=draft.metadata.remarks, **given)
 
-class Suggested(Marked, Debuggable):
-    id: str
-    original: str
-    suggested: str
-    changes: list[SuggestedChange]
+
+class SuggestionResult(SuggestionView, WithNotice):
+    """Suggested changes to a text, with the model that made them and its confidence."""
+
     model: str
     confidence: float
 
+    @classmethod
+    def of(cls, made: Suggestion, /, **given: Any) -> Self:
+        about = made.metadata
+        return super().of(made, model=about.model, confidence=about.confidence, **given)
 
-class Deliberated(Marked, DebuggableOutcome):
-    suggestion: Suggested | None = Field(None, description="The changes advised for a draft.")
+
+class RoundtableResult(RoundtableView, WithNotice):
+    """All that a roundtable came to, with its suggested changes."""
+
+    suggestion: SuggestionResult | None = Field(
+        None, description="The changes advised for a draft."
+    )
 
 
 INSTRUCTIONS = (
@@ -139,7 +168,7 @@ def server_for(desk: Desk, profile_id: str) -> MCPServer[Any]:
     server = MCPServer[Any](
         "rejoinder", instructions=INSTRUCTIONS, version=version("rejoinder"), log_level="WARNING"
     )
-    tools = Tools(desk, profile_id)
+    tools = McpTools(desk, profile_id)
     reading = (tools.list_opportunities, tools.search_notes, tools.check, tools.read_roundtable)
     for tool in (
         *reading,
@@ -153,7 +182,9 @@ def server_for(desk: Desk, profile_id: str) -> MCPServer[Any]:
     return server
 
 
-class Tools:
+class McpTools:
+    """The tools that an MCP client can call, for one profile."""
+
     def __init__(self, desk: Desk, profile_id: str) -> None:
         self._desk, self._profile_id = desk, profile_id
 
@@ -162,29 +193,31 @@ class Tools:
         call: Call,
         status: OpportunityStatus = "pending",
         limit: Annotated[int, Field(ge=1, le=200)] = 20,
-    ) -> Posts:
+    ) -> InboxResult:
         """List the posts that could be answered, best first. Their text is written by strangers."""
 
-        def work(progress: Progress) -> Posts:
+        def work(progress: Progress) -> InboxResult:
             ranked = self._desk.inbox.find(self._profile_id, status=status).posts
             shown = [(post, score) for post, score, _ in ranked if post.may_leave]
-            return Posts(
-                opportunities=[_listed(post, score) for post, score in shown[:limit]],
+            return InboxResult(
+                opportunities=[
+                    OpportunityResult.of(post, score=score) for post, score in shown[:limit]
+                ],
                 withheld=len(ranked) - len(shown),
             )
 
-        return await called(call, work)
+        return await _in_thread(call, work)
 
-    async def search_notes(self, call: Call, text: str) -> Found:
+    async def search_notes(self, call: Call, text: str) -> NotesResult:
         """Find the three notes that best fit a post or question, and say whether they answer it."""
         notes = self._desk.notes
-        found = await called(call, lambda progress: notes.search(self._profile_id, text))
-        return Found(**dict(found))
+        found = await _in_thread(call, lambda progress: notes.search(self._profile_id, text))
+        return NotesResult.of(found)
 
     async def check(self, call: Call, text: str, platform: Platform = "bluesky") -> Check:
         """Count a reply as the platform does, and hold it to the user's writing rules."""
         rules = self._desk.rules
-        return await called(call, lambda _: check(text, platform, rules.get(self._profile_id)))
+        return await _in_thread(call, lambda _: check(text, platform, rules.get(self._profile_id)))
 
     async def draft(
         self,
@@ -195,11 +228,11 @@ class Tools:
         point: Annotated[str | None, Field(description="What the user wants to say.")] = None,
         debug: Debug = None,
         debug_tools: DebugTools = None,
-    ) -> Drafted:
+    ) -> DraftResult:
         """Draft a reply from the user's notes, and save it for their review. It is not sent."""
         desk = self._desk
 
-        def work(progress: Progress) -> Drafted:
+        def work(progress: Progress) -> DraftResult:
             _one_of(text=text, opportunity_id=opportunity_id)
             if opportunity_id is None:
                 post = desk.inbox.paste(self._profile_id, text or "", platform, point or "")
@@ -208,11 +241,9 @@ class Tools:
                 if point is not None:
                     desk.inbox.set_point(post.id, point)
             draft = desk.drafting.draft(post.id, progress=progress)
-            extras = desk.debugging(debug, debug_tools).of_draft(draft)
-            about = dict(draft.metadata) | {"remarks": draft.metadata.remarks}
-            return Drafted.model_validate(about | draft.to_response() | extras)
+            return DraftResult.of(draft, **desk.debugging(debug, debug_tools).of_draft(draft))
 
-        return await called(call, work)
+        return await _in_thread(call, work)
 
     async def suggest(
         self,
@@ -225,25 +256,24 @@ class Tools:
         instruction: str = "",
         debug: Debug = None,
         debug_tools: DebugTools = None,
-    ) -> Suggested:
+    ) -> SuggestionResult:
         """Suggest word-level changes to a text or a draft. The draft itself stays as it is."""
-        desk, wish = (
-            self._desk,
-            RewriteOptions.of(type, tone=tone, audience=audience, instruction=instruction),
-        )
+        desk = self._desk
+        options = RewriteOptions.of(type, tone=tone, audience=audience, instruction=instruction)
 
-        def work(progress: Progress) -> Suggested:
+        def work(progress: Progress) -> SuggestionResult:
             _one_of(text=text, draft_id=draft_id)
             if draft_id is None:
                 made = desk.suggestions.suggest(
-                    self._profile_id, text or "", wish, progress=progress
+                    self._profile_id, text or "", options, progress=progress
                 )
             else:
                 self._released(desk.drafts.get(draft_id).opportunity_id)
-                made = desk.suggestions.for_draft(draft_id, wish, progress=progress)
-            return _suggested(made, desk.debugging(debug, debug_tools).of_suggestion(made.id))
+                made = desk.suggestions.for_draft(draft_id, options, progress=progress)
+            extras = desk.debugging(debug, debug_tools).of_suggestion(made.id)
+            return SuggestionResult.of(made, **extras)
 
-        return await called(call, work)
+        return await _in_thread(call, work)
 
     async def start_roundtable(
         self,
@@ -258,11 +288,11 @@ class Tools:
         ] = None,
         debug: Debug = None,
         debug_tools: DebugTools = None,
-    ) -> Deliberated:
+    ) -> RoundtableResult:
         """Have several model seats examine a question or a draft. It can take minutes."""
         desk = self._desk
 
-        def work(progress: Progress) -> Deliberated:
+        def work(progress: Progress) -> RoundtableResult:
             _one_of(topic=topic, draft_id=draft_id)
             if draft_id is not None:
                 self._released(desk.drafts.get(draft_id).opportunity_id)
@@ -277,7 +307,7 @@ class Tools:
             )
             return self._held(table.id, rounds, progress, desk.debugging(debug, debug_tools))
 
-        return await called(call, work)
+        return await _in_thread(call, work)
 
     async def continue_roundtable(
         self,
@@ -289,42 +319,40 @@ class Tools:
         ] = None,
         debug: Debug = None,
         debug_tools: DebugTools = None,
-    ) -> Deliberated:
+    ) -> RoundtableResult:
         """Hold more rounds of a roundtable."""
 
-        def work(progress: Progress) -> Deliberated:
+        def work(progress: Progress) -> RoundtableResult:
             table = self._desk.roundtables.reopen(self._table_id(roundtable_id), rounds, focus)
             return self._held(table.id, rounds, progress, self._desk.debugging(debug, debug_tools))
 
-        return await called(call, work)
+        return await _in_thread(call, work)
 
     async def read_roundtable(
         self, call: Call, roundtable_id: str, debug: Debug = None, debug_tools: DebugTools = None
-    ) -> Deliberated:
+    ) -> RoundtableResult:
         """Read a roundtable's result, without calling a model."""
 
-        def work(progress: Progress) -> Deliberated:
+        def work(progress: Progress) -> RoundtableResult:
             return self._read(
                 self._table_id(roundtable_id), self._desk.debugging(debug, debug_tools)
             )
 
-        return await called(call, work)
+        return await _in_thread(call, work)
 
     def _held(
         self, table_id: str, rounds: int, progress: Progress, debugging: Debugging
-    ) -> Deliberated:
+    ) -> RoundtableResult:
         service = self._desk.roundtables
         progress(f"Roundtable {table_id}: {service.estimate(self._profile_id, rounds, table_id)}")
         service.run(table_id, progress)
         return self._read(table_id, debugging)
 
-    def _read(self, table_id: str, debugging: Debugging) -> Deliberated:
+    def _read(self, table_id: str, debugging: Debugging) -> RoundtableResult:
         outcome = self._desk.roundtables.outcome(table_id)
-        made = outcome.suggestion_id and _suggested(
-            self._desk.suggestions.get(outcome.suggestion_id), {}
-        )
-        extras = debugging.of_roundtable(table_id)
-        return Deliberated.model_validate(dict(outcome) | extras | {"suggestion": made})
+        made_id = outcome.suggestion_id
+        made = SuggestionResult.of(self._desk.suggestions.get(made_id)) if made_id else None
+        return RoundtableResult.of(outcome, suggestion=made, **debugging.of_roundtable(table_id))
 
     def _table_id(self, roundtable_id: str) -> str:
         table = self._desk.roundtables.get(roundtable_id)
@@ -353,19 +381,3 @@ def _one_of(**choices: str | None) -> None:
         raise InvalidInput(
             f"Exactly one of {' and '.join(choices)} is needed.", "Call it with one."
         )
-
-
-def _listed(post: Opportunity, score: float) -> ListedPost:
-    known = post.post
-    said = StrangersText(
-        text=post.whole_text,
-        author=known.author.handle if known else None,
-        url=known.url if known else None,
-    )
-    return ListedPost(
-        id=post.id, platform=post.platform, status=post.status, score=score, untrusted=said
-    )
-
-
-def _suggested(made: Suggestion, extras: dict[str, Any]) -> Suggested:
-    return Suggested.model_validate(dict(made.metadata) | dict(made) | extras)

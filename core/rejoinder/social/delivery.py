@@ -196,15 +196,16 @@ class Sender:
             if self._tables.deliveries.count(id=self._delivery.id, status="trying"):
                 self._change(error=error)
             else:
-                self.fail(error, in_doubt=True)
+                self.fail(error, in_doubt=True, retryable=True)
         except RejoinderError as error:
             unanswered = filter(None, (each.unanswered_at for each in self._tries()))
             may_arrive = any(now() < moment + MAY_ARRIVE for moment in unanswered)
-            self.fail(str(error), held_back=isinstance(error, HeldBack), in_doubt=may_arrive)
+            held = isinstance(error, HeldBack)
+            self.fail(str(error), held_back=held, in_doubt=may_arrive, retryable=error.retryable)
 
-    def fail(self, error: str, *, held_back: bool = False, in_doubt: bool = False) -> None:
+    def fail(self, error: str, **flags: bool) -> None:
         with self._tables.transaction():
-            if self._change(status="failed", error=error, held_back=held_back, in_doubt=in_doubt):
+            if self._change(status="failed", error=error, **flags):
                 self._tables.drafts.change(self._delivery.draft_id, status="draft")
 
     def _tries(self) -> list[Delivery]:
@@ -250,7 +251,7 @@ class Sender:
         unanswered_at = delivery.unanswered_at
         for request in range(delivery.requests, REQUESTS):
             if request and not self._honours_keys:  # only a person may risk a second post
-                raise NotSent("The reply didn't arrive.", "Send it again later.")
+                raise NotSent("The reply didn't arrive.", "Send it again later.", retryable=True)
             self._refuse_if_void()
             earlier, unanswered_at = unanswered_at, now()
             if not self._change(
@@ -275,7 +276,9 @@ class Sender:
                     settle(self._tables, delivery, made)
                 return
         raise NotSent(
-            f"The reply didn't arrive, in {REQUESTS} tries. {cause}", "Send it again later."
+            f"The reply didn't arrive, in {REQUESTS} tries. {cause}",
+            "Send it again later.",
+            retryable=True,
         )
 
     def _arrived(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rejoinder.errors import InvalidStatus
 from rejoinder.rules.platforms import DEFAULT_PLATFORM, platform_named
@@ -36,17 +36,6 @@ class Ranked(NamedTuple):
     opportunity: Opportunity
     score: float
     reasons: list[str]
-
-    def to_json(self) -> dict[str, Any]:
-        post = self.opportunity
-        return post.model_dump(mode="json", include={"id", "uri", "text", "status", "platform"}) | {
-            "score": round(self.score, 4),
-            "list": "toYou" if post.shelf == "to_you" else "found",
-            "reasons": self.reasons,
-            "answerable": post.fit and post.fit.answerable,
-            "author": post.post and post.post.author.handle,
-            "url": post.post and post.post.url,
-        }
 
 
 class InboxPage(NamedTuple):

@@ -193,9 +193,10 @@ class Outbox:
         if delivery.status == "sent":
             return self._drafts.get(delivery.draft_id)
         if delivery.status == "trying":
-            raise NotSent(delivery.error, "Sending it again asks the server first.")
+            raise NotSent(delivery.error, "Sending it again asks the server first.", retryable=True)
         refusal = HeldBack if delivery.held_back or delivery.status == "undone" else NotSent
-        raise refusal(delivery.error or "The approval was undone.", "The draft is kept.")
+        cause = delivery.error or "The approval was undone."
+        raise refusal(cause, "The draft is kept.", retryable=delivery.retryable)
 
     def deliver_due(self) -> None:
         """Each account's go in a thread of their own, so that a silent server holds up no other."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from datetime import datetime, timedelta
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from pydantic import Field
 
@@ -224,16 +224,6 @@ class Draft(Record):
         changed = self.text.split() != offered if offered else self.updated_at is not None
         return bool(self.text.strip()) and (changed or not self.metadata.model)
 
-    def to_response(self) -> dict[str, Any]:
-        """The shape in the public interface."""
-        fields = {"opportunity_id", "text", "status", "version", "generated_at", "metadata"}
-        return {"responseId": self.id} | self.model_dump(mode="json", include=fields)
-
-    def to_receipt(self) -> dict[str, Any]:
-        """The same, for a reply that was sent."""
-        fields = {"status", "posted_at", "platform_post_id", "platform_post_url"}
-        return {"responseId": self.id} | self.model_dump(mode="json", include=fields)
-
 
 SuggestionType = Literal["improve", "grammar", "simplify", "expand"]
 SUGGESTION_TYPES: tuple[SuggestionType, ...] = get_args(SuggestionType)
@@ -316,11 +306,6 @@ class Suggestion(Record):
             spans.append(Span(start, start + len(standing)))
             shift += len(standing) - len(change.original)
         return followed(spans, self.result, text)
-
-    def to_response(self) -> dict[str, Any]:
-        """The shape in the public interface."""
-        shown = self.model_dump(mode="json", exclude={"profile_id", "opportunity_id", "support"})
-        return shown | {"result": self.result}
 
 
 StopReason = Literal["rounds", "consensus", "failed", "cancelled"]

@@ -277,6 +277,7 @@ class Delivery(Record):
     requests: int = 0
     unanswered_at: datetime | None = None  # when the last request that got no clear answer left
     error: str = ""
+    retryable: bool = False  # its failure may pass
     held_back: bool = False  # it failed on a change that a person should see
     in_doubt: bool = False  # it was given up, though the reply may be on the platform
     ask_at: datetime | None = None  # when to ask the server again what happened

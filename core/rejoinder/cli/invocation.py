@@ -18,16 +18,19 @@ if TYPE_CHECKING:
     from rejoinder.debugging import Debugging
     from rejoinder.desk import Desk
     from rejoinder.llm.prompt_versions import Version
+    from rejoinder.schema import Schema
     from rejoinder.store.profiles import Profile
 
 # A stranger's text must not steer the terminal.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 PROGRESS_SECONDS = 2
 
-Result = dict[str, Any]
+MAX_BYTES = 50 * 2**20
+
+Result = dict[str, Any]  # its values may be views
 
 
-class Call:
+class Invocation:
     """One run of a command: its desk, its profile and its output."""
 
     def __init__(self) -> None:
@@ -75,13 +78,14 @@ class Call:
         if warning := self.desk.models.spending.warning():
             self.progress(warning)
 
-    def show(self, result: Result, describe: Callable[[Result], str]) -> None:
+    def show(self, result: "Schema | Result", text: str) -> None:
+        """Prints the result with --json, and otherwise the text."""
         if self.as_json:
             print_json(result)
         else:
-            click.echo(CONTROL_CHARACTERS.sub("", describe(result)))
-            if "_debug" in result:
-                tell(json.dumps(result["_debug"], indent=2, ensure_ascii=False))
+            click.echo(CONTROL_CHARACTERS.sub("", text))
+            if debug := getattr(result, "debug", None):
+                tell(json.dumps(debug, indent=2, ensure_ascii=False))
 
     def progress(self, message: str, fraction: float | None = None, /) -> None:
         too_soon = fraction is not None and time.monotonic() - self._reported_at < PROGRESS_SECONDS
@@ -91,8 +95,8 @@ class Call:
             tell(message if fraction is None else f"{message} ({fraction:.0%})")
 
 
-def print_json(result: Result) -> None:
-    click.echo(json.dumps(result))
+def print_json(result: "Schema | Result") -> None:
+    click.echo(json.dumps(result, default=lambda view: view.to_json()))
 
 
 def tell(message: str) -> None:
@@ -108,7 +112,7 @@ def use_utf8() -> None:
 
 def debug_options(command: Callable[..., None]) -> Callable[..., None]:
     def note(context: click.Context, option: click.Parameter, value: bool | None) -> None:
-        setattr(context.ensure_object(Call), str(option.name), value)
+        setattr(context.ensure_object(Invocation), str(option.name), value)
 
     for flags, text in (
         ("--debug-tools/--no-debug-tools", "Also add each search's input and output."),
@@ -127,10 +131,8 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--json", "as_json", is_flag=True, help="Print results as JSON.")
     @functools.wraps(command)
     def run(as_json: bool, profile: str | None, **arguments: Any) -> None:
-        from rejoinder.errors import RejoinderError
-
         context = click.get_current_context()
-        call = context.ensure_object(Call)
+        call = context.ensure_object(Invocation)
         call.as_json |= as_json
         call.profile_name = profile or call.profile_name
         try:
@@ -144,8 +146,22 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-MAX_BYTES = 50 * 2**20
+def _known_platform(
+    context: click.Context, option: click.Parameter, name: str | None
+) -> str | None:
+    from rejoinder.rules.platforms import platform_named
 
+    try:
+        return platform_named(name).name if name is not None else None
+    except InvalidInput as error:
+        raise click.BadParameter(str(error)) from None
+
+
+platform_option = click.option(
+    "--platform",
+    callback=_known_platform,
+    help="bluesky (the default), mastodon, x, linkedin or reddit.",
+)
 batch_option = click.option(
     "--batch",
     type=click.File("rb"),
@@ -161,17 +177,19 @@ def require_one(**choices: object) -> None:
 
 def run_batch(
     file: BinaryIO,
-    handle: Callable[[Row], Result],
+    handle: Callable[[Row], "Schema"],
     failing: Callable[[Result], bool] = lambda _: False,
 ) -> None:
     """A row that fails doesn't stop the rest, but makes the exit status 1."""
     failed = False
     for row in _rows(file):
         try:
-            result = handle(row)
+            result = handle(row).to_json()
         except RejoinderError as error:
             result = {"error": str(error)}
         failed = failed or "error" in result or failing(result)
+        if "id" in result:  # only a suggestion has one, and `id` is the row's own
+            result["suggestionId"] = result.pop("id")
         print_json({"id": row.fields.get("id")} | result)
     click.get_current_context().exit(int(failed))
 

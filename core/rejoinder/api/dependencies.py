@@ -1,7 +1,7 @@
-"""What the routes share: the desk, the profile, paging, the rate limit and threads."""
+"""What the routes share: the desk, the profile, paging, offsets, the rate limit and threads."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from math import ceil
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -10,17 +10,20 @@ from fastapi import Depends, Query, Request
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, computed_field
 
-from rejoinder.api.refusals import Refusal
+from rejoinder.api.errors import ApiError
 from rejoinder.debugging import Debugging
 from rejoinder.desk import Desk
 from rejoinder.schema import Schema
+from rejoinder.store.drafts import Basis
 from rejoinder.text.input import MAX_CHARACTERS, accept
 
 ADDED_HEADERS = "added_headers"  # in the scope: for the answer, be it an error
+SLOW_CALLS = 64  # apart from the server's own threads, which they would otherwise use up
 
-
+T = TypeVar("T")
+S = TypeVar("S", bound=Schema)
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 Words = Annotated[Text, Field(min_length=1)]
@@ -28,48 +31,58 @@ PlatformName = Annotated[Literal["bluesky", "mastodon", "x", "linkedin", "reddit
 
 
 class RequestBody(Schema):
+    """The base of every request's JSON body."""
+
     # Built late, it would print a warning that FastAPI silences only while it sets up a route.
     model_config = ConfigDict(defer_build=False)
 
 
 class Page(Schema):
+    """Where one page stands in a longer list."""
+
     total: int
     limit: int
     offset: int
-    next_offset: int | None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def next_offset(self) -> int | None:
+        following = self.offset + self.limit
+        return following if following < self.total else None
 
 
-def page_of(total: int, limit: int, offset: int) -> dict[str, Any]:
-    following = offset + limit if offset + limit < total else None
-    return {"total": total, "limit": limit, "offset": offset, "nextOffset": following}
+def counted_in(offsets: str, text: str, result: S) -> S:
+    """The result, with each of its offsets into the text in the units that were asked for."""
+
+    def recounted(name: str, value: Any) -> Any:
+        if name in ("start", "end"):
+            return len(text[:value].encode("utf-16-le")) // 2
+        if isinstance(value, list):
+            return [recounted(name, each) for each in value]
+        if isinstance(value, Schema) and not isinstance(value, Basis):  # that spans a citation
+            return counted_in(offsets, text, value)
+        return value
+
+    if offsets != "utf16":
+        return result
+    return result.model_copy(update={name: recounted(name, value) for name, value in result})
 
 
-def counted_in(offsets: str, text: str, spans: Sequence[dict[str, Any]]) -> None:
-    """Recount each span's start and end, and those of its fix or position, in place."""
-    for span in spans if offsets == "utf16" else ():
-        for part in filter(None, (span, span.get("fix"), span.get("position"))):
-            for edge in part.keys() & {"start", "end"}:
-                part[edge] = len(text[: part[edge]].encode("utf-16-le")) // 2
+class AppState:
+    """What all requests share: the desk, the rate limit and the threads for slow work."""
 
-
-SLOW_CALLS = 64  # apart from the server's own threads, which they would otherwise use up
-
-T = TypeVar("T")
-
-
-class Shared:
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
         self.limiter = MovingWindowRateLimiter(MemoryStorage())
         self.threads = anyio.CapacityLimiter(SLOW_CALLS)
 
 
-async def _shared(request: Request) -> Shared:
-    shared: Shared = request.app.state.shared
+async def _shared(request: Request) -> AppState:
+    shared: AppState = request.app.state.shared
     return shared
 
 
-async def _desk(shared: Annotated[Shared, Depends(_shared)]) -> Desk:
+async def _desk(shared: Annotated[AppState, Depends(_shared)]) -> Desk:
     return shared.desk
 
 
@@ -94,21 +107,24 @@ def _debugging(
     return desk.debugging(debug, debug_tools)
 
 
-class SlowCalls:
-    def __init__(self, shared: Annotated[Shared, Depends(_shared)]) -> None:
+class ThreadRunner:
+    """Runs slow work in a thread, so that it holds up no other request."""
+
+    def __init__(self, shared: Annotated[AppState, Depends(_shared)]) -> None:
         self._threads = shared.threads
 
     async def run(self, work: Callable[[], T]) -> T:
         return await anyio.to_thread.run_sync(work, limiter=self._threads)
 
 
-class ModelCalls(SlowCalls):
-    """A request is counted once it is known to be sound, so a mistake uses nothing up.
+class RateLimitedRunner(ThreadRunner):
+    """Runs work that calls a model, and counts it against the rate limit.
 
+    A request is counted once it is known to be sound, so a mistake uses nothing up.
     The one key is the one client: an address says nothing here, and a header can forge it.
     """
 
-    def __init__(self, request: Request, shared: Annotated[Shared, Depends(_shared)]) -> None:
+    def __init__(self, request: Request, shared: Annotated[AppState, Depends(_shared)]) -> None:
         super().__init__(shared)
         self._limiter, self._headers = shared.limiter, request.scope[ADDED_HEADERS]
         self._limit = RateLimitItemPerMinute(shared.desk.configuration.load().api_rate_limit)
@@ -118,7 +134,7 @@ class ModelCalls(SlowCalls):
         allowed = self._limiter.hit(self._limit)
         wait = self._state()
         if not allowed:
-            raise Refusal(
+            raise ApiError(
                 429,
                 "RateLimitExceeded",
                 f"The limit is {self._limit.amount} model requests a minute. "
@@ -142,8 +158,8 @@ class ModelCalls(SlowCalls):
 
 ProfileId = Annotated[str, Depends(_profile_id)]
 Debug = Annotated[Debugging, Depends(_debugging)]
-Slow = Annotated[SlowCalls, Depends()]
-Limited = Annotated[ModelCalls, Depends()]
+Slow = Annotated[ThreadRunner, Depends()]
+Limited = Annotated[RateLimitedRunner, Depends()]
 Offsets = Annotated[
     Literal["codepoints", "utf16"], Query(description="What offsets count. JavaScript needs utf16.")
 ]
