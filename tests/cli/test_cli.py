@@ -138,6 +138,13 @@ def test_check_loads_no_heavy_library():
     assert not [name for name in heavy if name in imports]
 
 
+def test_opening_a_data_folder_loads_no_client_library():
+    code = "import sys, rejoinder; rejoinder.open_desk(); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "rejoinder.social.outbox" in loaded
+    assert not loaded & {"anthropic", "atproto_client", "chromadb", "mastodon", "pandas"}
+
+
 def test_the_public_python_api():
     assert rejoinder.__all__ == ["Desk", "RejoinderError", "check", "diff", "open_desk"]
     assert isinstance(rejoinder.open_desk(), rejoinder.Desk)

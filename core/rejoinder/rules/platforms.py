@@ -145,3 +145,10 @@ def mentioned_in(reply: str, post: Post) -> set[str]:
 def disclosure(opportunity: Opportunity, profile: Profile) -> str:
     wanted = profile.disclose if opportunity.disclose is None else opportunity.disclose
     return f"\n\n{profile.disclosure}" if wanted else ""
+
+
+def as_posted(text: str) -> str:
+    """On Bluesky, links stay as typed, unless the text only fits with them shortened."""
+    bluesky = PLATFORMS["bluesky"]
+    fits = len(graphemes(text)) <= bluesky.limit and len(text.encode()) <= (bluesky.byte_limit or 0)
+    return text if fits else with_short_links(text)

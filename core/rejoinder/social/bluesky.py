@@ -27,7 +27,7 @@ from rejoinder.errors import (
     RateLimited,
     SignedOut,
 )
-from rejoinder.rules.platforms import PLATFORMS, with_short_links
+from rejoinder.rules.platforms import as_posted, with_short_links
 from rejoinder.schema import now
 from rejoinder.social.connection import (
     MALFORMED,
@@ -41,7 +41,7 @@ from rejoinder.social.connection import (
     refused,
 )
 from rejoinder.store.posts import Account, Author, Outgoing, Post
-from rejoinder.text.spans import HANDLE, LINK, graphemes, lazy_pattern
+from rejoinder.text.spans import HANDLE, LINK, lazy_pattern
 
 RENEW_SECONDS = 25 * 60  # before the token's end, so that it lasts through a poll
 GONE = ("NotFound", "RecordNotFound")
@@ -195,13 +195,6 @@ TAG = lazy_pattern(r"(?<![^\s(])[#＃](?P<tag>(?=\w*\p{L})\w+(?:-\w+)*)")
 MAX_TAG = 64
 
 Facet = dict[str, Any]
-
-
-def as_posted(text: str) -> str:
-    """Links stay as they were typed, unless the text only fits with them shortened."""
-    bluesky = PLATFORMS["bluesky"]
-    fits = len(graphemes(text)) <= bluesky.limit and len(text.encode()) <= (bluesky.byte_limit or 0)
-    return text if fits else with_short_links(text)
 
 
 def rich_text(text: str, did_of: Callable[[str], str | None]) -> tuple[str, list[Facet]]:

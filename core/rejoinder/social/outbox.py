@@ -11,11 +11,10 @@ from filelock import FileLock, Timeout
 
 from rejoinder.drafting.drafts import Drafts
 from rejoinder.errors import HeldBack, InvalidInput, InvalidStatus, NotSent
-from rejoinder.rules.platforms import disclosure, framed, mentioned_in
+from rejoinder.rules.platforms import as_posted, disclosure, framed, mentioned_in
 from rejoinder.schema import Schema, now
 from rejoinder.settings import Configuration
 from rejoinder.social.accounts import Accounts
-from rejoinder.social.bluesky import as_posted
 from rejoinder.social.connection import new_key
 from rejoinder.social.delivery import Sender, check
 from rejoinder.store.drafts import NOT_POSTED, Draft
