@@ -49,6 +49,13 @@ GARDEN = {
 }
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "network" in item.fixturenames:  # PostgreSQL and Bluesky's servers
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("REJOINDER_HOME", str(tmp_path / "home"))

@@ -408,6 +408,7 @@ def test_listening_beyond_loopback_is_refused(cli):
     assert "listens on 127.0.0.1 only" in done.stderr
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_crash_and_no_answer_outside_the_schema(api, claude, tmp_path):
     seat(claude, said())
     post = added(api)

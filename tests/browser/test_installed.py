@@ -34,6 +34,7 @@ def git_url(uv, folder):
     return f"git+{folder.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_an_installed_copy_serves_the_dashboard(page, tmp_path, embedder, source):
     uv, site = program(os.environ.get("UV", "uv"), "uv"), tmp_path / "site"

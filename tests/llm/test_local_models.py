@@ -117,6 +117,7 @@ def test_the_model_is_private_to_its_parent_and_ends_with_it(tiny_model):
     wait_until(lambda: not host.is_running() or host.status() == psutil.STATUS_ZOMBIE)
 
 
+@pytest.mark.slow
 def test_a_real_llama_cpp_server(cli, desk, garden, tiny_weights):
     port = free_port()
     command = [program("llama-server"), "-m", tiny_weights, "--host", "127.0.0.1", "--port", port]

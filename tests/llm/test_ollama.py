@@ -39,6 +39,7 @@ def ollama(tmp_path, tiny_weights, desk):
             subprocess.run([command, "stop", "tiny"], **quiet)
 
 
+@pytest.mark.slow
 def test_a_real_ollama_drafts_without_thinking(cli, desk, garden, checker, ollama):
     told = httpx2.post(f"{ollama}/api/show", json={"model": "tiny"}, trust_env=False).json()
     assert "thinking" in told["capabilities"]

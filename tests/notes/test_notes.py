@@ -209,6 +209,7 @@ def test_a_small_model_gets_the_best_paragraphs(desk, profile, garden, character
     assert hit.text.count(".") == count
 
 
+@pytest.mark.slow
 def test_a_chroma_server_can_hold_the_index(desk, folder, tmp_path):
     def notes(*arguments):  # in a process of its own: Chroma's client never closes its socket
         return subprocess.run([*REJOINDER, "notes", *arguments], capture_output=True, text=True)

@@ -4,6 +4,8 @@ import random
 import threading
 from collections import Counter
 
+import pytest
+
 from tests.support.machine import python
 from tests.support.proxy import Fault
 
@@ -37,6 +39,7 @@ FAULTS = (
 KILLS = 10
 
 
+@pytest.mark.slow
 def test_no_reply_is_doubled_and_no_draft_is_lost(desk, profile, me, stranger, mastodon):
     stranger.post_all([stranger.record(f"Why {n}?", mention=me) for n in range(POSTS)])
     for number in range(POSTS):

@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from rejoinder import open_desk
 from tests.support import writers
 from tests.support.machine import ROOT, program, require
@@ -18,6 +20,7 @@ def said(*command):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
+@pytest.mark.slow
 def test_200_kills_among_four_writers_lose_nothing(home):
     require(hasattr(os, "fork"), "fork")
     lines = said(*WRITER, "kill", 200)
