@@ -55,7 +55,12 @@ def reader(tmp_path, monkeypatch, folder, claude):
     seat(claude, said())
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if lines(page, "rejoinder")])
+def with_commands(page):
+    needs_bluesky = any("name.bsky.social" in line for line in lines(page, "rejoinder"))
+    return pytest.param(page, marks=[pytest.mark.slow] if needs_bluesky else [])
+
+
+@pytest.mark.parametrize("page", [with_commands(p) for p in PAGES if lines(p, "rejoinder")])
 def test_the_commands(page, reader, cli, request, monkeypatch):
     for line in lines(page, "rejoinder"):
         words, secret, saved = shlex.split(line, comments=True), None, None

@@ -121,6 +121,7 @@ def test_the_model_is_private_to_its_parent_and_ends_with_it(tiny_model):
 def test_a_real_llama_cpp_server(cli, desk, garden, tiny_weights):
     port = free_port()
     command = [program("llama-server"), "-m", tiny_weights, "--host", "127.0.0.1", "--port", port]
+    command += ["--threads", "1"]  # two would spin, waiting for each other, beside another test
     with running([*command, "-c", "8192", "--api-key", "sesame"], port) as url:
         wait_until(lambda: httpx2.get(f"{url}/health", trust_env=False).is_success)
         desk.configuration.save(model="server:tiny", server_url=f"{url}/v1/")

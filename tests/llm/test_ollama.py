@@ -27,7 +27,9 @@ def ollama(tmp_path, tiny_weights, desk):
     command, port = program("ollama"), free_port()
     env = os.environ | {"HOME": str(tmp_path), "OLLAMA_HOST": f"127.0.0.1:{port}"}
     env |= {"OLLAMA_NO_CLOUD": "1", "OLLAMA_MODELS": str(tmp_path / "models")}
-    (tmp_path / "Modelfile").write_text(f'FROM {tiny_weights}\nTEMPLATE """{TEMPLATE}"""')
+    one_thread = "PARAMETER num_thread 1"  # two would spin beside another test
+    model = f'FROM {tiny_weights}\n{one_thread}\nTEMPLATE """{TEMPLATE}"""'
+    (tmp_path / "Modelfile").write_text(model)
     quiet = {"env": env, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with running([command, "serve"], port, **quiet) as url:
         subprocess.run([command, "create", "tiny"], cwd=tmp_path, check=True, **quiet)
