@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from io import BytesIO
 
 import streamlit as st
 
@@ -12,10 +13,11 @@ from pages.widgets.plain import aside, notice, reported, show_diff
 from rejoinder import diff, tasks
 from rejoinder.errors import InvalidInput
 from rejoinder.store.profiles import DEFAULT_VOICE, Profile
+from rejoinder.voice.importing import Found, found_in_file, replies_in
 from rejoinder.voice.lessons import Preview, Trial
 from rejoinder.voice.patterns import Proposal
 from rejoinder.voice.profiles import MAX_GUIDANCE, STARTERS
-from rejoinder.voice.replies import Habits, replies_in, replies_in_file
+from rejoinder.voice.replies import Habits
 
 
 def show() -> None:
@@ -258,16 +260,19 @@ def _import(profile: Profile) -> None:
         persist_state="session",
     )
     file = st.file_uploader(
-        "Or choose a CSV, JSON or text file",
-        type=["csv", "tsv", "json", "jsonl", "txt", "md"],
+        "Or choose a CSV, JSON or text file, or your archive from Mastodon or X",
+        type=["csv", "tsv", "json", "jsonl", "txt", "md", "zip", "gz", "js"],
+        help="For a larger archive, run `rejoinder voice import FILE`.",
         key=f"replies-file-{imports}",
     )
     if st.button("Import", type="primary"):
         with reported(), st.spinner("Reading your replies"):
-            texts = replies_in(pasted) + (
-                replies_in_file(file.name, file.getvalue()) if file else []
+            texts, archived = (
+                found_in_file(file.name, BytesIO(file.getvalue())) if file else Found([])
             )
-            st.session_state["imported"] = session.desk().replies.add(profile.id, texts).summary
+            texts = [*replies_in(pasted), *texts]
+            added = session.desk().replies.add(profile.id, texts, archived=archived)
+            st.session_state["imported"] = added.summary
             st.session_state["imports"] = imports + 1
             st.rerun()
     if summary := st.session_state.pop("imported", None):

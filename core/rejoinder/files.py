@@ -27,6 +27,7 @@ def cache_folder() -> Path:
 SCRATCH = "rejoinder-*-*.partial"  # with the id of the process that is writing it
 WESTERN = "Windows-1252"
 LATIN_IN_UTF8 = re.compile(rb"[\xc2\xc3][\xa0-\xbf]|\xe2\x80[\x80-\xbf]")  # "Â°" is never meant
+COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]*[mK]")  # in text that was saved from a terminal
 CLOSE_CALL = 0.04  # of chardet's confidence: a few words fit several code pages
 
 
@@ -41,6 +42,7 @@ def decode(data: bytes) -> str:
     """The text with plain line feeds. Raises ValueError for bytes that aren't text."""
     import chardet
 
+    data = COLOUR_CODE.sub(b"", data)
     ranked = chardet.detect_all(
         data, ignore_threshold=True, max_bytes=len(data) + 1, exclude_encodings=["maclatin2"]
     )

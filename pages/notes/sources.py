@@ -35,7 +35,7 @@ def add_notes(profile_id: str) -> None:
             _before_indexing(proposed)
         return
     aside(
-        "An Obsidian vault, Markdown, text, PDF, DOCX or HTML. Your files are only read, "
+        "An Obsidian vault, a docs folder, PDF, Word or HTML. Your files are only read, "
         "and are indexed on this computer."
     )
     if st.button("Choose a folder", icon=":material/folder_open:", type="primary"):

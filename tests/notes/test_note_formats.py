@@ -44,7 +44,7 @@ def best(desk, profile, garden):
             "Feed bees 100%% if x==1 or y==2.\n\nOr not.",
             "Feed bees 100%% if x==1 or y==2.\n\nOr not.",
         ),
-        ("Feed 10<sup>3</sup> bees 3<br>4 times.", "Feed 10^3 bees 3 4 times."),
+        ("Feed 10<sup>3</sup> bees 3<br>4 times.", "Feed 10^3 bees 3\n4 times."),
         ("Feed the bees with `[[ $a ==b== ]]`.", "Feed the bees with [[ $a ==b== ]]."),
     ],
 )

@@ -1,12 +1,14 @@
 """Importing replies, and learning from them, from edits and from dismissals."""
 
 import json
+import random
+import shutil
 
 import pytest
 
 from rejoinder.llm.prompts import MARKER
 from rejoinder.store.profiles import PastReply
-from rejoinder.voice.replies import replies_in
+from rejoinder.voice.importing import replies_in
 
 REPLIES = [
     "honestly, mine did that too, a lamp fixed the seedlings 🌱",
@@ -210,3 +212,52 @@ WRAPPED = "\n".join(["a long line of a reply that an editor has wrapped at its m
 )
 def test_a_stray_empty_line_does_not_join_replies(pasted, count):
     assert len(replies_in(pasted)) == count
+
+
+def tweets(*texts, first=1):
+    made = [
+        {"tweet": {"id_str": str(n), "full_text": text, "in_reply_to_status_id_str": "7"}}
+        for n, text in enumerate(texts, first)
+    ]
+    return (
+        f"window.YTD.tweets.part0 = {json.dumps([*made, {'tweet': {'full_text': 'Hi'}}], indent=2)}"
+    )
+
+
+OUTBOX = json.dumps(
+    {
+        "orderedItems": [
+            activity("Psst", []) | {"published": "2025-03"},
+            activity("Salt &amp; ice.", [PUBLIC]) | {"published": "2025-01"},
+            activity("Newer.", [PUBLIC]) | {"published": "2025-02"},
+        ]
+    }
+)
+ON_X = {
+    "data/tweets.js": tweets("@bo Salt &amp; ice.", "RT @bo: No."),
+    "data/tweets-part1.js": tweets("Newer.", first=10),
+    "data/direct-messages.js": tweets("Psst"),
+}
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+@pytest.mark.parametrize("files", [{"outbox.json": OUTBOX}, ON_X], ids=["Mastodon", "X"])
+def test_an_archive_is_read_as_it_was_downloaded(
+    cli, desk, profile, embedder, tmp_path, kind, files
+):
+    for name, text in files.items():
+        (path := tmp_path / "archive" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    (tmp_path / "archive" / "video.mp4").write_bytes(random.Random(1).randbytes(11 * 2**20))
+    archive = shutil.make_archive(tmp_path / "packed", kind, tmp_path / "archive")
+    assert cli("voice", "import", archive, "--json").json == {"added": 2, "known": 0}
+    assert [reply.text for reply in desk.replies.all(profile)] == ["Newer.", "Salt & ice."]
+
+
+def test_of_too_many_archived_replies_the_newest_are_kept(
+    cli, desk, profile, embedder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("rejoinder.voice.replies.MAX_REPLIES", 2)
+    (tmp_path / "mine.js").write_text(tweets("One.", "Two.", "Three."))
+    assert "with no room left: 1." in cli("voice", "import", tmp_path / "mine.js").out
+    assert [reply.text for reply in desk.replies.all(profile)] == ["Three.", "Two."]

@@ -31,7 +31,7 @@ def notes(call: Invocation) -> None:
 def add(
     call: Invocation, paths: tuple[str, ...], exclude: tuple[str, ...], reference: bool | None
 ) -> None:
-    """Add files and folders of Markdown, text, PDF, DOCX and HTML, and index them."""
+    """Add files and folders of notes, and index them."""
     from rejoinder.notes.exclusions import describe_count
 
     for source in call.desk.notes.add(call.profile_id, paths, exclude, reference=reference):

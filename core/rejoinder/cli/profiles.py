@@ -124,11 +124,11 @@ def voice(call: Invocation) -> None:
 @click.argument("file", type=click.File("rb"))
 @shared_options
 def import_replies(call: Invocation, file: BinaryIO) -> None:
-    """Add replies that you wrote, from a CSV, JSON or text FILE, or - for stdin."""
-    from rejoinder.voice.replies import MAX_BYTES, replies_in_file
+    """Add replies that you wrote, from a CSV, JSON or text FILE or an archive, or - for stdin."""
+    from rejoinder.voice.importing import found_in_file
 
-    texts = replies_in_file(getattr(file, "name", "The input"), file.read(MAX_BYTES + 1))
-    imported = call.desk.replies.add(call.profile_id, texts, call.progress)
+    texts, archived = found_in_file(getattr(file, "name", "The input"), file)
+    imported = call.desk.replies.add(call.profile_id, texts, call.progress, archived=archived)
     call.show(imported, f"{imported.summary} See `rejoinder voice show`.")
 
 

@@ -1,10 +1,9 @@
 """A note's file, in any of its formats, as passages that follow its structure."""
 
-import io
 import json
 import logging
 import re
-import zipfile
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,83 +20,12 @@ from markdown_it.token import Token
 from semantic_text_splitter import TextSplitter
 
 from rejoinder.files import decode
+from rejoinder.notes import markup
+from rejoinder.notes.documents import docx_html, html_markdown, pdf_text, table_row
 from rejoinder.notes.records import Private, Unreadable
+from rejoinder.text.input import table_rows
 from rejoinder.text.markdown import MAX_NESTING
 from rejoinder.text.spans import FENCED_OR_INLINE
-
-MAX_UNPACKED_BYTES = 200 * 2**20
-NOT_THE_TEXT = "head, script, style, template, noscript, nav, footer, aside, svg, del, s, [hidden]"
-
-logging.getLogger("pypdf").setLevel(logging.CRITICAL)
-
-
-def pdf_text(data: bytes) -> str:
-    import pypdf
-
-    try:
-        text = "\n".join(page.extract_text() for page in pypdf.PdfReader(io.BytesIO(data)).pages)
-    except pypdf.errors.FileNotDecryptedError:
-        raise Unreadable("The PDF needs a password. Save a copy without one.") from None
-    except Exception:  # a damaged PDF can make pypdf raise nearly anything
-        raise Unreadable("The PDF is damaged. Export it again.") from None
-    if not text.strip():
-        raise Unreadable("The PDF has no text; it may be a scan. Run it through OCR first.")
-    return text.encode(errors="replace").decode()
-
-
-def docx_html(data: bytes) -> str:
-    import mammoth
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise Unreadable("The Word file is too large once unpacked. Split it up.")
-        return str(mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda image: []).value)
-    except Unreadable:
-        raise
-    except Exception:  # as with a PDF
-        raise Unreadable("The Word file is damaged or has a password. Save it again.") from None
-
-
-def table_row(cells: list[str], header: list[str]) -> str:
-    """With each cell named, so that the row can be read, and cut from its table, on its own."""
-    if len(header) != len(cells) or not any(header):
-        return " | ".join(cells)
-    named = zip(header, cells, strict=True)
-    return "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
-
-
-def html_markdown(html: str) -> tuple[str, str]:
-    """The page's title, and its text."""
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    try:
-        page = BeautifulSoup(io.StringIO(html), "lxml")
-        title = page.title.get_text(" ", strip=True) if page.title else ""
-        for element in page.select(f"title, {NOT_THE_TEXT}"):
-            element.decompose()
-        for raised in page.select("sup"):
-            raised.insert_before("^")  # or 10 and 3 would make 103
-        # A line for each row: a Markdown table can't hold ragged or nested ones.
-        for table in reversed(page.select("table")):
-            rows = [row.find_all(["td", "th"], recursive=False) for row in table.select("tr")]
-            for block in table.select("p, div, br, li"):
-                block.insert_before(" ")
-            cells = [[" ".join(cell.get_text().split()) for cell in row] for row in rows]
-            # Word seldom marks a header, and two columns are as often names beside their values.
-            headed = len(rows) > 1 and (len(rows[0]) > 2 or all(c.name == "th" for c in rows[0]))
-            headed = headed and any(len(row) == len(rows[0]) for row in rows[1:])
-            lines = [table_row(row, cells[0] if headed else []) for row in cells[headed:]]
-            captions = [caption.get_text(" ") for caption in table.select("caption")]
-            table.clear()
-            table.name = "div"
-            table.extend([page.new_tag("div", string=line) for line in (*captions, *lines)])
-        converter = MarkdownConverter(heading_style="atx", escape_misc=True, strip=["a", "img"])
-        return title, converter.convert_soup(page)
-    except RecursionError:
-        raise Unreadable("The page is nested too deeply. Save it as text.") from None
-
 
 # Jupyter's, which notes name in prose. Two of them are no comment's ends.
 MAGICS = r"(?:time|timeit|bash|sh|sql|capture|writefile|html|javascript|latex|prun|script)\b"
@@ -194,11 +122,19 @@ def _pattern(ignored: str) -> regex.Pattern[str]:
     return regex.compile(rf"\A{regex.escape(ignored)}", regex.IGNORECASE)
 
 
-READER = 4  # raise it when the same file would give other passages
+READER = 5  # raise it when the same file would give other passages
 MAX_BYTES = 25 * 1024 * 1024
-MARKDOWN = (".md", ".markdown")
+MARKDOWN = (".md", ".markdown", ".mdx")
 TEXT = (*MARKDOWN, ".txt", ".text")
-SUFFIXES = (*TEXT, ".pdf", ".docx", ".html", ".htm")
+AS_MARKDOWN = {
+    ".adoc": markup.from_asciidoc,
+    ".asciidoc": markup.from_asciidoc,
+    ".org": markup.from_org,
+    ".ipynb": markup.from_notebook,
+}
+TABLES = (".csv", ".tsv")
+SUFFIXES = (*TEXT, *AS_MARKDOWN, *TABLES, ".rst", ".pdf", ".docx", ".html", ".htm")
+QUESTIONS, ANSWERS = ("question", "questions", "q"), ("answer", "answers", "a")
 PASSAGE_CHARACTERS = 1000  # about the 256 tokens that the embedder reads
 HEADING_CHARACTERS = 200
 MAX_LABELS = 12
@@ -209,8 +145,10 @@ FRONT_MATTER = re.compile(r"\s*(?:---|\+\+\+).*?(?:\n(?:---|\+\+\+|\.\.\.)|\Z)",
 PRIVATE = re.compile(r"""(?im)^[ \t]*["']?private["']? *[:=][\s"'\[-]*(?:true|yes|on)\b""")
 DATE_PROPERTIES = ("updated", "modified", "lastmod", "date", "created")
 ISO_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d-\d\d-\d\d(?!\d)")
-HTML_MARKUP = re.compile(r"<!--.*?(?:-->|\Z)|<[^<>]*>", re.DOTALL)
-GLUING_TAGS = {"br": " ", "sup": "^"}  # with nothing in their place, 10 and 3 would make 103
+PROPERTY = re.compile(r"""(?m)^(["']?\w[\w -]{0,40}["']?:)(?:[ \t]+(.*)|$)""")
+# A browser would take the rest of the page for one of these, where prose only names it.
+NAMED_TAG = re.compile(r"<(script|style|title|textarea|iframe|noscript|xmp|plaintext)\b", re.I)
+FENCE = re.compile(r"(?ms)(^```\n.*?^```$)")
 LINE_END_SPACE = re.compile(r"(?<![ \t])[ \t]+$", re.MULTILINE)
 # A line that ends no sentence, before one that starts no list item: the width broke it.
 WRAPPED_LINE = re.compile(r"(?<=[^\s.!?:])[ \t]*\n[ \t]*(?![-*•]\s|\d+[.)]\s)(?=\S)")
@@ -237,7 +175,7 @@ class Reading:
 
 def check_readable(name: str, size: int) -> None:
     if Path(name).suffix.lower() not in SUFFIXES:
-        raise Unreadable("It is not Markdown, text, PDF, DOCX or HTML. Save it as one of those.")
+        raise Unreadable("It is of a kind that can't be read. Save it as Markdown, text or PDF.")
     if size > MAX_BYTES:
         raise Unreadable(f"It is over the limit of {MAX_BYTES // 2**20} MB. Split it up.")
 
@@ -250,21 +188,26 @@ def read_note(path: Path, *, even_private: bool = False) -> Reading:
     if suffix in MARKDOWN:
         properties, body = _front_matter(_decoded(data, even_private))
         title = _whole(_scalars(properties.get("title")))
-        body, inline_tags = as_markdown(body)
+        body = markup.from_mdx(body) if suffix == ".mdx" else body
+        body, inline_tags = as_markdown(markup.without_site_markup(body))
         tags = [*_listed(properties.get("tags") or properties.get("tag"), r"[,\s]+"), *inline_tags]
         aliases = _listed(properties.get("aliases"), ",")
         sections = list(_markdown_sections(body, title))
-    elif suffix in (".docx", ".html", ".htm"):
-        title, body = html_markdown(docx_html(data) if suffix == ".docx" else _decoded(data))
+    elif suffix in AS_MARKDOWN:
+        sections = list(_markdown_sections(AS_MARKDOWN[suffix](_decoded(data)), title))
+    elif suffix in TABLES:
+        title, sections = path.stem, _questions_and_answers(_decoded(data))
+    elif suffix in (".docx", ".html", ".htm", ".rst"):
+        html = docx_html(data) if suffix == ".docx" else _decoded(data)
+        title, body = html_markdown(markup.rst_html(html) if suffix == ".rst" else html)
         sections = list(_markdown_sections(body.replace("\xa0", " "), title))
     else:
         text = pdf_text(data) if suffix == ".pdf" else _decoded(data, even_private)
         sections = [Section("", WRAPPED_LINE.sub(" ", text))]
-    splitter = TextSplitter(PASSAGE_CHARACTERS)
     passages = [
         Section(_whole(section.heading)[-HEADING_CHARACTERS:], chunk)
         for section in sections
-        for chunk in splitter.chunks(_whole(section.text))
+        for chunk in _passages(_whole(section.text))
     ]
     if not passages:
         raise Unreadable("It holds no text.")
@@ -279,6 +222,35 @@ def read_note(path: Path, *, even_private: bool = False) -> Reading:
     names = [*name, *aliases[:MAX_LABELS]]
     dated = _first_date(*(properties.get(each) for each in DATE_PROPERTIES), path.stem)
     return Reading(title or heading or path.stem, passages, tags, names, dated)
+
+
+def _passages(text: str) -> list[str]:
+    """A block of code stays whole. One that is longer than a passage is cut between its lines."""
+    splitter, passages = TextSplitter(PASSAGE_CHARACTERS), list[str]()
+    for number, part in enumerate(FENCE.split(text)):
+        pieces = splitter.chunks(part)
+        if number % 2 and len(pieces) > 1:
+            lines = TextSplitter(PASSAGE_CHARACTERS - 8, trim=False).chunks(part[4:-3])
+            pieces = [f"```\n{each.strip(chr(10))}\n```" for each in lines if each.strip()]
+        if passages and pieces and len(passages[-1]) + len(pieces[0]) + 2 <= PASSAGE_CHARACTERS:
+            pieces[0] = f"{passages.pop()}\n\n{pieces[0]}"
+        passages += pieces
+    return passages
+
+
+def _questions_and_answers(text: str) -> list[Section]:
+    """No other table is read: most are lists of people or figures, and no knowledge."""
+    rows = table_rows(text, QUESTIONS)
+    if faulty := next((row for row in rows if row.fault), None):
+        raise Unreadable(f"Line {faulty.number} {faulty.fault}")
+    pairs = [
+        [next((row.fields[n].strip() for n in names if n in row.fields), "") for names in columns]
+        for row in rows
+        for columns in [(QUESTIONS, ANSWERS)]
+    ]
+    if not any(answer for _, answer in pairs):
+        raise Unreadable("It has no rows under columns called question and answer.")
+    return [Section(" ".join(question.split()), answer) for question, answer in pairs if answer]
 
 
 def fingerprint(path: Path) -> str:
@@ -338,19 +310,52 @@ def _decoded(data: bytes, even_private: bool = False) -> str:
 
 
 def _front_matter(text: str) -> tuple[dict[str, Any], str]:
-    handler = YAMLHandler()
     text = text.strip()
+    toml = text.startswith("+++")
+    handler = YAMLHandler(re.compile(r"(?m)^\+{3}\s*$")) if toml else YAMLHandler()
     try:
         head, body = handler.split(text) if handler.detect(text) else ("", text)
     except ValueError:  # a rule at the top, with no second one
         return {}, text
-    try:
-        properties = yaml.load(head, yaml.BaseLoader)  # every value stays a string
-    except (yaml.YAMLError, RecursionError):
+    if toml:
+        with suppress(ValueError, RecursionError):
+            found = tomllib.loads(head).items()
+            return {k.lower(): str(v) if isinstance(v, date) else v for k, v in found}, body
         return {}, body
-    if not isinstance(properties, dict):
-        return {}, text
-    return {str(name).lower(): value for name, value in properties.items()}, body
+    if not PROPERTY.match(re.sub(r"\A(?:\s|#.*\n)*", "", head)):
+        return {}, text  # prose between two rules
+    for written in (head, PROPERTY.sub(_quoted, head)):
+        with suppress(yaml.YAMLError, RecursionError):
+            properties = yaml.load(written, yaml.BaseLoader)  # every value stays a string
+            if isinstance(properties, dict):
+                return {str(name).lower(): value for name, value in properties.items()}, body
+    return {}, body
+
+
+def _quoted(line: re.Match[str]) -> str:
+    """People leave a title with a colon in it unquoted, which YAML refuses."""
+    plain = not line[2] or re.fullmatch(r"""\[.*\]|".*"|'.*'|[|>][+-]?""", line[2])
+    return line[0] if plain else f"{line[1]} {json.dumps(line[2], ensure_ascii=False)}"
+
+
+def _with_html_as_shown(tokens: list[Token]) -> list[Token]:
+    """HTML can hide or tabulate what follows it, so such a note is read as the page it makes."""
+    tags = [
+        (tag, token)
+        for token in tokens
+        for tag in (token, *(token.children or ()))
+        if tag.type.startswith("html_")
+    ]
+    for tag, token in tags:
+        if tag is token and tag.content.lstrip().startswith("<!--") and "-->" not in tag.content:
+            raise never_closed("<!--", "-->")
+        named = NAMED_TAG.match(tag.content) if tag is not token else None
+        if named and f"</{named[1].lower()}" not in token.content.lower():
+            tag.type = "text"
+    if not tags:
+        return tokens
+    page = _parser().renderer.render(tokens, _parser().options, {})
+    return _parser().parse(html_markdown(page)[1].replace("\xa0", " "))
 
 
 def _markdown_sections(text: str, title: str) -> Iterator[Section]:
@@ -366,8 +371,11 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
     tokens = _parser().parse(text)
     if any(token.level >= MAX_NESTING - 1 for token in tokens):
         raise Unreadable("Its lists or quotations are nested too deeply. Flatten them.")
-    for token in tokens:
-        if token.type == "inline" and opener.type == "heading_open":
+    number = ""  # of the list item that is about to be read
+    for token in _with_html_as_shown(tokens):
+        if token.type == "list_item_open" and token.info:
+            number += f"{token.info}{token.markup} "
+        elif token.type == "inline" and opener.type == "heading_open":
             level = int(opener.tag[1])
             if not blocks and level <= max(headings):
                 blocks.append(headings[max(headings)])  # a heading alone may be the whole note
@@ -384,15 +392,15 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
             blocks.append("\n".join(lines) + "\n\n")
             rows = []
         elif token.type == "inline":
-            blocks.append(_plain(token) + ("\n" if opener.hidden else "\n\n"))
+            blocks.append(number + _plain(token) + ("\n" if opener.hidden else "\n\n"))
+            number = ""
         elif token.type == "fence":
             blocks.append(f"```\n{token.content}```\n\n")
         elif token.type == "code_block":
             blocks.append(f"{token.content}\n")
-        elif token.type == "html_block":
-            if token.content.lstrip().startswith("<!--") and "-->" not in token.content:
-                raise never_closed("<!--", "-->")
-            blocks.append(f"{HTML_MARKUP.sub('', token.content)}\n")
+        elif token.type == "list_item_close" and number:  # as in "- 1998."
+            blocks.append(f"{number.strip()}\n")
+            number = ""
         opener = token
     if not blocks and max(headings):
         blocks.append(headings[max(headings)])
@@ -405,7 +413,7 @@ def _parser() -> MarkdownIt:
 
 
 def _plain(inline: Token) -> str:
-    pieces = {"softbreak": " ", "hardbreak": "\n", "image": "", "html_inline": ""}
+    pieces = {"softbreak": " ", "hardbreak": "\n", "image": ""}
     text, address = "", ""
     for child in inline.children or []:
         if child.type == "link_open":
@@ -413,8 +421,8 @@ def _plain(inline: Token) -> str:
         elif child.type == "link_close":
             if address.startswith(("https://", "http://")) and not text.endswith(address):
                 text += f" ({address})"  # a reply may give it
-        elif child.type == "html_inline" and not child.content.startswith("</"):
-            text += GLUING_TAGS.get(child.content.strip("</ >").lower(), "")
+        elif child.type == "text":
+            text += re.sub(" {2,}", " ", child.content)
         else:
             text += pieces.get(child.type, child.content)
     return text

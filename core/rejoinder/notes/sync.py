@@ -173,7 +173,7 @@ def _share(old: Sequence[str], new: Sequence[str]) -> float:
 
 
 # Worth a line in the report, unlike the pictures and attachments that folders are full of.
-OTHER_DOCUMENTS = (".doc", ".odt", ".rtf", ".epub", ".rst", ".org")
+OTHER_DOCUMENTS = (".doc", ".odt", ".rtf", ".epub")
 STORED_AT_ONCE = 100  # passages: waiting for the disk takes as long as reading a short note
 
 

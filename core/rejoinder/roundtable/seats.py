@@ -61,7 +61,9 @@ def mode_named(name: str) -> Mode:
     raise InvalidInput(f"There is no mode called {name!r}.", f"Choose from {', '.join(modes())}.")
 
 
-ModeName = Annotated[str, Field(json_schema_extra={"enum": [*modes()]})]  # for the interfaces' schemas
+ModeName = Annotated[
+    str, Field(json_schema_extra={"enum": [*modes()]})
+]  # for the interfaces' schemas
 
 
 MAX_SEATS = 7

@@ -18,7 +18,7 @@ from rejoinder.social.inbox import Inbox, as_point
 from rejoinder.social.polling import Intake
 from rejoinder.store.posts import Author, Opportunity, Post
 from rejoinder.store.tables import Tables
-from rejoinder.text.input import UNCLOSED, Row, accept, read_rows
+from rejoinder.text.input import UNCLOSED, Row, accept, is_only_a_header, read_rows
 from rejoinder.text.spans import lazy_pattern
 
 MAX_BYTES = 10 * 2**20
@@ -31,9 +31,11 @@ def rows_in(name: str, data: bytes) -> list[Row]:
     if len(data) > MAX_BYTES:
         raise InvalidInput(f"{name} is over {MAX_BYTES // 2**20} MB.", "Split it up.")
     try:
-        rows = read_rows(decode(data), (*TEXT, *LINK))
+        rows = read_rows(text := decode(data), (*TEXT, *LINK))
     except ValueError:
         raise InvalidInput(f"{name} is not readable text.", "Save it as CSV, in UTF-8.") from None
+    if is_only_a_header(text, (*TEXT, *LINK)):
+        raise InvalidInput(f"{name} has a header and no rows.", "Put a post on each line below it.")
     if len(rows) > MAX_ROWS:
         raise InvalidInput(f"{name} has over {MAX_ROWS:,} rows.", "Split it up.")
     if not any(first_of(row, *TEXT, *LINK) or row.fault == UNCLOSED for row in rows):

@@ -119,6 +119,12 @@ def table_rows(text: str, columns: Collection[str]) -> list[Row]:
     return rows
 
 
+def is_only_a_header(text: str, columns: Collection[str]) -> bool:
+    lines = io.StringIO(text).readlines()
+    headed = any(_header(_records(lines, each), columns) for each in SEPARATORS)
+    return headed and not _opens_as_json(text) and not table_rows(text, columns)
+
+
 def _opens_as_json(text: str) -> bool:
     return text.lstrip().startswith(("{", "["))
 

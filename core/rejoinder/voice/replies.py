@@ -1,152 +1,28 @@
-"""The replies that a profile's owner really wrote: importing them, and what they show."""
+"""The replies that a profile's owner really wrote: storing them, and what they show."""
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import UTC, datetime
 from itertools import islice
 from statistics import mean, median
 
 import regex
+from pydantic import Field
 
 from rejoinder.drafting.evidence import packed_vector
 from rejoinder.errors import InvalidInput
-from rejoinder.files import decode
 from rejoinder.progress import Progress, unreported
-from rejoinder.schema import Schema, now
+from rejoinder.schema import Schema
 from rejoinder.social.connection import Connection
 from rejoinder.store.profiles import PastReply
 from rejoinder.store.tables import Tables
-from rejoinder.text.input import Row, accept, json_rows, read_rows, table_rows
+from rejoinder.text.input import (
+    MAX_CHARACTERS,
+    accept,
+)
 from rejoinder.text.spans import sentences, without_addresses
 from rejoinder.text.words import FUNCTION_WORDS, words
-
-MAX_BYTES = 10 * 2**20
-# Best first: in a table of posts and replies, "text" may be the other person's.
-COLUMNS = (
-    *(
-        gap.join(filter(None, (whose, kind, part)))
-        for whose in ("my", "our", "")
-        for kind in ("reply", "replies", "response", "answer", "comment")
-        for part in ("text", "")
-        for gap in (" ", "_", "")
-    ),
-    *(
-        "full_text",
-        "tweet text",
-        "post text",
-        "text",
-        "content",
-        "body",
-        "message",
-        "tweet",
-        "post",
-    ),
-)
-HEADER_LINE = regex.compile(r"[^\n]*\t|[\w\",;|]+\n")  # as a spreadsheet copies or saves one
-WRAPPED_LINE = regex.compile(r"(?m)^.{55,100}[\w,] *\n(?!\p{Lu}|\n)")
-LEAD_IN = regex.compile(r".{0,54}[:,]")  # a greeting, or the line before a list
-PUBLIC = ("https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public")
-LEADING_HANDLES = regex.compile(r"\A(?:@\S+\s*)+")
-HTML_PARAGRAPHS = regex.compile(r"\A<p>.*</p>\Z", regex.DOTALL)  # as Mastodon exports them
-
-
-def replies_in_file(name: str, data: bytes) -> list[str]:
-    if len(data) > MAX_BYTES:
-        raise InvalidInput(f"{name} is over {MAX_BYTES // 2**20} MB.", "Keep the recent replies.")
-    try:
-        text = decode(data)
-    except ValueError:
-        raise InvalidInput(
-            f"{name} is not readable text.", "Save it as CSV, JSON or text, in UTF-8."
-        ) from None
-    suffix = name.lower().rpartition(".")[2]
-    if suffix in ("json", "jsonl", "ndjson"):
-        return _texts(read_rows(text, ()))
-    if suffix not in ("csv", "tsv"):
-        return replies_in(text)
-    if not (rows := table_rows(text, COLUMNS)):
-        raise InvalidInput(
-            f"{name} has no replies under a column called reply or text.",
-            "Put one of those names above the column of your replies.",
-        )
-    return _texts(rows)
-
-
-def replies_in(text: str) -> list[str]:
-    """JSON or a table, if it is one; else a reply for each paragraph, or for each line."""
-    text = text.replace("\r\n", "\n").strip()
-    if text.startswith('{"'):
-        return _texts(read_rows(text, ()))
-    if rows := json_rows(text) or (HEADER_LINE.match(text) and table_rows(text, COLUMNS)):
-        return _texts(rows)
-    parts = regex.split(r"\n(?:[ \t]*(?:-{3,}[ \t]*)?\n)+", text)
-    if len(parts) == 1 or _has_one_on_each_line(text, parts):
-        parts = text.split("\n")
-    return [regex.sub(r"\A[-*•] +", "", part.strip()) for part in parts if part.strip()]
-
-
-def _has_one_on_each_line(text: str, paragraphs: list[str]) -> bool:
-    """Its empty lines are strays: few beside its line breaks, which don't just wrap long lines."""
-    ends = [line.strip() for each in paragraphs for line in each.split("\n")[:-1]]
-    wrapped = len(WRAPPED_LINE.findall(text))
-    if any(LEAD_IN.fullmatch(line) for line in ends):
-        return False
-    if regex.search(r"^[ \t]*-{3,}[ \t]*$", text, regex.MULTILINE):
-        return False
-    return len(ends) > 2 * (len(paragraphs) - 1) and wrapped <= len(ends) / 2
-
-
-def _texts(rows: list[Row]) -> list[str]:
-    if faulty := next((row for row in rows if row.fault), None):
-        raise InvalidInput(f"Line {faulty.number} {faulty.fault}", "Correct it, and import again.")
-    found = [_flattened(row) for row in rows if _is_a_public_reply(row)]
-    if rows and not found:
-        raise InvalidInput(
-            "It has no public or unlisted replies, and no others are imported.",
-            "Paste some replies that you wrote instead.",
-        )
-    worded = {name for each in found for name in each if regex.search(r"\p{L}", each[name])}
-    column = next((name for name in COLUMNS if name in worded), None)
-    named = worded | {name for each in found for name in each if name in COLUMNS}
-    if rows and (not column or (column == "post" and len(named) > 1)):  # whose post?
-        raise InvalidInput(
-            "No row has a field called reply or text.", "Give your replies one of those names."
-        )
-    return [_plain(text) for fields in found if (text := fields.get(column or "", "").strip())]
-
-
-def _is_a_public_reply(row: Row) -> bool:
-    """As far as it says. A Mastodon archive holds every post, direct messages too."""
-    inner = row.fields.get("object")
-    post = {k.lower(): v for k, v in inner.items()} if isinstance(inner, dict) else row.fields
-    activity = isinstance(inner, dict) or (inner and {"to", "cc", "type"} & row.fields.keys())
-    if not activity and "attributedto" not in post:
-        visibility = _flattened(row).get("visibility", "").strip().lower()
-        return visibility in ("", "public", "unlisted")
-    addressed = [(row.fields | post).get(name) for name in ("to", "cc")]
-    audience = [each for to in addressed for each in (to if isinstance(to, list) else [to])]
-    return bool(post.get("inreplyto")) and any(each in PUBLIC for each in audience)
-
-
-def _flattened(row: Row) -> dict[str, str]:
-    """Platforms' exports keep the text one level down, in `record`, `object` or `tweet`."""
-    inner = [value for value in row.fields.values() if isinstance(value, dict)]
-    return {
-        name.lower(): value
-        for fields in (*inner, row.fields)
-        for name, value in fields.items()
-        if isinstance(value, str)
-    }
-
-
-def _plain(text: str) -> str:
-    if not HTML_PARAGRAPHS.match(text):
-        return text
-    from bs4 import BeautifulSoup
-
-    lines = regex.sub(r"<br ?/?>|</p>", "\n", text)
-    return LEADING_HANDLES.sub("", BeautifulSoup(lines, "html.parser").get_text().strip())
-
+from rejoinder.voice.importing import LEADING_HANDLES
 
 EMOJI = regex.compile(r"\p{Emoji_Presentation}|\p{Extended_Pictographic}\uFE0F")
 MARKS = {
@@ -256,8 +132,7 @@ def _turns_of_phrase(text: str) -> set[str]:
 
 
 MAX_REPLIES = 2000  # each draft compares its post with them all
-FROM_AN_ACCOUNT = 200
-ACCOUNT_HISTORY = timedelta(days=365)
+EVER = datetime.fromtimestamp(0, UTC)
 
 
 class Imported(Schema):
@@ -265,12 +140,13 @@ class Imported(Schema):
 
     added: int
     known: int  # that were there already
+    older: int = Field(0, exclude_if=lambda count: not count)  # that there was no room for
 
     @property
     def summary(self) -> str:
-        return f"Replies added: {self.added:,}." + (
-            f" Already there: {self.known:,}." if self.known else ""
-        )
+        counts = {"Already there": self.known, "Older ones, with no room left": self.older}
+        others = "".join(f" {name}: {count:,}." for name, count in counts.items() if count)
+        return f"Replies added: {self.added:,}.{others}"
 
 
 class PastReplies:
@@ -284,11 +160,19 @@ class PastReplies:
         return self._replies.find(profile_id=profile_id)
 
     def add(
-        self, profile_id: str, texts: Sequence[str], progress: Progress = unreported
+        self,
+        profile_id: str,
+        texts: Sequence[str],
+        progress: Progress = unreported,
+        *,
+        archived: bool = False,
     ) -> Imported:
-        """All or none."""
+        """All or none; but of an archive, which comes newest first, as many as fit."""
         if not texts:
             raise InvalidInput("There are no replies to import.", "Paste some, or choose a file.")
+        given = len(texts)
+        if archived:
+            texts = self._fitting(profile_id, texts)
         new = self._new_among(profile_id, texts)
         vectors = {}
         for done, text in enumerate(new):
@@ -297,7 +181,7 @@ class PastReplies:
         with self._transaction():
             for text in (new := self._new_among(profile_id, new)):
                 self._replies.add(PastReply(profile_id=profile_id, text=text, vector=vectors[text]))
-        return Imported(added=len(new), known=len(texts) - len(new))
+        return Imported(added=len(new), known=len(texts) - len(new), older=given - len(texts))
 
     def add_from(self, connection: Connection, progress: Progress = unreported) -> Imported:
         """An account's newest public replies, but none that a model drafted here."""
@@ -310,15 +194,15 @@ class PastReplies:
         progress(f"Reading the replies of {connection.account.title}")
         texts = [
             LEADING_HANDLES.sub("", reply.text).strip()
-            for reply in islice(connection.own_replies(now() - ACCOUNT_HISTORY), FROM_AN_ACCOUNT)
+            for reply in islice(connection.own_replies(EVER), MAX_REPLIES)
             if not reply.private and reply.id not in drafted
         ]
         if not (texts := list(filter(None, texts))):
             raise InvalidInput(
-                f"{connection.account.title} has no public replies from the last year.",
+                f"{connection.account.title} has no public replies.",
                 "Paste some on the Voice page instead.",
             )
-        return self.add(profile_id, texts, progress)
+        return self.add(profile_id, texts, progress, archived=True)
 
     def remove(self, profile_id: str, reply_ids: Sequence[str] | None = None) -> int:
         """With no ids, all of them."""
@@ -328,6 +212,13 @@ class PastReplies:
     def habits(self, profile_id: str) -> Habits | None:
         texts = [reply.text for reply in self.all(profile_id)]
         return habits_of(texts) if texts else None
+
+    def _fitting(self, profile_id: str, texts: Sequence[str]) -> list[str]:
+        stored = {reply.text for reply in self.all(profile_id)}
+        usable = [text for text in texts if len(text) <= MAX_CHARACTERS]
+        new = dict.fromkeys(text for text in usable if text not in stored)
+        kept = stored | set(islice(new, max(0, MAX_REPLIES - len(stored))))
+        return [text for text in usable if text in kept]
 
     def _new_among(self, profile_id: str, texts: Sequence[str]) -> list[str]:
         stored = {reply.text for reply in self.all(profile_id)}
