@@ -162,7 +162,7 @@ SPHINX_BOXES = {
 SPHINX_HOLDERS = r"""(?:\w+:)?(?:function|class|method|attribute|data|exception|property|decorator
     |option|envvar|confval|describe|object|glossary|only|tabs?|tab-set|tab-item|group-tab|dropdown
     |auto(?:module|class|function|method|exception|data|attribute))"""
-OPTIONS = r"(?:\n[ \t]+:[\w-]+:(?:[ ].*)?$)*"
+OPTIONS = r"(?:\n[ \t]+:[\w-]+:(?:[ ].*)?$(?:\n[ \t]+\S.*)*)?"
 
 
 def rst_html(text: str) -> str:
