@@ -213,9 +213,9 @@ def rank(run: TaskContext, profile_id: str) -> str:
 
 
 @task("accounts")
-def top(run: TaskContext, profile_id: str, shelf: InboxList | None = None) -> str:
+def top(run: TaskContext, profile_id: str, inbox_list: InboxList | None = None) -> str:
     run.desk.ranking.rank(profile_id, run.progress)
-    _queue_top(run.desk, profile_id, shelf, run.progress, again=True)
+    _queue_top(run.desk, profile_id, inbox_list, run.progress, again=True)
     return "The drafts are on their way."
 
 
@@ -227,11 +227,11 @@ def replies(run: TaskContext, account_id: str) -> str:
 
 
 def _queue_top(
-    desk: Desk, profile_id: str, shelf: InboxList | None, progress: Progress, *, again: bool
+    desk: Desk, profile_id: str, inbox_list: InboxList | None, progress: Progress, *, again: bool
 ) -> None:
     """As a batch named after the profile. Unasked, a draft that failed or was cancelled is not
     paid for `again`."""
-    posts = desk.predrafter.plan(profile_id, shelf, progress).posts
+    posts = desk.predrafter.plan(profile_id, inbox_list, progress).posts
     if posts := [post for post in posts if again or not desk.jobs.current("draft", post.id)]:
         desk.jobs.disband(profile_id)
     for post in posts:

@@ -149,7 +149,7 @@ class RankedOpportunity(OpportunityView):
             post,
             score=round(ranked.score, 4),
             reasons=ranked.reasons,
-            list="toYou" if post.shelf == "to_you" else "found",
+            list="toYou" if post.inbox_list == "to_you" else "found",
             answerable=post.fit and post.fit.answerable,
         )
 

@@ -17,7 +17,7 @@ from rejoinder.social.inbox import Ranked
 from rejoinder.store.posts import InboxList, OpportunityStatus
 
 PAGE_SIZE = 20
-SHELVES: dict[InboxList, str] = {"to_you": "To you", "found": "Found"}
+LISTS: dict[InboxList, str] = {"to_you": "To you", "found": "Found"}
 STATUSES: tuple[OpportunityStatus, ...] = ("pending", "responded", "dismissed", "expired")
 ONLY = {"": "Everything", "answerable": "My notes can answer"} | {
     name: platform.title for name, platform in PLATFORMS.items()
@@ -72,27 +72,31 @@ def _list(profile_id: str) -> None:
         answerable=only == "answerable",
         limit=shown,
     )
-    shelf: InboxList = st.session_state.get("shelf") or "to_you"
-    posts, _, counts = find(shelf=shelf)
-    if not (posts or st.session_state.get("shelf")) and counts["found"]:
-        posts, _, counts = find(shelf=(shelf := "found"))
+    inbox_list: InboxList = st.session_state.get("inbox_list") or "to_you"
+    posts, _, counts = find(inbox_list=inbox_list)
+    if not (posts or st.session_state.get("inbox_list")) and counts["found"]:
+        posts, _, counts = find(inbox_list=(inbox_list := "found"))
     filtered = bool(words.strip() or only)
     with bar:
-        for each, title in SHELVES.items():
+        for each, title in LISTS.items():
             st.button(
                 f"{title}: {counts[each]:,}",
-                key=f"shelf-{each}",
-                type="primary" if each == shelf else "secondary",
+                key=f"list-{each}",
+                type="primary" if each == inbox_list else "secondary",
                 on_click=st.session_state.update,
-                kwargs={"shelf": each},
+                kwargs={"inbox_list": each},
             )
         if status == "pending" and posts:
-            draft_top(profile_id, shelf, None if filtered else posts)
+            draft_top(profile_id, inbox_list, None if filtered else posts)
     with st.container():
         if not posts:
-            aside(NO_MATCH if filtered else EMPTY.get((status, shelf), NONE_CLOSED.format(status)))
+            aside(
+                NO_MATCH
+                if filtered
+                else EMPTY.get((status, inbox_list), NONE_CLOSED.format(status))
+            )
     show_cards(posts)
-    if counts[shelf] > shown and st.button("Show more"):
+    if counts[inbox_list] > shown and st.button("Show more"):
         st.session_state["posts_shown"] = shown + PAGE_SIZE
         st.rerun()
 
@@ -205,13 +209,15 @@ def _drafting(profile_id: str) -> None:
                 st.rerun()
 
 
-def draft_top(profile_id: str, shelf: InboxList, best: Iterable[Ranked] | None) -> None:
+def draft_top(profile_id: str, inbox_list: InboxList, best: Iterable[Ranked] | None) -> None:
     """`best` is the start of the list, if the page has it already."""
     desk = session.desk()
     predrafter = desk.predrafter
-    plan = predrafter.plan_among(best, profile_id) if best else predrafter.plan(profile_id, shelf)
+    plan = (
+        predrafter.plan_among(best, profile_id) if best else predrafter.plan(profile_id, inbox_list)
+    )
     if st.button("Draft the top five", disabled=not plan.posts):
-        tasks.top.submit(desk, profile_id, shelf)
+        tasks.top.submit(desk, profile_id, inbox_list)
         st.rerun()
     if plan.posts:
         aside(plan.summary)

@@ -7,6 +7,7 @@ from rejoinder.rules.engine import RULES
 from rejoinder.rules.length import cut_to_fit
 from rejoinder.rules.platforms import PLATFORMS
 from rejoinder.store.profiles import DEFAULT_RULES, OwnRule, Rulebook
+from rejoinder.text.spans import links
 
 FAMILY = "👩‍👩‍👧‍👦"
 FAMILIES = ("leak", "closer")
@@ -208,3 +209,21 @@ def test_a_cut_is_a_beginning_that_fits(text, platform):
     cut = cut_to_fit(text * 3, platform)
     assert (text * 3).startswith(cut)
     assert not platform.excess(cut)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("https://example.org/soil。水やりは朝がいいです。", ["https://example.org/soil"]),
+        ("詳しくはhttps://example.org/土（英語）", ["https://example.org/土"]),
+        ("「example.org」を見て", ["example.org"]),
+        (
+            "See example.ai, example.co.nz or example.ac.in.",
+            ["example.ai", "example.co.nz", "example.ac.in"],
+        ),
+        ("Run setup.py, read notes.md, use user.id or café.org.", []),
+    ],
+)
+def test_links_are_found_in_any_script_and_count_23_on_x(text, found):
+    assert [span.of(text) for span in links(text)] == found
+    assert [check(link, "x").length for link in found] == [23] * len(found)

@@ -399,9 +399,9 @@ def test_a_poll_drafts_the_top_five_once_and_passes_over_care(desk, profile, mas
 
 
 @pytest.mark.parametrize("status", ["pending", "dismissed"])
-@pytest.mark.parametrize("shelf", [None, "to_you", "found"])
+@pytest.mark.parametrize("inbox_list", [None, "to_you", "found"])
 @pytest.mark.parametrize("words", ["", "number 1"])
-def test_a_page_is_a_stretch_of_the_whole_list(desk, profile, mastodon, status, shelf, words):
+def test_a_page_is_a_stretch_of_the_whole_list(desk, profile, mastodon, status, inbox_list, words):
     rows = "\n".join(("text", *(f"Found number {n}?" for n in range(25))))
     desk.sources.add_file(profile, "posts.csv", rows.encode(), "bluesky")
     for number in range(25):
@@ -413,13 +413,13 @@ def test_a_page_is_a_stretch_of_the_whole_list(desk, profile, mastodon, status, 
     def ids(ranked):
         return [each.opportunity.id for each in ranked]
 
-    whole = ids(desk.inbox.find(profile, status, shelf=shelf, containing=words).posts)
+    whole = ids(desk.inbox.find(profile, status, inbox_list=inbox_list, containing=words).posts)
     posts, total, counts = desk.inbox.find(
-        profile, status, shelf=shelf, containing=words, offset=2, limit=21
+        profile, status, inbox_list=inbox_list, containing=words, offset=2, limit=21
     )
     assert (ids(posts), total) == (whole[2:23], len(whole))
-    if shelf:
-        assert counts[shelf] == len(whole)
+    if inbox_list:
+        assert counts[inbox_list] == len(whole)
 
 
 def test_a_pause_while_ranking_swaps_no_posts(desk, profile, embedder, monkeypatch):

@@ -118,7 +118,7 @@ def list_opportunities(
     ranked, total, _ = desk.inbox.find(
         profile_id,
         status,
-        shelf=LISTS.get(list_name),
+        inbox_list=LISTS.get(list_name),
         containing=search,
         offset=offset,
         limit=limit,

@@ -194,13 +194,15 @@ def _draft_top(call: Invocation) -> list[Result]:
 def _list(
     call: Invocation,
     status: "OpportunityStatus" = "pending",
-    shelf: "InboxList | None" = None,
+    inbox_list: "InboxList | None" = None,
     search: str = "",
     extra: Result | None = None,
 ) -> None:
     from rejoinder.views import RankedOpportunity
 
-    found = call.desk.inbox.find(call.profile_id, status, shelf=shelf, containing=search).posts
+    found = call.desk.inbox.find(
+        call.profile_id, status, inbox_list=inbox_list, containing=search
+    ).posts
     cards = [
         f"{post.id}  {', '.join(reasons)}\n  {' '.join(post.text.split())[:200]}"
         for post, _, reasons in found

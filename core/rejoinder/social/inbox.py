@@ -58,7 +58,7 @@ class Inbox:
         profile_id: str,
         status: OpportunityStatus = "pending",
         *,
-        shelf: InboxList | None = None,
+        inbox_list: InboxList | None = None,
         containing: str = "",
         platform: str | None = None,
         answerable: bool = False,
@@ -78,7 +78,7 @@ class Inbox:
             return Ranked(post, RankFeatures.of(post).score(settings, moment), reasons_for(post))
 
         words, pending = containing.casefold().split(), status == "pending"
-        if not (pending or shelf or words or platform or answerable):
+        if not (pending or inbox_list or words or platform or answerable):
             posts = stored(offset=offset, limit=limit or most_closed)
             return InboxPage(list(map(ranked, posts)), self.count(profile_id, status), Counter())
         if pending and not words:
@@ -91,7 +91,7 @@ class Inbox:
             for each in features
             if platform in (None, each.platform) and (each.answerable or not answerable)
         ]
-        listed = [each for each in features if shelf in (None, each.shelf)]
+        listed = [each for each in features if inbox_list in (None, each.inbox_list)]
         if pending:
             listed.sort(key=lambda each: each.score(settings, moment), reverse=True)
         ids = [each.id for each in listed[offset:][:limit]]
@@ -101,7 +101,7 @@ class Inbox:
             for post in self._opportunities.find(id=ids[start : start + READ_AT_ONCE])
         }
         found = [ranked(read[each]) for each in ids if each in read]
-        return InboxPage(found, len(listed), Counter(each.shelf for each in features))
+        return InboxPage(found, len(listed), Counter(each.inbox_list for each in features))
 
     def paste(
         self, profile_id: str, text: str, platform: str = DEFAULT_PLATFORM, point: str = ""
@@ -167,11 +167,11 @@ def as_point(text: str) -> str:
 
 def reasons_for(post: Opportunity) -> list[str]:
     reasons = [f"{ORIGINS[post.origin]} {post.search if post.origin == 'search' else ''}".strip()]
-    if post.shelf == "to_you" and RankFeatures.of(post).is_a_problem:
+    if post.inbox_list == "to_you" and RankFeatures.of(post).is_a_problem:
         reasons.append("sounds like a problem")
     if post.fit and post.fit.answerable:
         reasons.append(f"your note “{Path(post.fit.note).stem}” may answer it")
-    elif post.shelf == "found":
+    elif post.inbox_list == "found":
         reasons.append("no note answers it" if post.fit else "not compared with your notes yet")
     if post.post:
         reasons.append(_age(now() - post.posted_at))

@@ -39,10 +39,10 @@ class Predrafter:
         self._tables, self._inbox, self._models, self._care = tables, inbox, models, care
 
     def plan(
-        self, profile_id: str, shelf: InboxList | None = None, progress: Progress | None = None
+        self, profile_id: str, inbox_list: InboxList | None = None, progress: Progress | None = None
     ) -> Plan:
         """A post that has a draft keeps its place in the five, so that asking again adds none."""
-        best = self._inbox.find(profile_id, shelf=shelf, limit=CONSIDERED).posts
+        best = self._inbox.find(profile_id, inbox_list=inbox_list, limit=CONSIDERED).posts
         return self.plan_among(best, profile_id, progress)
 
     def plan_among(

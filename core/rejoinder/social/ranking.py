@@ -32,7 +32,7 @@ class RankFeatures(NamedTuple):
 
     id: str
     platform: str
-    shelf: InboxList
+    inbox_list: InboxList
     answerable: bool
     fit: float
     posted: float  # in seconds since 1970
@@ -46,7 +46,7 @@ class RankFeatures(NamedTuple):
         return cls(
             post.id,
             post.platform,
-            post.shelf,
+            post.inbox_list,
             bool(post.fit and post.fit.answerable),
             post.fit.score if post.fit else 0,
             post.posted_at.timestamp(),
@@ -75,7 +75,9 @@ class RankFeatures(NamedTuple):
             + reach * min(1, log1p(max(0, self.reach)) / log1p(WIDE_REACH))
         )
         score = float(weighed / (notes + recency + reach or 1))
-        return score if self.shelf == "found" else 1 + score + self.is_a_problem + self.follow_up
+        return (
+            score if self.inbox_list == "found" else 1 + score + self.is_a_problem + self.follow_up
+        )
 
 
 def waiting(database: Database, profile_id: str) -> list[RankFeatures]:

@@ -140,7 +140,7 @@ def _typed_jobs(connection: sqlite3.Connection) -> None:
         if (mode := given.pop("mode", "")) in ("rescore", "rebuild"):
             given[mode] = True
         if "shelf" in given:
-            given["shelf"] = given["shelf"] or None
+            given["inbox_list"] = given.pop("shelf") or None
         if given.pop("variants", None):
             job["kind"] = "variants"
         if "texts" in given:

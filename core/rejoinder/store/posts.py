@@ -198,7 +198,7 @@ class Opportunity(Record):
     visibility: Visibility | None = None  # chosen for its reply, whichever version
 
     @property
-    def shelf(self) -> InboxList:
+    def inbox_list(self) -> InboxList:
         return "to_you" if self.origin in ADDRESSED else "found"
 
     @property

@@ -38,16 +38,21 @@ class Span(NamedTuple):
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 GRAPHEME = lazy_pattern(r"\X")
-# A bare domain counts only with an ending that file names don't share, so setup.py is no link.
+# A bare domain counts only with an ending that file names and code don't share: not setup.py.
+ENDINGS = """ai app au blog br ca ch club cn co com cz de dev dk edu es eu fi fm fr gg gov ie
+info io jp kr me mx net nl nz org pt ru se social tv tw
+ua uk wiki xyz za"""
+_ENDS_A_LINK = r"""\s<>()"“”`\u3000-\u3003\u3008-\u301b\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"""
 LINK = lazy_pattern(
-    r"""(?<![\w@./-])
+    rf"""(?<![@./-]) (?<!(?!{UNSPACED})\w)
     (?: (?: https?://(?=[\w\[]) | www\.(?=\w) ) (?&rest)
-      | (?:[a-z0-9][a-z0-9-]{0,62}\.){1,6}
-        (?-i:com|org|net|edu|gov|io|dev|app|info|social|blog|xyz|uk|de|fr|nl|eu|ca|au|jp|me|tv)
-        (?![\w@-]|\.\w) (?:/(?&rest)?)? )
+      | (?:[a-z0-9][a-z0-9-]{{0,62}}\.){{1,6}}
+        (?-i:(?:ac|com?|edu|gov|net|org)\.[a-z]{{2}}|{"|".join(ENDINGS.split())})
+        (?![@-]|(?!{UNSPACED})\w|\.\w) (?:/(?&rest)?)? )
     (?(DEFINE)
       (?P<brackets> \([^\s<>()]*\) )
-      (?P<rest> (?:[^\s<>()"“”`]|(?&brackets))* (?:[^\s<>()"“”`.,;:!?'’\]*…]|(?&brackets)) ) )
+      (?P<rest> (?:[^{_ENDS_A_LINK}]|(?&brackets))*
+        (?:[^{_ENDS_A_LINK}.,;:!?'’\]*…]|(?&brackets)) ) )
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
