@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 
 from tests.support.loopback import free_port, wait_until
 from tests.support.machine import Terminal, program, running
-from tests.support.proxy import Fault, faulty
+from tests.support.proxy import NO_REUSE, Fault, faulty
 
 
 @pytest.fixture
@@ -50,15 +50,18 @@ def test_signing_in_on_the_servers_own_page(cli, snac, monkeypatch):
 
     monkeypatch.setattr("webbrowser.get", lambda: log_in)
     monkeypatch.setattr("webbrowser.open", log_in)
-    handle = cli("accounts", "add", "mastodon", url, "--json", stdin=Terminal()).json["handle"]
-    assert (handle[:3], cli("inbox", "refresh", "--json").json["failures"]) == ("me@", [])
-    assert cli("accounts", "remove", handle, "--json").json == {"accounts": []}
+    with faulty(url) as proxy:  # snac is made to stand behind one
+        handle = cli("accounts", "add", "mastodon", proxy.url, "--json", stdin=Terminal()).json[
+            "handle"
+        ]
+        assert (handle[:3], cli("inbox", "refresh", "--json").json["failures"]) == ("me@", [])
+        assert cli("accounts", "remove", handle, "--json").json == {"accounts": []}
 
 
 def test_a_mention_is_answered_once_though_the_answer_is_lost(cli, desk, snac, refresh):
     url, *logins = snac
     mine, hers = (token_for(url, each) for each in logins)
-    with faulty(url) as proxy, httpx.Client(base_url=f"{url}/api/v1") as ann:
+    with faulty(url) as proxy, httpx.Client(base_url=f"{url}/api/v1", limits=NO_REUSE) as ann:
         ann.headers["Authorization"] = f"Bearer {hers.strip()}"
         cli("accounts", "add", "mastodon", proxy.url, stdin=mine)
         asked = ann.post("statuses", json={"status": "@me why so floppy?"}).json()

@@ -7,6 +7,9 @@ import httpx
 
 from tests.support.loopback import QuietHandler, serving
 
+# snac closes each connection without saying so, and a request that reuses it may be lost.
+NO_REUSE = httpx.Limits(max_keepalive_connections=0)
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -72,5 +75,6 @@ def faulty(upstream):
             self.begin(status, headers | {"Content-Length": len(body)})
             self.wfile.write(body)
 
-    with httpx.Client(base_url=upstream, timeout=60) as client, serving(Handler) as proxy.url:
+    client = httpx.Client(base_url=upstream, timeout=60, limits=NO_REUSE, verify=False)  # no TLS
+    with client, serving(Handler) as proxy.url:
         yield proxy
