@@ -5,7 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import open_page, paste, press, reply_box, sees, settle, unfold
+from tests.browser.actions import button, open_page, paste, press, reply_box, sees, settle, unfold
+from tests.support.loopback import wait_until
 from tests.support.machine import REJOINDER, dashboard, program, users_environment
 
 
@@ -66,6 +67,8 @@ def test_the_example_is_drafted_and_removed(page, claude, embedder, url, desk, p
     page.goto(url)
     press(page, "Try an example first")
     sees(page, "The example is loaded")
+    wait_until(lambda: not desk.jobs.current("sync", profile).active)
+    expect(button(page, "Cancel")).to_have_count(0)  # the list moves up as the progress goes
     settle(page)
     press(page, "Draft")
     expect(reply_box(page)).to_have_value("They are short of light.")

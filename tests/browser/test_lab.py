@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.actions import (
+    at_rest,
     button,
     choose,
     open_page,
@@ -26,11 +27,16 @@ def history(desk, claude, garden):
     return [drafted(desk, post) for post in (*POSTS[:9], f"{POSTS[9]} {HOSTILE}")]
 
 
-def type_in_ace(page, text):
+def loaded_ace(page):
     settle(page)
     editor = page.frame_locator("iframe").locator(".ace_editor")
     expect(editor.locator("textarea")).to_be_editable()
-    editor.click()
+    at_rest(page)
+    return editor
+
+
+def type_in_ace(page, text):
+    loaded_ace(page).click()
     page.keyboard.press("Control+A")
     page.keyboard.insert_text(text)
 
@@ -68,6 +74,7 @@ def test_from_a_climbing_rate_to_a_better_prompt(desk, history, claude, page, ur
     sees(page, CURE)  # in the preview, as the editor has a frame of its own
     page.reload()
     sees(page, CURE)
+    loaded_ace(page)  # its frame pushes the button down
     press(page, "Try")
     expect(page.get_by_text("your edit", exact=True)).to_have_count(5)
     expect(page.locator("mark")).to_have_count(5)

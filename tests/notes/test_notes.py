@@ -224,6 +224,7 @@ def test_a_chroma_server_can_hold_the_index(desk, folder, tmp_path):
     assert "Check the Chroma server" in notes("search", "compost").stderr
 
 
+@pytest.mark.slow
 def test_real_questions_find_their_notes_and_lead_the_found_list(
     cli, shared_rows, tmp_path, embedder
 ):

@@ -3,6 +3,7 @@
 import pytest
 
 from rejoinder.text.spans import sentences
+from rejoinder.views import DraftView
 from tests.support.claude import Fail, text_of
 from tests.support.files import write
 
@@ -65,7 +66,7 @@ def test_each_claim_is_linked_to_its_words_and_the_links_follow_an_edit(draft, c
     result = draft()
     assert links(result) == {"They are short of light.": [CAUSE], CURE: [CURE]}
     edited = desk.drafts.edit(result["responseId"], f"Kew told me 9 in 10 die of damp. {CURE}")
-    assert links(edited.to_response()) == {CURE: [CURE]}
+    assert links(DraftView.of(edited).to_json()) == {CURE: [CURE]}
     assert edited.metadata.violations == []
 
 
@@ -296,7 +297,7 @@ def test_an_accepted_suggestion_is_checked(
     made = cli("suggest", "--draft", draft_id, "--json").json
     assert desk.drafts.recheck(draft_id).metadata.violations == []
     cli("suggestions", "accept", made["id"], "--all")
-    after = desk.drafts.recheck(draft_id).to_response()
+    after = DraftView.of(desk.drafts.recheck(draft_id)).to_json()
     assert (after["text"], rules(after), len(links(after))) == (rewritten, found, backed)
     assert desk.drafts.edit(draft_id, "Sow again in May.").metadata.violations == []
 
