@@ -34,7 +34,9 @@ def show() -> None:
     with st.sidebar:
         redraw_on_change(
             lambda: (
-                _standing(desk.drafts.versions(post.id)) if post else desk.inbox.count(profile_id)
+                _status_lines(desk.drafts.versions(post.id))
+                if post
+                else desk.inbox.count(profile_id)
             )
         )
     if post is None:
@@ -64,7 +66,7 @@ def show() -> None:
     draw_dialog(post.id)
 
 
-def _standing(versions: list[Draft]) -> list[tuple[str, str]]:
+def _status_lines(versions: list[Draft]) -> list[tuple[str, str]]:
     return [(draft.status, draft.text) for draft in versions]
 
 

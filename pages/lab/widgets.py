@@ -103,7 +103,7 @@ def _cell(cell: Cell | None, first: Cell | None, view: str) -> None:
     else:
         show_marked(output, cell.violations)
     about = (MANNERS[cell.manner], f"{cell.milliseconds / 1000:.1f} s", price(cell.cost))
-    aside(" · ".join((*about, *["saved output"] * cell.reused)))
+    aside(" · ".join((*about, "saved output") if cell.reused else about))
     if grade := cell.grade:
         verdict = "Grading error" if grade.verdict == "error" else grade.verdict.title()
         aside(f"{verdict}: {grade.reason}")

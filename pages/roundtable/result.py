@@ -184,7 +184,7 @@ def _response(response: SeatResponse, key: str) -> None:
         details = (
             *(f"Against: {each}" for each in response.counter_arguments),
             *(f"Cites {short_path(each.source)}" for each in response.citations),
-            *[f"Searches of your notes: {response.searches}"] * bool(response.searches),
+            *([f"Searches of your notes: {response.searches}"] if response.searches else []),
             *(response.validation.warnings if response.validation else ()),
         )
         aside("\n".join(details))

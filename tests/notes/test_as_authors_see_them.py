@@ -2,6 +2,7 @@
 
 import io
 import json
+import time
 import zipfile
 
 import pytest
@@ -28,12 +29,17 @@ def text_of(reading):
     ("written", "shown"),
     [
         ("---\n**Plot 9 rules**\n\nNo hoses.\n\n---\nAsk.", "Plot 9 rules\n\nNo hoses.\n\nAsk."),
+        ("---\nNote: no hoses.\nNo fires.\n\n---\nAsk.", "Note: no hoses. No fires.\n\nAsk."),
         ("- 1998. The pond was dug.\n- 2004.", "1998. The pond was dug.\n2004."),
         ("3. Dig.\n4. Water.", "3. Dig.\n4. Water."),
         ("It costs <del>$5</del> $6 &amp; tax.", "It costs $6 & tax."),
         ("<div hidden>\n\nSam's rent.\n\n</div>\n\nOpen.", "Open."),
         ("<style>p {color: red}</style>\n\n<p>One &lt; two</p><p>Next</p>", "One < two\n\nNext"),
         ("Put it in a <script> tag.\n\nThen reload.", "Put it in a <script> tag.\n\nThen reload."),
+        ("Use the <template> tag, or press <s>.", "Use the <template> tag, or press <s>."),
+        ("<aside>\nWater daily.\n\n</aside>\n\nSow.", "Water daily.\n\nSow."),
+        ('<p style="DISPLAY: NONE">Rent</p><p style="visibility:hidden">Rent</p>Sow.', "Sow."),
+        ("{{% comment %}}Sam's rent{{% /comment %}}Sow.", "Sow."),
         ("<table><tr><th>Pot<th>Size<tr><td>Clay<td>9</table>", "Pot: Clay; Size: 9"),
         ("A<br>[guide](https://example.org/g)", "A\nguide (https://example.org/g)"),
         ('!!! warning "Frost"\n\n    Cover **them**.\n\nSow.', "Frost:\n\nCover them.\n\nSow."),
@@ -59,6 +65,35 @@ def test_front_matter(read, head):
     note = read("a.md", f"{head}\nTurn it.")
     assert (note.title, note.tags) == ("Compost: the hot method", ["soil", "heat"])
     assert text_of(note) == "Turn it."
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "shown"),
+    [
+        ("a.adoc", "////\nRent\n----\nrent\n----\nRent\n////\nSow.", "Sow."),
+        ("a.adoc", "[comment]\nRent\n\n[comment]\n--\nRent\n\nRent\n--\n\nSow.", "Sow."),
+        ("a.adoc", "----\n////\n----\nSow.", "```\n////\n```\n\nSow."),
+        ("a.adoc", "```c\n// sow\n```", "```\n// sow\n```"),
+        ("a.adoc", "[cols=2]\n|===\n|Pot\n|Size\n\n|Clay\n|9\n|===", "Pot: Clay; Size: 9"),
+        ("a.adoc", "Cut 5*3*2 for <name>, `a*b`.", "Cut 5*3*2 for <name>, a*b."),
+        ("a.org", "Cut 5*3*2 for <name>, =a*b=.", "Cut 5*3*2 for <name>, a*b."),
+        ("a.org", "* TODO COMMENT A\nRent\n* B :ARCHIVE:\nRent\n* C\nSow.", "Sow."),
+        ("a.rst", ".. card::\n\n   Sow.\n\n.. http:get:: /a\n\n   Dig.", "Sow.\n\n/a:\n\nDig."),
+        (
+            "a.ipynb",
+            json.dumps({"cells": [{"cell_type": "code", "source": "a\n```\n# b"}]}),
+            "```\na\n```\n\n# b\n```",
+        ),
+    ],
+)
+def test_other_markup_hides_and_shows_what_its_own_tools_do(read, name, written, shown):
+    assert text_of(read(name, written)) == shown
+
+
+def test_a_transcript_on_one_line_is_read_at_once(read):
+    started = time.process_time()
+    read("a.md", "word " * 40_000)
+    assert time.process_time() - started < 5
 
 
 CELLS = [
@@ -165,6 +200,18 @@ def drawn_row_by_row(left, right):
     return bytes(pdf.output())
 
 
+def test_rotated_text_beside_two_columns_is_kept(read):
+    pdf = FPDF()
+    pdf.add_page()
+    pdf.set_font("helvetica", size=10)
+    for top in (20, 26, 32):
+        pdf.text(10, top, "tomatoes need a deep pot and")
+        pdf.text(110, top, "lettuce likes the shade of a")
+    with pdf.rotation(90, 20, 200):
+        pdf.text(20, 200, "Keep from frost")
+    assert "Keep from frost" in text_of(read("a.pdf", bytes(pdf.output())))
+
+
 def test_a_pdfs_columns_are_each_read_whole_and_its_tables_by_row(read):
     left = [
         "Tomatoes need a deep pot and",
@@ -180,6 +227,10 @@ def test_a_pdfs_columns_are_each_read_whole_and_its_tables_by_row(read):
         text_of(read("a.pdf", drawn_row_by_row(left, right))).split()
         == " ".join(left + right).split()
     )
+    advice = (["if the leaves turn yellow"] * 3, ["water less often than before"] * 3)
+    assert "yellow water less" in " ".join(
+        text_of(read("a.pdf", drawn_row_by_row(*advice))).split()
+    )
     table = drawn_row_by_row(["Clay pot", "Tin pot", "Jute bag"], ["$9", "$4", "$2"])
     assert text_of(read("a.pdf", table)).split()[:3] == ["Clay", "pot", "$9"]
 
@@ -188,3 +239,31 @@ def test_a_pdfs_columns_are_each_read_whole_and_its_tables_by_row(read):
 def test_a_table_with_only_its_header_says_so(cli, tmp_path, command):
     (tmp_path / "a.csv").write_text("text,author\n")
     assert "has a header and no rows" in cli(*command, tmp_path / "a.csv").err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.org", "#+filetags: :diary:private:\nSam's rent"),
+        ("a.adoc", ":private: true\n\nSam's rent"),
+        ("a.rst", ":private: true\n\nSam's rent"),
+        (
+            "a.ipynb",
+            json.dumps({"cells": [{"cell_type": "raw", "source": "private: true"}, *CELLS]}),
+        ),
+    ],
+)
+def test_each_kind_can_be_marked_private(read, name, text):
+    with pytest.raises(Unreadable, match="marked private"):
+        read(name, text)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.adoc", "Sow.\n\nifdef::internal[]\nSam's rent\nendif::[]\n"),
+        ("a.rst", "Sow.\n\n.. only:: internal\n\n   Sam's rent\n"),
+    ],
+)
+def test_what_only_another_build_shows_is_left_out(read, name, text):
+    assert text_of(read(name, text)) == "Sow."

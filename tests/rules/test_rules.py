@@ -216,6 +216,9 @@ def test_a_cut_is_a_beginning_that_fits(text, platform):
     [
         ("https://example.org/soil。水やりは朝がいいです。", ["https://example.org/soil"]),
         ("詳しくはhttps://example.org/土（英語）", ["https://example.org/土"]),
+        ("https://example.org/soil। «https://example.org/soil»", ["https://example.org/soil"] * 2),
+        ("https://example.org/soil، https://example.org/soil｡水", ["https://example.org/soil"] * 2),
+        ("https://example.orgを見て", ["https://example.org"]),
         ("「example.org」を見て", ["example.org"]),
         (
             "See example.ai, example.co.nz or example.ac.in.",

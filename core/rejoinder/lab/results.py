@@ -268,7 +268,7 @@ class Results:
             worse=[
                 Regression(case_id=case.id, post=case.post.text, why=why)
                 for case in self.cases
-                if (why := self._setback(case, first, second))
+                if (why := self._regression(case, first, second))
             ],
         )
 
@@ -323,9 +323,9 @@ class Results:
             **dict(difference), cases=len(pairs), first=before, second=after, verdict=verdict
         )
 
-    def _setback(self, case: Case, first: int, second: int) -> str:
+    def _regression(self, case: Case, first: int, second: int) -> str:
         failed = [any(cell.error for cell in self.cells(case, arm)) for arm in (first, second)]
-        reasons = ["It failed."] * (failed == [False, True])
+        reasons = ["It failed."] if failed == [False, True] else []
         for name, reason in (
             (VIOLATIONS, "It breaks a rule."),
             ("coverage", "It no longer answers the post."),

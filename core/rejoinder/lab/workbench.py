@@ -74,7 +74,8 @@ class Workbench:
         model = self._trials.models.named(model or self._experiments.model_for(prompt)).name
         title = EDIT if self.changed(version_id) else self._prompts.get(version_id).title
         arms = [Arm(prompt=active.prompt, model=model, title=f"{active.title} (active)")]
-        arms += [Arm(prompt=prompt, model=model, title=title)] * (prompt != active.prompt)
+        if prompt != active.prompt:
+            arms.append(Arm(prompt=prompt, model=model, title=title))
         self._sets.pin(profile_id, self._sets.pinned(profile_id))
         planned = self._experiments.over(profile_id, pins_id(profile_id), prompt.name, arms)
         return planned.model_copy(update={"kind": "try"})

@@ -21,7 +21,9 @@ AROUND_MATH = {"den": "/{}", "sup": "^{}", "sub": "_{}", "rad": "√{}", "d": "(
 MOST_MERGED = 100
 COLUMN_LINES, COLUMN_WORDS = 3, 3.5  # the least of each, for text that is set in columns
 MAX_UNPACKED_BYTES = 200 * 2**20
-NOT_THE_TEXT = "head, script, style, template, noscript, nav, footer, aside, svg, del, s, [hidden]"
+NOT_THE_TEXT = "title, head, script, style, template, noscript, svg, del, s, [hidden]"
+AROUND_THE_TEXT = "nav, footer, aside"
+HIDING_STYLE = re.compile(r"display *: *none|visibility *: *hidden", re.IGNORECASE)
 
 
 def pdf_text(data: bytes) -> str:
@@ -61,18 +63,18 @@ def table_row(cells: list[str], header: list[str]) -> str:
     return "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
 
 
-def html_markdown(html: str) -> tuple[str, str]:
-    """The page's title, and its text."""
+def html_markdown(html: str, *, whole: bool = False) -> tuple[str, str]:
+    """The page's title, and its text. With `whole`, also its sidebars: a note's are callouts."""
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
     try:
         page = BeautifulSoup(io.StringIO(html), "lxml")
         title = page.title.get_text(" ", strip=True) if page.title else ""
-        for element in page.select(f"title, {NOT_THE_TEXT}"):
+        for element in page.select(NOT_THE_TEXT if whole else f"{NOT_THE_TEXT}, {AROUND_THE_TEXT}"):
             element.decompose()
         for element in page.select("[style]"):
-            if not element.decomposed and re.search(r"display: *none", str(element["style"])):
+            if not element.decomposed and HIDING_STYLE.search(str(element["style"])):
                 element.decompose()
         for link in page.select('a[href^="http://"], a[href^="https://"]'):
             if link.get_text().strip() not in ("", link["href"]):
@@ -97,7 +99,11 @@ def html_markdown(html: str) -> tuple[str, str]:
 
 def _page_text(page: Any) -> str:
     """A page that is drawn row by row has its columns side by side in each line."""
-    lines = page.extract_text(extraction_mode="layout").splitlines() if "/Contents" in page else []
+    if "/Contents" not in page:
+        return ""
+    lines = page.extract_text(
+        extraction_mode="layout", layout_mode_strip_rotated=False
+    ).splitlines()
     starts = Counter(
         gap.end() for line in lines for gap in re.finditer(r"(?<=\S) {3,}(?=\S)", line)
     )
@@ -127,7 +133,9 @@ def _halves(line: str, gutter: int) -> tuple[str, str] | None:
 
 
 def _is_prose(column: tuple[str, ...]) -> bool:
-    """A table's cells are short, and each begins afresh."""
+    """A table's cells are short, each begins afresh, and they seldom make sentences."""
+    if not any(re.search(r"\w[.!?](?: |$)", line) for line in column):
+        return False
     run_on = fmean(line[0].islower() for line in column)
     return fmean(len(line.split()) for line in column) >= COLUMN_WORDS and run_on >= 1 / 3
 

@@ -147,7 +147,11 @@ DATE_PROPERTIES = ("updated", "modified", "lastmod", "date", "created")
 ISO_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d-\d\d-\d\d(?!\d)")
 PROPERTY = re.compile(r"""(?m)^(["']?\w[\w -]{0,40}["']?:)(?:[ \t]+(.*)|$)""")
 # A browser would take the rest of the page for one of these, where prose only names it.
-NAMED_TAG = re.compile(r"<(script|style|title|textarea|iframe|noscript|xmp|plaintext)\b", re.I)
+NAMED_TAG = re.compile(
+    r"<(script|style|title|textarea|iframe|noscript|xmp|plaintext"
+    r"|template|head|svg|nav|footer|aside|s)(?![\w-])",
+    re.IGNORECASE,
+)
 FENCE = re.compile(r"(?ms)(^```\n.*?^```$)")
 LINE_END_SPACE = re.compile(r"(?<![ \t])[ \t]+$", re.MULTILINE)
 # A line that ends no sentence, before one that starts no list item: the width broke it.
@@ -329,7 +333,8 @@ def _front_matter(text: str) -> tuple[dict[str, Any], str]:
             properties = yaml.load(written, yaml.BaseLoader)  # every value stays a string
             if isinstance(properties, dict):
                 return {str(name).lower(): value for name, value in properties.items()}, body
-    return {}, body
+    lines = (line for line in head.splitlines() if line[:1].isalpha())
+    return {}, body if all(map(PROPERTY.match, lines)) else text
 
 
 def _quoted(line: re.Match[str]) -> str:
@@ -355,7 +360,7 @@ def _with_html_as_shown(tokens: list[Token]) -> list[Token]:
     if not tags:
         return tokens
     page = _parser().renderer.render(tokens, _parser().options, {})
-    return _parser().parse(html_markdown(page)[1].replace("\xa0", " "))
+    return _parser().parse(html_markdown(page, whole=True)[1].replace("\xa0", " "))
 
 
 def _markdown_sections(text: str, title: str) -> Iterator[Section]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import regex
 
-from rejoinder.notes.records import Unreadable
+from rejoinder.notes.records import Private, Unreadable
 from rejoinder.text.spans import FENCED_OR_INLINE
 
 INDENTED = r"(?:\n(?:[ \t]*\n)*(?P=indent)[ \t]+\S.*)*"  # the block under a line
@@ -17,7 +17,9 @@ SITE_MARKUP = regex.compile(
     | ^(?P<indent>):::[ ]\w+\.[\w.]+${INDENTED}                # MkDocs: generated reference
     | ^[ ]*(?:-+8<-+.*|\[TOC\]|\{{!.*!\}})$                    # MkDocs: an included file
     | ^[ ]*:{{3,}}[ ]?\{{?\w*\}}?[ \[]?(?P<title>[^\]\n]*)\]?$  # Docusaurus or MyST: a box
-    | (?<=^\#.*|[)\]])[ ]?\{{(?::[ ]?[.\#\w]|[ ]?[.\#]\w)[^{{}}\n]*\}}  # attributes
+    | (?=[ ]?\{{[ ]?[:.\#])  # attributes; asked first, as looking back reads the whole line
+      (?<=[)\]]|^\#.*)[ ]?\{{(?::[ ]?[.\#\w]|[ ]?[.\#]\w)[^{{}}\n]*\}}
+    | \{{\{{[<%][ ]*comment\b(?s:.*?)\{{\{{[<%][ ]*/comment[^}}]*\}}\}}
     | \{{\{{[<%][ ]*highlight\b[^}}]*\}}\}}(?P<listing>(?s:.*?))\{{\{{[<%][ ]*/highlight[^}}]*\}}\}}
     | \{{\{{[<%][^}}]*[>%]\}}\}}                               # Hugo: any other shortcode
     """,
@@ -28,6 +30,9 @@ MDX = regex.compile(
     | (?<=\A\s*|\n\n)(?:import|export)[ ].*(?:\n.+)* | \{{/\*(?s:.*?)\*/\}}
     | ^[ ]*</?\p{{Lu}}\w*(?:[^<>{{}}]|(?P<braces>\{{(?:[^{{}}]|(?&braces))*\}}))*>""",
     regex.VERBOSE | regex.MULTILINE,
+)
+MARKED_PRIVATE = regex.compile(
+    r"(?im)^(?:#\+|:)?private: *(?:true|yes|t)\b|^#\+filetags:.*\bprivate\b"
 )
 LABEL = regex.compile(r"""\b(?:label|title)=["']([^"'\n]+)""")
 
@@ -61,13 +66,23 @@ def from_mdx(text: str) -> str:
     return unindented.strip()
 
 
+def _refuse_private(text: str) -> None:
+    if MARKED_PRIVATE.search(text):
+        raise Private("It is marked private.")
+
+
 def from_notebook(text: str) -> str:
     """Its Markdown and its code. Outputs are long, and often hold data."""
     try:
-        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in json.loads(text)["cells"]]
-    except (ValueError, LookupError, TypeError, RecursionError):
+        cells = [
+            (cell["cell_type"], "".join(cell["source"]))
+            for cell in json.loads(text)["cells"]
+            if not {"remove-cell", "remove_cell"} & {*cell.get("metadata", {}).get("tags", ())}
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Unreadable("The notebook is damaged or too old. Save it again in Jupyter.") from None
-    shown = {"markdown": "{}", "code": "```\n{}\n```"}
+    _refuse_private(cells[0][1] if cells else "")
+    shown = {"markdown": "{}", "code": "``````\n{}\n``````"}  # the code may hold a fence
     return "\n\n".join(shown[kind].format(s) for kind, s in cells if kind in shown and s.strip())
 
 
@@ -86,8 +101,8 @@ def _pipe_table(rows: list[list[str]]) -> str:
 def _asciidoc_table(match: regex.Match[str]) -> str:
     cells = [" ".join(cell.split()) for cell in match["rows"].split("|")[1:]]
     first = match["rows"].strip().partition("\n")[0].count("|")
-    columns = regex.search(r'cols="?(?:(\d+)\*|([^"\]]+))', match["options"] or "")
-    width = (int(columns[1]) if columns[1] else columns[2].count(",") + 1) if columns else first
+    columns = regex.search(r'cols="?(?:(\d+)[*"]|(\d+)$|([^"\]]+))', match["options"] or "")
+    width = int(columns[1] or columns[2] or columns[3].count(",") + 1) if columns else first
     return _pipe_table([cells[at : at + width] for at in range(0, len(cells), max(width, 1))])
 
 
@@ -96,9 +111,14 @@ def _org_table(match: regex.Match[str]) -> str:
     return _pipe_table([line.strip("|").split("|") for line in lines if line[:2] != "|-"])
 
 
-ASCIIDOC_CODE = r"^(?:\[source.*\n)?(-{4,}|\.{4,})\n(?P<code>(?s:.*?))^\1$"
+ASCIIDOC_CODE = r"^(?:\[source.*\n)?(-{4,}|\.{4,}|```)\w*\n(?P<code>(?s:.*?))^\1$"
+# Taken out before the code is set apart, as a comment may hold some.
+ASCIIDOC_HIDDEN = rf"""{ASCIIDOC_CODE}(*SKIP)(*FAIL) | ^////+\n(?s:.*?)(?:^////+$|\Z)
+    | ^\[comment\]\n(?:--\n(?s:.*?)^--$|(?:.+\n?)*)"""
+# Text in these formats that Markdown would take for emphasis or HTML: 5*3*2, <name>.
+LITERAL: Step = (r"`[^`\n]+`(*SKIP)(*FAIL)|(?<=\w)\*(?=\w)|<(?=[A-Za-z])(?!https?:)", r"\\\g<0>")
 ASCIIDOC: list[Step] = [
-    (r"^////+\n(?s:.*?)^////+$|^//.*\n?", ""),
+    (r"^//.*\n?", ""),
     (r"(?:^\[(?P<options>.*)\]\n)?^\|===+\n(?P<rows>(?s:.*?))^\|===+$", _asciidoc_table),
     (r"^(?::!?[\w-]+!?:(?: .*)?|\w+::\S*\[.*\]|\[.*\]|={4,}|\*{4,}|_{4,}|--|\+)$", ""),
     (r"^(=+) (.+)", _heading),
@@ -108,10 +128,12 @@ ASCIIDOC: list[Step] = [
     (r"(?:link:)?(https?://[^\s\[]+)\[([^\]\n]*)\]", r"[\2](\1)"),
     (r"(?:xref|link|kbd|btn):[^\s\[]*\[([^\]\n]*)\]|<<(?:[^,>\n]+, ?)?([^>\n]+)>>", r"\1\2"),
     (r"^(\S.*)::(?= |$)", r"\1:"),
+    LITERAL,
 ]
 ORG_CODE = r"(?i)^[ \t]*#\+begin_(?:src|example).*\n(?P<code>(?s:.*?))^[ \t]*#\+end_\w+$"
 # What Org itself never exports.
-ORG_HIDDEN = r"""(?i)^(\*+)[ ](?:(?-i:COMMENT)\b.*|.*:(?:noexport|private|crypt):\S*)$
+ORG_HIDDEN = r"""(?i)^(\*+)[ ](?:(?-i:(?:TODO[ ]|DONE[ ])?(?:\[\#\w\][ ])?COMMENT)\b.*
+    | .*:(?:noexport|private|crypt|(?-i:ARCHIVE)):\S*)$
     (?:\n(?!\*+[ ]).*|\n\1\*+[ ].*)* | ^[ \t]*\#\+begin_comment(?s:.*?)\#\+end_comment"""
 ORG: list[Step] = [
     (r"(?i)^[ \t]*:(?:properties|logbook):(?s:.*?):end:$|^[ \t]*(?:#(?: .*)?|SCHEDULED:.*)$", ""),
@@ -123,16 +145,26 @@ ORG: list[Step] = [
     (r"\[\[(?:[^\]\n]+\]\[)?([^\]\n]+)\]\]", r"\1"),
     (r"(?<![^\s(])([=~])(?=\S)(.+?)(?<=\S)\1(?![^\s.,;:!?)])", r"`\2`"),
     (r"^[ \t]+(?![-+\d])", ""),
+    LITERAL,
 ]
 
 
 def from_asciidoc(text: str) -> str:
+    _refuse_private(text)
+    defined = set(regex.findall(r"(?m)^:([\w-]+):", text))
+    text = regex.sub(
+        r"(?ms)^ifdef::([\w-]+)\[\]$.*?(?:^endif::[\w-]*\[\]$|\Z)",
+        lambda block: block[0] if block[1] in defined else "",
+        text,
+    )
     for name, value in regex.findall(r"(?m)^:([\w-]+): (.{1,200})$", text)[:100]:
         text = text.replace(f"{{{name}}}", value.replace("{", "("))
+    text = regex.sub(ASCIIDOC_HIDDEN, "", text, flags=regex.M | regex.X)
     return _converted(text, ASCIIDOC_CODE, ASCIIDOC)
 
 
 def from_org(text: str) -> str:
+    _refuse_private(text)
     return _converted(regex.sub(ORG_HIDDEN, "", text, flags=regex.M | regex.X), ORG_CODE, ORG)
 
 
@@ -160,13 +192,17 @@ SPHINX_BOXES = {
     "seealso": "See also",
 }
 SPHINX_HOLDERS = r"""(?:\w+:)?(?:function|class|method|attribute|data|exception|property|decorator
-    |option|envvar|confval|describe|object|glossary|only|tabs?|tab-set|tab-item|group-tab|dropdown
+    |option|envvar|confval|describe|object|glossary|only(?=::[ ]html$)|tabs?|tab-set|tab-item|group-tab|dropdown
+    |card|grid|grid-item|grid-item-card|classmethod|staticmethod|macro|type|member|struct|enum|var
+    |(?<=http:)\w+
     |auto(?:module|class|function|method|exception|data|attribute))"""
 OPTIONS = r"(?:\n[ \t]+:[\w-]+:(?:[ ].*)?$(?:\n[ \t]+\S.*)*)?"
 
 
 def rst_html(text: str) -> str:
     from docutils.core import publish_parts
+
+    _refuse_private(text)
 
     def box(match: regex.Match[str]) -> str:
         indent, argument = match["indent"], match["argument"].strip()

@@ -40,12 +40,17 @@ UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 GRAPHEME = lazy_pattern(r"\X")
 # A bare domain counts only with an ending that file names and code don't share: not setup.py.
 ENDINGS = """ai app au blog br ca ch club cn co com cz de dev dk edu es eu fi fm fr gg gov ie
-info io jp kr me mx net nl nz org pt ru se social tv tw
+info io jp kr me mx net nl nz org ru se social tv tw
 ua uk wiki xyz za"""
-_ENDS_A_LINK = r"""\s<>()"“”`\u3000-\u3003\u3008-\u301b\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"""
+_ENDS_A_LINK = (
+    r"""\s<>()"“”`«»\u3000-\u3003\u3008-\u301b\uff01\uff08\uff09\uff0c\uff0e\uff1a\uff1b\uff1f"""
+    r"\uff61-\uff64\u060c\u061b\u061f\u06d4"  # half-width Japanese; Arabic
+    r"\u0964\u0965\u0589\u104a\u104b\u1362\u1363\u17d4"  # Indic, Armenian, Burmese, Ethiopic, Khmer
+)
 LINK = lazy_pattern(
     rf"""(?<![@./-]) (?<!(?!{UNSPACED})\w)
-    (?: (?: https?://(?=[\w\[]) | www\.(?=\w) ) (?&rest)
+    (?: https?://[a-z0-9.-]+\.[a-z]{{2,}}(?={UNSPACED}|\p{{Hangul}})  # the sentence goes on
+      | (?: https?://(?=[\w\[]) | www\.(?=\w) ) (?&rest)
       | (?:[a-z0-9][a-z0-9-]{{0,62}}\.){{1,6}}
         (?-i:(?:ac|com?|edu|gov|net|org)\.[a-z]{{2}}|{"|".join(ENDINGS.split())})
         (?![@-]|(?!{UNSPACED})\w|\.\w) (?:/(?&rest)?)? )
