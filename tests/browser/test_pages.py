@@ -165,7 +165,7 @@ def test_principles_typed_in_two_tabs_are_both_kept(page, url, desk, profile):
     other.get_by_label(label).fill("Be kind.\nCite sources.")
     wait_until(lambda: "Cite" in desk.profiles.find().principles)
     page.get_by_label(label).fill("Be kind.\nBe brief.")
-    expect(page.get_by_label(label)).to_have_value("Be kind.\nBe brief.\nCite sources.")
+    expect(page.get_by_label(label)).to_have_value("Be kind.\nCite sources.\nBe brief.")
     page.get_by_label(label).fill("Be brief.")
     wait_until(lambda: desk.profiles.find().principles == "Be brief.")
 
