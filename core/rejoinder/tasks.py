@@ -268,9 +268,13 @@ def _look_at_notes(desk: Desk) -> float:
         return WHILE_SYNC_IS_OFF
     for profile in desk.profiles.all():
         last = desk.jobs.current("sync", profile.id)
-        waiting = last and (last.active or last.status == "cancelled")  # until they ask again
-        failed = last and last.status == "failed" and now() - last.created_at > RETRY_SYNC_AFTER
-        if not waiting and (failed or desk.notes.sync_is_due(profile.id)):
+        if last and (last.active or last.status == "cancelled"):  # until they ask again
+            continue
+        if last and last.status == "failed":
+            behind = now() - last.created_at > RETRY_SYNC_AFTER
+        else:
+            behind = desk.notes.still_indexing(profile.id)  # as with a damaged index
+        if behind or desk.notes.sync_is_due(profile.id):
             sync.submit(desk, profile.id)
     return seconds
 
