@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from filelock import FileLock
 
 from rejoinder.llm.prompts import MARKER
 from rejoinder.telemetry.report import Scope
@@ -240,10 +241,12 @@ def test_withholding_a_note_purges_it_from_drafts(cli, claude, garden, desk, pro
 
 
 def test_notes_that_are_not_indexed_yet_are_mentioned(cli, claude, garden, desk, profile):
-    claude.will(REPLY, REPLY)
+    claude.will(REPLY, REPLY, REPLY)
     assert "weren't indexed yet" not in cli("draft", POST).err
     desk.notes.upload(profile, "new.md", b"Wrap the hive.")
-    assert "weren't indexed yet" in cli("draft", POST).err
+    with FileLock(desk.home / "sync.lock"):  # as a sync that is under way holds it
+        assert "weren't indexed yet" in cli("draft", POST).err
+    assert "weren't indexed yet" not in cli("draft", POST).err  # its search finishes the sync
 
 
 @pytest.mark.parametrize(
