@@ -8,6 +8,7 @@ import sys
 import time
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from rejoinder import RejoinderError
 from rejoinder.desk import open_desk
@@ -44,6 +45,9 @@ def say(*values):
 def be_killed(kills):
     """Forked, so that the kills fall among the writes and not among the imports."""
     chance, running = random.Random(1), []
+    with TemporaryDirectory() as elsewhere:  # nor among the patterns that a first draft compiles
+        list(write(desk := open_desk(elsewhere), "rehearsal", chance))
+        desk.database.close()
     for number in range(kills + AT_ONCE):
         if len(running) == AT_ONCE or (number >= kills and running):
             time.sleep(chance.uniform(0, 0.06))
