@@ -192,7 +192,8 @@ SPHINX_BOXES = {
     "seealso": "See also",
 }
 SPHINX_HOLDERS = r"""(?:\w+:)?(?:function|class|method|attribute|data|exception|property|decorator
-    |option|envvar|confval|describe|object|glossary|only(?=::[ ]html$)|tabs?|tab-set|tab-item|group-tab|dropdown
+    |option|envvar|confval|describe|object|glossary
+    |only(?=::[ ]html$)|tabs?|tab-set|tab-item|group-tab|dropdown
     |card|grid|grid-item|grid-item-card|classmethod|staticmethod|macro|type|member|struct|enum|var
     |(?<=http:)\w+
     |auto(?:module|class|function|method|exception|data|attribute))"""
