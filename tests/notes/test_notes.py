@@ -165,7 +165,7 @@ def test_one_wrong_path_adds_nothing(cli, folder):
 def test_an_upload_stays_in_the_data_folder(desk, profile):
     source = desk.notes.upload(profile, "..\\../../up.md", b"A note.")
     assert Path(source.path) == desk.home / "uploads" / profile / "up.md"
-    with pytest.raises(RejoinderError, match="not Markdown"):
+    with pytest.raises(RejoinderError, match="a kind that can't be read"):
         desk.notes.upload(profile, "run.exe", b"MZ")
 
 
