@@ -121,11 +121,11 @@ def test_the_model_is_private_to_its_parent_and_ends_with_it(tiny_model):
 def test_a_real_llama_cpp_server(cli, desk, garden, tiny_weights):
     port = free_port()
     command = [program("llama-server"), "-m", tiny_weights, "--host", "127.0.0.1", "--port", port]
-    command += ["--threads", "1"]  # two would spin, waiting for each other, beside another test
+    command += ["--poll", "0", "--predict", "120"]  # no spinning threads, and no long rambling
     with running([*command, "-c", "8192", "--api-key", "sesame"], port) as url:
         wait_until(lambda: httpx2.get(f"{url}/health", trust_env=False).is_success)
         desk.configuration.save(model="server:tiny", server_url=f"{url}/v1/")
-        desk.configuration.save(analysis_seconds=300, draft_seconds=300, server_small=True)
+        desk.configuration.save(analysis_seconds=900, draft_seconds=900, server_small=True)
         assert "rejected the key" in cli("draft", POST).err
         desk.configuration.save_secret("server_api_key", "sesame")
         seen, room = [], desk.models.drafting().capacity().evidence
