@@ -72,7 +72,7 @@ class Model:
     def load(self, progress: Progress = unreported) -> None:
         """Get ready now, so that the next call needn't."""
         with self._backend.ready(progress):
-            _finish(_unless_cancelled(self._backend.load(), progress))
+            _finish(self._backend.load(), progress)
 
     def write(
         self,
@@ -107,9 +107,9 @@ class Model:
         if self._spending:
             self._spending.allow()
         with self._backend.ready(progress):
-            _finish(_unless_cancelled(self._backend.load(), progress))
+            _finish(self._backend.load(), progress)
             call = self._answer_in_time(request, shape, lambda text: on_text(self._visible(text)))
-            answer = _finish(_unless_cancelled(call, progress))
+            answer = _finish(call, progress)
         if self._spending:  # a refusal is billed too
             self._spending.charge(self.name, answer.tokens)
         text, cut_off = self._visible(answer.text), answer.ending == "cut off"
@@ -177,8 +177,9 @@ class Model:
         return (text if self.paid else THINKING.sub("", text)).strip()
 
 
-def _finish(work: Coroutine[None, None, Result]) -> Result:
+def _finish(call: Coroutine[None, None, Result], progress: Progress) -> Result:
     """A thread that already runs an event loop, as a notebook's does, can't start another."""
+    work = _unless_cancelled(call, progress)
     try:
         asyncio.get_running_loop()
     except RuntimeError:

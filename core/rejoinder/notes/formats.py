@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -247,11 +247,11 @@ def _questions_and_answers(text: str) -> list[Section]:
     rows = table_rows(text, QUESTIONS)
     if faulty := next((row for row in rows if row.fault), None):
         raise Unreadable(f"Line {faulty.number} {faulty.fault}")
-    pairs = [
-        [next((row.fields[n].strip() for n in names if n in row.fields), "") for names in columns]
-        for row in rows
-        for columns in [(QUESTIONS, ANSWERS)]
-    ]
+
+    def cell(fields: dict[str, str], names: Iterable[str]) -> str:
+        return next((fields[name].strip() for name in names if name in fields), "")
+
+    pairs = [(cell(row.fields, QUESTIONS), cell(row.fields, ANSWERS)) for row in rows]
     if not any(answer for _, answer in pairs):
         raise Unreadable("It has no rows under columns called question and answer.")
     return [Section(" ".join(question.split()), answer) for question, answer in pairs if answer]
