@@ -175,6 +175,10 @@ def _tone(profile_id: str, rules: Rulebook) -> None:
             "follow_up", rules.follow_up, lambda on: rulebooks.update(profile_id, follow_up=on)
         ),
     )
+    st.toggle(
+        "Let a reply link to the page that it comes from",
+        **_bound("links", rules.links, lambda on: rulebooks.update(profile_id, links=on)),
+    )
     for name, platform in PLATFORMS.items():
         save = partial(rulebooks.set_tone_hint, profile_id, name)
         st.text_input(

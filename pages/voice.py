@@ -251,7 +251,10 @@ def past_replies(profile: Profile) -> None:
 
 def _import(profile: Profile) -> None:
     st.header("Import replies that you wrote", anchor=False)
-    aside("The few most like a post go into its prompt, as examples of style and never as facts.")
+    aside(
+        "The few most like a post go into its prompt, as examples of style. The public replies "
+        "in an archive are also evidence, which you can see on the Notes page."
+    )
     imports = st.session_state.get("imports", 0)  # a new key empties the form
     pasted = st.text_area(
         "Paste them, one on each line or with an empty line between",
@@ -260,18 +263,18 @@ def _import(profile: Profile) -> None:
         persist_state="session",
     )
     file = st.file_uploader(
-        "Or choose a CSV, JSON or text file, or your archive from Mastodon or X",
-        type=["csv", "tsv", "json", "jsonl", "txt", "md", "zip", "gz", "js"],
+        "Or choose a CSV, JSON or text file, or your archive from Bluesky, Mastodon or X",
+        type=["csv", "tsv", "json", "jsonl", "txt", "md", "zip", "gz", "js", "car"],
         help="For a larger archive, run `rejoinder voice import FILE`.",
         key=f"replies-file-{imports}",
     )
     if st.button("Import", type="primary"):
         with reported(), st.spinner("Reading your replies"):
-            texts, archived = (
+            texts, public = (
                 found_in_file(file.name, BytesIO(file.getvalue())) if file else Found([])
             )
             texts = [*replies_in(pasted), *texts]
-            added = session.desk().replies.add(profile.id, texts, archived=archived)
+            added = session.desk().replies.add(profile.id, texts, public=public)
             st.session_state["imported"] = added.summary
             st.session_state["imports"] = imports + 1
             st.rerun()

@@ -16,6 +16,7 @@ from rejoinder.llm.models import Models
 from rejoinder.llm.prompt_versions import Prompts
 from rejoinder.notes.library import Notes
 from rejoinder.notes.notebook import Notebook
+from rejoinder.notes.records import NoteTables
 from rejoinder.roundtable.roundtables import Roundtables
 from rejoinder.settings import Configuration
 from rejoinder.social.accounts import Accounts
@@ -28,7 +29,6 @@ from rejoinder.social.polling import Polling
 from rejoinder.social.predrafting import Predrafter
 from rejoinder.social.ranking import Ranking
 from rejoinder.store.database import FILE_NAME, Database
-from rejoinder.store.tables import Tables
 from rejoinder.telemetry.queries import Telemetry
 from rejoinder.voice.lessons import Lessons, Previews
 from rejoinder.voice.profiles import Profiles, Templates
@@ -43,7 +43,7 @@ class Desk:
         self.home = home
         self.database = Database(home / FILE_NAME)
         self.configuration = Configuration(home)
-        self.tables = Tables(self.database)
+        self.tables = NoteTables(self.database)
         self.notes = Notes(home, self.database, self.configuration)
 
     def debugging(self, on: bool | None = None, tools: bool | None = None) -> Debugging:
@@ -79,11 +79,11 @@ class Desk:
 
     @cached_property
     def replies(self) -> PastReplies:
-        return PastReplies(self.tables)
+        return PastReplies(self.tables, self.notes.replies)
 
     @cached_property
     def lessons(self) -> Lessons:
-        return Lessons(self.tables, self.configuration)
+        return Lessons(self.tables, self.configuration, self.replies)
 
     @cached_property
     def previews(self) -> Previews:

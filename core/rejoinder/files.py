@@ -98,9 +98,9 @@ def abandoned_in(folder: Path, below: str = "") -> Iterator[Path]:
 
 
 @contextmanager
-def lock_when_free(path: Path, while_waiting: Callable[[], None]) -> Iterator[None]:
+def lock_when_free(lock: Path | FileLock, while_waiting: Callable[[], None]) -> Iterator[None]:
     """Hold a lock between processes. `while_waiting` may raise to give up."""
-    lock = FileLock(path)
+    lock = FileLock(lock) if isinstance(lock, Path) else lock
     while True:
         try:
             lock.acquire(timeout=0.5)

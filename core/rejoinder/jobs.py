@@ -18,7 +18,9 @@ from rejoinder.schema import Record, Schema, now
 from rejoinder.store.database import Database, Records
 
 # Lanes run side by side, so a draft never waits for indexing, nor indexing for a download.
-Lane = Literal["drafts", "notes", "downloads", "accounts", "imports", "lab", "tries", "roundtables"]
+Lane = Literal[
+    "drafts", "notes", "sites", "downloads", "accounts", "imports", "lab", "tries", "roundtables"
+]
 ACTIVE, ENDED = ["queued", "running"], ["done", "failed", "cancelled"]
 
 

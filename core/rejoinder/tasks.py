@@ -32,6 +32,7 @@ PATIENCE_SECONDS = 3  # for a silent server, before the other accounts' posts ar
 WHILE_SYNC_IS_OFF = 5  # seconds between looks at the setting
 GIVE_WAY_SECONDS = 0.5
 RETRY_SYNC_AFTER = timedelta(minutes=5)
+RETRY_FETCH_AFTER = timedelta(days=1)  # one that failed or was cancelled
 
 P = ParamSpec("P")
 Result = str | Schema  # a message for the user, or a value for the page to show
@@ -172,7 +173,12 @@ def roundtable(run: TaskContext, table_id: str) -> str:
 @task("notes", even_if_running=True)
 def sync(run: TaskContext, profile_id: str, rebuild: bool = False) -> str:
     notes = run.desk.notes
-    return (notes.rebuild if rebuild else notes.sync)(profile_id, run.progress).summary
+    return (notes.rebuild if rebuild else notes.sync_files)(profile_id, run.progress).summary
+
+
+@task("sites", even_if_running=True)
+def fetch(run: TaskContext, profile_id: str) -> str:
+    return run.desk.notes.sites.refresh(profile_id, run.progress).summary
 
 
 @task("downloads")
@@ -267,6 +273,10 @@ def _look_at_notes(desk: Desk) -> float:
     if not (seconds := desk.configuration.load().sync_seconds):
         return WHILE_SYNC_IS_OFF
     for profile in desk.profiles.all():
+        last = desk.jobs.current("fetch", profile.id)
+        rest = not last or last.status == "done" or now() - last.created_at > RETRY_FETCH_AFTER
+        if rest and not (last and last.active) and desk.notes.sites.due(profile.id):
+            fetch.submit(desk, profile.id)
         last = desk.jobs.current("sync", profile.id)
         if last and (last.active or last.status == "cancelled"):  # until they ask again
             continue

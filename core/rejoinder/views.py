@@ -211,13 +211,14 @@ class AccountView(View):
 
 
 class SourceView(View):
-    """A file or folder of notes."""
+    """A file, folder or site of notes."""
 
     path: str
     notes: int
     exclude: list[str]
     left_out: dict[str, int]  # the number of notes, for each exclusion
     reference: bool
+    address: str
 
 
 class RuleView(View):

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 import streamlit as st
 
@@ -13,14 +12,22 @@ from pages.widgets.layout import show_tabs
 from pages.widgets.plain import aside, notice, reported, short_path
 from rejoinder import tasks
 from rejoinder.notes.notebook import MAX_TITLE
+from rejoinder.store.drafts import note_name, spoken_date
 
 POSTS_SHOWN = 5
+REPLIES_SHOWN = 30
 
 
 def show() -> None:
     st.title("Notes")
     profile_id = session.profile().id
-    tabs = {"Library": _library, WRITE: notebook, "Worth writing": _gaps, "Used": _usage}
+    tabs = {
+        "Library": _library,
+        WRITE: notebook,
+        "Your replies": _replies,
+        "Worth writing": _gaps,
+        "Used": _usage,
+    }
     show_tabs(TAB, tabs, profile_id)
 
 
@@ -31,6 +38,26 @@ def _library(profile_id: str) -> None:
         list_sources(profile_id)
     with search, reported():
         _search(profile_id)
+
+
+def _replies(profile_id: str) -> None:
+    replies = session.desk().notes.replies
+    aside("Public replies that you sent or imported. A draft may rest on them, as on a note.")
+    if not (total := replies.count(profile_id)):
+        notice("None yet. Send a reply, or import your archive on the Voice page.")
+        return
+    wanted = st.text_input(f"Search these {total:,}", type="search", width=760)
+    for reply in (found := replies.newest(profile_id, REPLIES_SHOWN, wanted)):
+        with st.container(border=True, width=760, horizontal=True, vertical_alignment="center"):
+            with st.container(gap="xxsmall"):
+                day = spoken_date(reply.answered_on) if reply.answered_on else ""
+                aside(" · ".join(filter(None, (day, reply.question))))
+                st.text(reply.text)
+            if st.button("Forget", key=f"forget-{reply.id}", help="It stays where you posted it."):
+                replies.forget(profile_id, reply.id)
+                st.rerun()
+    if len(found) == REPLIES_SHOWN:
+        aside(f"These are the newest {REPLIES_SHOWN}. Search for any other.")
 
 
 def _gaps(profile_id: str) -> None:
@@ -61,7 +88,7 @@ def _usage(profile_id: str) -> None:
         session.link_to("opportunities", "Draft a reply" if total else "Try the example")
     rows = [
         {
-            "Note": Path(usage.source).stem,
+            "Note": note_name(usage.source),
             "Posts": usage.posts,
             "Last used": usage.last_used.astimezone().date(),
             "File": short_path(usage.source),

@@ -35,13 +35,13 @@ def add_notes(profile_id: str) -> None:
             _before_indexing(proposed)
         return
     aside(
-        "An Obsidian vault, a docs folder, PDF, Word or HTML. Your files are only read, "
-        "and are indexed on this computer."
+        "A docs site, a blog or its feed; an Obsidian vault, a docs folder, PDF or Word. "
+        "They are only read, and are indexed on this computer."
     )
     if st.button("Choose a folder", icon=":material/folder_open:", type="primary"):
         open_dialog("Notes", partial(pick_folder, add))
     with st.form("path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        path = st.text_input("Or type the path of a folder or file")
+        path = st.text_input("Or type a site's address, or the path of a folder or file")
         typed = st.form_submit_button("Add")
     if typed:
         with reported():
@@ -82,12 +82,14 @@ def _before_indexing(source: Source) -> None:
 
 def _keep(source: Source) -> None:
     session.desk().notes.keep(source)
-    tasks.sync.submit(session.desk(), source.profile_id)
+    task = tasks.fetch if source.kind == "site" else tasks.sync
+    task.submit(session.desk(), source.profile_id)
 
 
 def list_sources(profile_id: str) -> None:
     desk = session.desk()
     st.header("Sources", anchor=False)
+    jobs.follow("fetch", profile_id, show_result=True)
     if sources := desk.notes.sources(profile_id):
         _list(profile_id, sources)
     else:
@@ -112,6 +114,9 @@ def _list(profile_id: str, sources: list[Source]) -> None:
             rebuild = st.button("Rebuild the index", help="For when the index can't be read")
         if sync or rebuild:
             tasks.sync.submit(desk, profile_id, rebuild=rebuild)
+            desk.notes.sites.make_due(profile_id)
+            if desk.notes.sites.due(profile_id):
+                tasks.fetch.submit(desk, profile_id)
             st.rerun()
     if written := sum(source.kind == "written" for source in sources):
         aside(f"Written here: {written:,}. They are under Write.")
@@ -125,7 +130,7 @@ def _source(source: Source) -> None:
     count = desk.notes.count(source_id=source.id)
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
-            st.text(source.path if source.kind == "path" else short_path(source.path))
+            st.text(short_path(source.path) if source.is_our_copy else source.path)
             read = count or source.synced_at
             aside(f"{count:,} note{'' if count == 1 else 's'}" if read else "Not read yet")
         with st.popover("Remove", key=f"removing-{source.id}"):
@@ -143,10 +148,23 @@ def _source(source: Source) -> None:
         with st.expander(f"Skipped: {len(source.skipped):,}", expanded=len(source.skipped) < 4):
             for skipped in source.skipped[:100]:
                 aside(f"{short_path(skipped.source)}: {skipped.reason}")
-    if Path(source.path).suffix.lower() not in SUFFIXES:
+    if source.kind == "path":
+        _public_address(source)
+    if source.kind != "site" and Path(source.path).suffix.lower() not in SUFFIXES:
         if source.exclude:
             show_counts(_left_out(source.id, source.signature, source.exclude, source))
         folded("Leave out some folders or files", _change_exclusions, source, key=source.id)
+
+
+def _public_address(source: Source) -> None:
+    typed = st.text_input(
+        "Where it is published, so that replies can link to it",
+        source.address,
+        key=f"address-{source.id}-{source.address}",
+        placeholder="https://example.org/docs/",
+    )
+    if typed != source.address:
+        session.desk().notes.set_address(source.id, typed)
 
 
 @st.cache_data(ttl=60, max_entries=100, show_spinner=False)
@@ -164,9 +182,12 @@ def _change_exclusions(source: Source) -> None:
 
 
 def _confirm_removal(source: Source) -> None:
-    ours = source.kind != "path"
+    ours = source.is_our_copy
+    stays = (
+        "The site stays as it is. " if source.kind == "site" else "Your files stay where they are. "
+    )
     aside(
-        ("Rejoinder's copy is deleted for good. " if ours else "Your files stay where they are. ")
+        ("Rejoinder's copy is deleted for good. " if ours else stays)
         + "The text leaves searches, and earlier drafts' citations and traces."
         + (" What you left out stays out if you add it again." if source.exclude else "")
     )

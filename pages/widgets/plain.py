@@ -11,7 +11,7 @@ from typing import Literal
 import streamlit as st
 
 from rejoinder import RejoinderError
-from rejoinder.store.drafts import Violation
+from rejoinder.store.drafts import REPLY, Violation
 from rejoinder.text.diff import Diff
 
 # See-through tints, so that they suit the light and the dark theme alike.
@@ -144,6 +144,8 @@ def reported() -> Iterator[None]:
 
 def short_path(path: str) -> str:
     """A note's folder and name; for our own copy of an upload or an example, what it is."""
+    if path.startswith((REPLY, "https://", "http://")):
+        return path.partition("://")[2] or "Your earlier reply"
     *_, above, folder, name = ("", "", *Path(path).parts)
     kind = {"uploads": "upload", "examples": "example", "notebook": "written here"}.get(above)
     return f"{name} ({kind})" if kind else str(Path(folder, name))

@@ -83,10 +83,10 @@ def _approve(draft_id: str) -> None:
         st.session_state[SHOWN] = approval
         with above:
             aside(f"From {approval.account}, in reply to {approval.replying_to}")
-            with st.container(border=True):
-                if approval.outgoing.warning:
-                    aside(f"Content warning: {approval.outgoing.warning}")
-                st.text(approval.shown)
+            for text in approval.shown:
+                st.container(border=True).text(text)
+            for name, value in approval.extras.items():
+                aside(f"{name}: {value}")
             for flag in approval.flags:
                 notice(flag, "warning")
         if st.button("Send", type="primary", shortcut="Enter") and seen:

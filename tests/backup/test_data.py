@@ -79,7 +79,7 @@ def test_an_import_gives_everything_back_but_the_secrets(
     counts = cli("export", first := tmp_path / "first.jsonl", "--json").json["records"]
     stats, hits = cli("stats", "--json").json, found("stoneware")
     assert set(counts) == set(SHAPES)
-    assert [table for table, count in counts.items() if not count] == []
+    assert [table for table, count in counts.items() if not count] == ["pages"]  # see test_sites
     assert [secret for secret in secrets if secret in first.read_text()] == []
 
     new = elsewhere()
@@ -121,7 +121,7 @@ def changed(old, new):
         (lambda text: '{"text": "A post"}', "not an export"),
         (lambda text: "text,url\nA post,", "not an export"),
         (lambda text: text + "[" * 100_000, "damaged at line"),
-        (changed('"format": 8', '"format": 99'), "newer Rejoinder"),
+        (changed('"format": 9', '"format": 99'), "newer Rejoinder"),
         (changed('"settings": {}', '"settings": {"effort": "none"}'), "effort"),
         (changed('"status": "draft"', '"status": "lost"'), "record 1 of drafts: status"),
         (changed('"table": "drafts"', '"table": "tallies"'), "neither a record nor a file"),
@@ -431,7 +431,9 @@ def test_a_format_7_folder_and_its_export_open_whole(way, cli, embedder, home, t
         [(row["table"], row["record"]["id"]) for row in each if "table" in row]
         for each in (rows(again), kept)
     )
-    assert now_held == then_held
+    learnt = [table for table, _ in set(now_held) - set(then_held)]  # from the reply that was sent
+    assert [each for each in now_held if each in then_held] == then_held
+    assert sorted(learnt) == ["notes", "passages"]
     for row in rows(again):
         if "table" in row:
             SHAPES[row["table"]].model_validate(row["record"])

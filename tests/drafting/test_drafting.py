@@ -27,7 +27,7 @@ def test_a_draft_carries_its_evidence_and_metadata(draft, claude, garden, desk):
     metadata = result["metadata"]
     assert (result["text"], result["status"], result["version"]) == (REPLY, "draft", 1)
     (citation,) = metadata["citations"]
-    assert citation.keys() == {"source", "chunkId", "text", "score"}
+    assert citation.keys() == {"source", "chunkId", "text", "score", "heading", "url", "answeredOn"}
     assert citation["source"] == str(garden / "seedlings.md")
     assert citation["text"] in claude.last_read
     expected = {

@@ -107,7 +107,7 @@ def test_evidence_is_frozen_unless_the_analysis_is_tested(desk, profile, run, cl
 def test_a_withheld_note_leaves_cases_and_outputs(desk, profile, run, claude, garden, how):
     run(rows=POSTS[:2])
     if how == "excluded":
-        desk.notes.set_exclusions(desk.notes.sources(profile)[0].id, ["seedlings.md"])
+        desk.notes.add(profile, [desk.notes.sources(profile)[0].path], ["seedlings.md"])
         desk.notes.sync(profile)
     else:
         (garden / "seedlings.md").write_text(f"---\nprivate: true\n---\n{NOTE}")

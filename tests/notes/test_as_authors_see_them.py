@@ -267,3 +267,23 @@ def test_each_kind_can_be_marked_private(read, name, text):
 )
 def test_what_only_another_build_shows_is_left_out(read, name, text):
     assert text_of(read(name, text)) == "Sow."
+
+
+def test_an_unknown_directive_keeps_its_text_and_a_todo_stays_out(tmp_path):
+    source = "Pots\n====\n\n.. fancy:: Glaze\n   :open:\n\n   Two coats.\n\n.. todo::\n\n   Bo?\n"
+    (tmp_path / "pots.rst").write_text(source)
+    assert [each.text for each in read_note(tmp_path / "pots.rst").passages] == [
+        "Glaze:\n\nTwo coats."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("platform", "text", "length"),
+    [
+        ("x", "example.garden/soil", 23),
+        ("x", "setup.py", 23),
+        ("mastodon", "質問は@ada@a.example.orgさんへ", 10),
+    ],
+)
+def test_links_and_mentions_end_where_the_platform_ends_them(cli, platform, text, length):
+    assert cli("check", text, "--platform", platform, "--json").json["length"] == length

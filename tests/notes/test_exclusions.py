@@ -56,7 +56,7 @@ def test_a_folder_is_left_out_by_its_name_as_it_is_typed(desk, profile, root, na
     (source,) = desk.notes.add(profile, [root], [line.format(root=root)])
     assert kept(desk, profile, root) == others
     assert list(desk.notes.left_out(source).values()) == [2]
-    desk.notes.set_exclusions(source.id, source.exclude)
+    desk.notes.add(profile, [source.path], source.exclude)
     assert kept(desk, profile, root) == others
 
 

@@ -39,6 +39,15 @@ def toot(mastodon, write):
     return mentioned
 
 
+@pytest.fixture
+def unasked(mastodon, write):
+    def mentioned(text, author):
+        mastodon.post(author, "@me lovely talk today https://example.org/?a=1")
+        return write(text)
+
+    return mentioned
+
+
 def facets(record):
     data = record["text"].encode()
     return {
@@ -228,12 +237,11 @@ def test_what_changed_during_the_wait_holds_it_back(desk, profile, mastodon, too
     assert mastodon.proxy.count(STATUSES) == 0
 
 
-def test_a_near_copy_is_held_back_but_a_short_thanks_is_not(desk, toot, send):
+def test_a_near_copy_is_held_back_only_from_those_who_did_not_ask(desk, toot, unasked, send):
     advice = "Keep a lamp five centimetres above the leaves, and turn the tray round every {}."
-    thanks = "Thanks, that's kind of you!"
-    assert send(toot(advice.format("day"), "a")).status == 0
-    assert [send(toot(thanks, author)).status for author in "bc"] == [0, 0]
-    copy = toot(advice.format("morning"), "d")
+    assert [send(toot(advice.format("day"), author)).status for author in "ab"] == [0, 0]
+    assert [send(unasked("Thanks, that's kind of you!", who)).status for who in "ce"] == [0, 0]
+    copy = unasked(advice.format("morning"), "d")
     assert "near-copy" in send(copy).err
     desk.configuration.save(near_copy_similarity=1)
     assert send(copy).status == 0
@@ -315,8 +323,8 @@ def test_a_poll_finds_a_reply_that_arrived_after_it_was_given_up(
 
 
 @pytest.mark.parametrize("text", ["Thanks! Buy my course today.", "Thanks! https://example.org"])
-def test_thanks_does_not_excuse_an_advert(toot, send, text):
-    assert [send(toot(text, author)).status for author in "ab"] == [0, 1]
+def test_thanks_does_not_excuse_an_advert(unasked, send, text):
+    assert [send(unasked(text, author)).status for author in "ab"] == [0, 1]
 
 
 def test_the_approval_names_who_else_a_direct_reply_reaches(cli, toot):

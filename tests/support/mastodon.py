@@ -8,7 +8,7 @@ from base64 import urlsafe_b64encode
 from datetime import UTC, datetime, timedelta
 from html import escape
 from itertools import count
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlencode, urlsplit
 
 from tests.support.loopback import QuietHandler
 
@@ -155,6 +155,8 @@ class FakeMastodon:
                 return 200, {"accounts": [], "hashtags": [], "statuses": page}
             case "GET", "mutes" | "blocks" as kind:
                 return 200, [account(name) for name in self.muted if kind == "mutes"]
+            case "GET", "statuses":
+                return 200, [self.statuses[key] for key in given["id[]"] if key in self.statuses]
             case "POST", "statuses":
                 return self._create(given, headers.get("Idempotency-Key"))
             case _, "statuses", key, *rest if key in self.statuses:
@@ -177,8 +179,7 @@ class FakeMastodon:
                 given = dict(parse_qsl(url.query)) | dict(
                     json.loads(body) if as_json else parse_qsl(body)
                 )
-                if kinds := [kind for name, kind in parse_qsl(url.query) if name == "types[]"]:
-                    given["types[]"] = kinds
+                given |= {k: v for k, v in parse_qs(url.query).items() if k.endswith("[]")}
                 with fake._lock:
                     fake.requests, fake.remaining = fake.requests + 1, fake.remaining - 1
                     status, value, *more = (

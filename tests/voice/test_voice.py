@@ -215,8 +215,9 @@ def test_a_stray_empty_line_does_not_join_replies(pasted, count):
 
 
 def tweets(*texts, first=1):
+    reply = {"in_reply_to_status_id_str": "7"}
     made = [
-        {"tweet": {"id_str": str(n), "full_text": text, "in_reply_to_status_id_str": "7"}}
+        {"tweet": reply | {"created_at": f"Mon Mar 03 12:{n:02}:00 +0000 2025", "full_text": text}}
         for n, text in enumerate(texts, first)
     ]
     return (
@@ -227,9 +228,9 @@ def tweets(*texts, first=1):
 OUTBOX = json.dumps(
     {
         "orderedItems": [
-            activity("Psst", []) | {"published": "2025-03"},
-            activity("Salt &amp; ice.", [PUBLIC]) | {"published": "2025-01"},
-            activity("Newer.", [PUBLIC]) | {"published": "2025-02"},
+            activity("Psst", []) | {"published": "2025-03-01T12:00:00Z"},
+            activity("Salt &amp; ice.", [PUBLIC]) | {"published": "2025-01-01T12:00:00Z"},
+            activity("Newer.", [PUBLIC]) | {"published": "2025-02-01T12:00:00Z"},
         ]
     }
 )
@@ -259,5 +260,5 @@ def test_of_too_many_archived_replies_the_newest_are_kept(
 ):
     monkeypatch.setattr("rejoinder.voice.replies.MAX_REPLIES", 2)
     (tmp_path / "mine.js").write_text(tweets("One.", "Two.", "Three."))
-    assert "with no room left: 1." in cli("voice", "import", tmp_path / "mine.js").out
+    assert "not used for style: 1." in cli("voice", "import", tmp_path / "mine.js").out
     assert [reply.text for reply in desk.replies.all(profile)] == ["Three.", "Two."]

@@ -294,6 +294,9 @@ def dismiss_response(id: str, desk: TheDesk, reason: str = "") -> DismissedDraft
     return DismissedDraft.of(desk.drafts.dismiss(id, reason))
 
 
+UNFINISHED = ("trying", "continuing", "stalled")
+
+
 class PostingOptions(Choices):
     """The language and visibility to post a reply with."""
 
@@ -327,13 +330,13 @@ def _approved(desk: Desk, draft_id: str, choices: Choices, if_match: str | None)
     draft = desk.drafts.get(draft_id)
     _require_match(if_match, draft.text)
     earlier = desk.outbox.latest(draft.opportunity_id)
-    if earlier and (earlier.draft_id, earlier.status) == (draft.id, "trying") and earlier.error:
+    if earlier and earlier.draft_id == draft.id and earlier.error and earlier.status in UNFINISHED:
         if any(wanted not in (None, getattr(earlier.outgoing, name)) for name, wanted in choices):
             raise InvalidStatus(
                 "This reply is already approved, with another language or visibility.",
                 "Post it with neither, to learn what became of it.",
             )
-        return earlier  # its outcome is unknown, so the server is asked first
+        return desk.outbox.unfinished(draft) or earlier  # the server is asked first
     try:
         approval = desk.outbox.prepare(draft.id, choices)
         _require_match(if_match, approval.reply)

@@ -24,7 +24,7 @@ from rejoinder.lab.records import CaseSet, Experiment, PromptEdit
 from rejoinder.llm.prompt_versions import Activation, Version
 from rejoinder.llm.spending import Month
 from rejoinder.notes.library import FOLDERS, Notes
-from rejoinder.notes.records import Note, Passage, Source
+from rejoinder.notes.records import Note, Page, Passage, Source
 from rejoinder.notes.sync import rename_in, renamed
 from rejoinder.progress import Progress, unreported
 from rejoinder.schema import Record, Schema, now
@@ -51,6 +51,7 @@ SHAPES: dict[str, type[Record]] = {
     "jobs": Job,
     "notes": Note,
     "opportunities": Opportunity,
+    "pages": Page,
     "passages": Passage,
     "profiles": Profile,
     "prompt_edits": PromptEdit,
@@ -127,8 +128,9 @@ def _clear_folder(database: Database, scratch: Path) -> None:
 
 def follow_move(database: Database, home: Path) -> None:
     """Or a copied folder would read, and delete, the original's notes."""
-    kept = "SELECT json_extract(doc, '$.path') FROM sources WHERE json_extract(doc, '$.kind') != ?"
-    homes = {_home_of(path) for (path,) in database.execute(kept, ["path"])}
+    kept = """SELECT json_extract(doc, '$.path') FROM sources
+        WHERE json_extract(doc, '$.kind') NOT IN ('path', 'site')"""
+    homes = {_home_of(path) for (path,) in database.execute(kept)}
     for old in homes - {str(home)}:
         rename_in(database, database.tables, old, partial(moved, old, home))
 
@@ -238,7 +240,7 @@ class Unpacking:
         """Deleting a record may delete a file, which must then be one of ours."""
         if not PLAIN_ID.fullmatch(str(fields.get("id", ""))):
             raise ValueError("its id is not one of Rejoinder's")
-        if isinstance(record, Source) and record.kind != "path":
+        if isinstance(record, Source) and record.is_our_copy:
             folder = Path(record.path).parent.parent
             if folder != self._home / FOLDERS[record.kind] or ".." in Path(record.path).parts:
                 raise ValueError("its file is not in the data folder")
@@ -319,7 +321,7 @@ class Archive:
 
     def _kept_files(self) -> list[Path]:
         sources = (each for mine in self.tables.profiles.ids() for each in self.notes.sources(mine))
-        paths = (Path(source.path) for source in sources if source.kind != "path")
+        paths = (Path(source.path) for source in sources if source.is_our_copy)
         return sorted(filter(Path.is_file, paths))
 
     def _lines(self, kept: list[Path]) -> Iterator[str]:
@@ -368,6 +370,8 @@ class Archive:
                         f"SELECT doc FROM imported.{table} ORDER BY doc_id"
                     )
                 self.tables.void_approvals()  # they were given to send from the other folder
+                for delivery_id in self.tables.deliveries.ids(status="continuing"):
+                    self.tables.deliveries.change(delivery_id, status="stalled")
                 # Or both folders would pay for the same work. Indexing is free.
                 Jobs(database).cancel_all(lane=[lane for lane in get_args(Lane) if lane != "notes"])
                 for folder in FOLDERS.values():

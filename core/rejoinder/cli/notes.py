@@ -24,17 +24,28 @@ def notes(call: Invocation) -> None:
 
 
 @notes.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH_OR_URL...")
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave this out. May be repeated.")
-@click.option("--reference/--own", default=None, help="Whether others wrote it. Default: your own.")
+@click.option(
+    "--reference/--own",
+    default=None,
+    help="Who wrote it. Default: you, but for a site.",
+)
+@click.option("--address", metavar="URL", help="Where the files are published, for links.")
 @shared_options
 def add(
-    call: Invocation, paths: tuple[str, ...], exclude: tuple[str, ...], reference: bool | None
+    call: Invocation,
+    paths: tuple[str, ...],
+    exclude: tuple[str, ...],
+    reference: bool | None,
+    address: str | None,
 ) -> None:
-    """Add files and folders of notes, and index them."""
+    """Add files, folders and sites, and index them."""
     from rejoinder.notes.exclusions import describe_count
 
-    for source in call.desk.notes.add(call.profile_id, paths, exclude, reference=reference):
+    for source in call.desk.notes.add(
+        call.profile_id, paths, exclude, reference=reference, address=address
+    ):
         for line, count in call.desk.notes.left_out(source).items():
             tell(describe_count(line, count))
     _report(call, call.desk.notes.sync(call.profile_id, call.progress))
@@ -45,6 +56,7 @@ def add(
 @shared_options
 def sync(call: Invocation, rebuild: bool) -> None:
     """Index what has changed, and drop what is gone."""
+    call.desk.notes.sites.make_due(call.profile_id)
     run = call.desk.notes.rebuild if rebuild else call.desk.notes.sync
     _report(call, run(call.profile_id, call.progress))
 
@@ -54,18 +66,18 @@ def sync(call: Invocation, rebuild: bool) -> None:
 @click.option("--forget-exclusions", is_flag=True, help="Or they hold if you add it again.")
 @shared_options
 def remove(call: Invocation, path: str, forget_exclusions: bool) -> None:
-    """Forget a file or folder that you added, and its text in citations. Your files stay."""
+    """Forget a file, folder or site that you added, and its text in citations. Your files stay."""
     library = call.desk.notes
     source = library.source_at(call.profile_id, path)
     removed = library.remove(source.id, forget_exclusions=forget_exclusions)
-    report = library.sync(call.profile_id, call.progress)
+    report = library.sync_files(call.profile_id, call.progress)
     _report(call, report.model_copy(update={"removed": report.removed + removed}))
 
 
 @notes.command("list")
 @shared_options
 def list_sources(call: Invocation) -> None:
-    """List the files and folders that you added."""
+    """List the files, folders and sites that you added."""
     from rejoinder.notes.exclusions import describe_count
     from rejoinder.views import SourceView
 
@@ -117,6 +129,21 @@ def used(call: Invocation) -> None:
     found = call.desk.notes.usage(call.profile_id)
     lines = [f"{usage.posts:>6}  {usage.source}" for usage in found]
     call.show({"notes": found}, "\n".join(lines) or "None.")
+
+
+@notes.command()
+@click.option("--forget", metavar="ID", multiple=True, help="No longer draw on this reply.")
+@shared_options
+def replies(call: Invocation, forget: tuple[str, ...]) -> None:
+    """List your own public replies that drafts may draw on."""
+    own = call.desk.notes.replies
+    while own.unlearnt(call.profile_id, 1):
+        own.learn_sent(call.profile_id, call.progress)
+    for reply_id in forget:
+        own.forget(call.profile_id, reply_id)
+    found = own.newest(call.profile_id)
+    lines = [f"{each.id}  {each.answered_on}  {each.question}\n  {each.text}" for each in found]
+    call.show({"replies": found}, "\n".join(lines) or "None.")
 
 
 def _offer_rebuild(call: Invocation) -> None:

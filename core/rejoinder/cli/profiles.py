@@ -127,8 +127,8 @@ def import_replies(call: Invocation, file: BinaryIO) -> None:
     """Add replies that you wrote, from a CSV, JSON or text FILE or an archive, or - for stdin."""
     from rejoinder.voice.importing import found_in_file
 
-    texts, archived = found_in_file(getattr(file, "name", "The input"), file)
-    imported = call.desk.replies.add(call.profile_id, texts, call.progress, archived=archived)
+    texts, public = found_in_file(getattr(file, "name", "The input"), file)
+    imported = call.desk.replies.add(call.profile_id, texts, call.progress, public=public)
     call.show(imported, f"{imported.summary} See `rejoinder voice show`.")
 
 

@@ -290,6 +290,7 @@ def _draft(call: Invocation, opportunity_id: str) -> "DraftView":
     help="On Mastodon. Default: the post's own, which is also the widest allowed.",
 )
 @click.option("--disclose/--no-disclose", default=None, help="Add the line about AI help.")
+@click.option("--thread", is_flag=True, help="Let a long reply take up to three posts.")
 @shared_options
 def send(
     call: Invocation,
@@ -298,20 +299,23 @@ def send(
     language: str | None,
     visibility: "Visibility | None",
     disclose: bool | None,
+    thread: bool,
 ) -> None:
     """Show a reply exactly as it will go, and send it once you approve."""
     from rejoinder.social.outbox import Choices
 
     outbox, draft = call.desk.outbox, call.desk.drafts.get(response_id)
-    if draft.status == "sending" and (delivery := outbox.latest(draft.opportunity_id)):
+    if delivery := outbox.unfinished(draft):
         tell("This reply is already approved. Finding out what became of it.")
     else:
+        if thread:
+            draft = call.desk.drafts.as_thread(draft.id)
         if disclose is not None and draft.status == "draft":
             outbox.disclose(draft.opportunity_id, disclose)
         choices = Choices(language=language, visibility=visibility)
         approval = outbox.prepare(draft.id, choices)
         terms = (f"{name}: {value}" for name, value in approval.terms.items())
-        tell("\n".join((*terms, "", approval.shown, "", *approval.flags)))
+        tell("\n".join((*terms, "", "\n\n---\n\n".join(approval.shown), "", *approval.flags)))
         if not yes:
             click.confirm("Send it?", abort=True, err=True)
         delivery = outbox.approve(approval, choices, at_once=yes)

@@ -1,10 +1,13 @@
 """What the user does with drafts: read, write, edit and dismiss them."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
+from rejoinder.drafting.claims import closest
 from rejoinder.errors import InvalidInput, InvalidStatus
 from rejoinder.rules import engine
-from rejoinder.rules.platforms import Platform, platform_for
+from rejoinder.rules.platforms import THREAD_POSTS, Platform, platform_for
 from rejoinder.rules.support import UNSUPPORTED
 from rejoinder.schema import new_id, now
 from rejoinder.store.drafts import NOT_POSTED, Draft, DraftMetadata, Suggestion, Support, Violation
@@ -13,7 +16,7 @@ from rejoinder.store.runs import Trace
 from rejoinder.store.tables import Tables
 from rejoinder.text.diff import followed
 from rejoinder.text.input import accept
-from rejoinder.text.spans import Span, sentences
+from rejoinder.text.spans import Span, last_link, links, sentences
 
 # Found while drafting, against the evidence. They hold for as long as their words stay.
 KEPT_THROUGH_EDITS = ("support.", "leak.file", "leak.pointer")
@@ -96,6 +99,45 @@ class Drafts:
                 copy = {"id": new_id(), "status": "draft", "dismissal_reason": ""} | NOT_CLOSED
                 draft = self._tables.add_version(draft.model_copy(update=copy))
             return self.edit(draft.id, text)
+
+    def unlink(self, draft_id: str) -> Draft:
+        """Take off the link at its end. That alone doesn't make the reply the user's own words."""
+        with self._tables.transaction():
+            draft = self.get(draft_id)
+            if not (link := last_link(draft.text)):
+                return draft
+            if draft.offered:
+                self._tables.drafts.change(draft.id, offered=_without(link, draft.offered))
+            return self.edit(draft.id, _without(link, draft.text))
+
+    def fits_a_thread(self, draft: Draft) -> bool:
+        """Whether `as_thread` would give a reply of several posts that can be sent."""
+        platform, text = self.platform(draft.opportunity_id), self._whole(draft)
+        if text == draft.text and not platform.excess(text):
+            return False
+        return not replace(platform, posts=THREAD_POSTS).excess(text)
+
+    def as_thread(self, draft_id: str) -> Draft:
+        """Let the reply take several posts. An answer that was shortened comes back whole."""
+        with self._tables.transaction():
+            draft = self._open(draft_id, "changed")
+            self._tables.void_approvals(opportunity_id=draft.opportunity_id)
+            self._tables.opportunities.change(draft.opportunity_id, threaded=True)
+            if (uncut := draft.metadata.uncut) and self._whole(draft) != draft.text:
+                checked = {"violations": uncut.violations, "support": uncut.support, "ignored": []}
+                metadata = draft.metadata.model_copy(
+                    update=checked | {"uncut": None, "shortened": False}
+                )
+                text = with_link(uncut.text, metadata, *self._terms(draft.opportunity_id))
+                whole = {"text": text, "offered": text, "metadata": metadata}
+                draft = self._tables.add_version(
+                    draft.model_copy(update=whole | {"id": new_id(), "chosen_at": now()})
+                )
+            return self.recheck(draft.id)
+
+    def _whole(self, draft: Draft) -> str:
+        uncut = draft.metadata.uncut
+        return uncut.text if uncut and not draft.in_own_words else draft.text
 
     def recheck(self, draft_id: str) -> Draft:
         """The draft under today's rules, which may have changed since it was saved."""
@@ -190,6 +232,24 @@ class Drafts:
         return metadata.model_copy(update={"constraints": constraints, "support": support})
 
 
+def with_link(text: str, metadata: DraftMetadata, platform: Platform, rules: Rulebook) -> str:
+    """Ending with the public address of the passage that it most rests on. A model would garble
+    it, so none is shown one."""
+    used = Counter(basis.chunk_id for link in metadata.support for basis in link.bases)
+    if not used and not metadata.point:  # the check confirmed nothing, so words decide
+        used.update(basis.chunk_id for basis in closest(text, metadata.citations)[:1])
+    source = max(metadata.citations, key=lambda citation: used[citation.chunk_id], default=None)
+    if not (rules.links and source and used[source.chunk_id]) or metadata.care or links(text):
+        return text
+    linked = f"{text}\n{source.url}"
+    before, after = (len(engine.violations(each, platform, rules)) for each in (text, linked))
+    return linked if last_link(linked) and after <= before and not platform.excess(linked) else text
+
+
+def _without(link: str, text: str) -> str:
+    return text.rstrip().removesuffix(link).rstrip()
+
+
 def wanted_version(versions: list[Draft]) -> Draft:
     """The one that was sent, or else the last that the user picked, changed or asked for."""
     touched = [draft for draft in versions if draft.chosen_at or draft.updated_at]
@@ -205,9 +265,9 @@ def _support(draft: Draft, taken: list[Suggestion], text: str) -> list[Support]:
     whole, cited = sentences(text), {None, *(each.chunk_id for each in draft.metadata.citations)}
     sources = [(draft.text, draft.metadata.support), *((s.suggested, s.support) for s in taken)]
     held: dict[Span, Support] = {}
-    for source, links in sources:
-        spans = followed([Span(link.start, link.end) for link in links], source, text)
-        for link, span in zip(links, spans, strict=True):
+    for source, backed in sources:
+        spans = followed([Span(link.start, link.end) for link in backed], source, text)
+        for link, span in zip(backed, spans, strict=True):
             if span and span in whole and all(each.chunk_id in cited for each in link.bases):
                 held.setdefault(span, link.model_copy(update=span._asdict()))
     return [held[span] for span in sorted(held)]

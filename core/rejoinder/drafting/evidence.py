@@ -68,7 +68,7 @@ class EvidenceGatherer:
             return self._up_to_date(passages[: self.settings.max_passages], progress)
         room, passages = model.capacity().evidence, []
         for hit in self.notes.reranked(found, self.queries, progress):
-            room -= len(hit.headed.encode())
+            room -= len(hit.in_context.encode())
             if (passages and room < 0) or len(passages) == self.settings.max_passages:
                 break
             passages.append(hit)

@@ -7,6 +7,7 @@ from typing import get_args
 
 from rejoinder.drafting.analysis import analyse, queries, set_out
 from rejoinder.drafting.claims import Checker
+from rejoinder.drafting.drafts import with_link
 from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
 from rejoinder.drafting.reading import WORDS, read
 from rejoinder.drafting.writer import Reply, Writer
@@ -24,7 +25,15 @@ from rejoinder.rules.brief import Brief, Context
 from rejoinder.rules.care import CareClassifier
 from rejoinder.schema import new_id
 from rejoinder.settings import Configuration
-from rejoinder.store.drafts import PLAIN_DRAFT, Angle, Citation, Draft, DraftMetadata, DraftOptions
+from rejoinder.store.drafts import (
+    PLAIN_DRAFT,
+    Angle,
+    Citation,
+    Draft,
+    DraftMetadata,
+    DraftOptions,
+    Uncut,
+)
 from rejoinder.store.posts import ASKING, Argument, Opportunity
 from rejoinder.store.profiles import Profile
 from rejoinder.store.runs import CANCELLED, FAILURE, Generation, Step, Trace
@@ -185,7 +194,7 @@ class Drafting:
                 "No note can fill the template in, and this model would make something up.",
                 "Give your point and draft again, or fill it in yourself.",
             )
-        incomplete, settings = self._notes.still_indexing(profile.id), self._configuration.load()
+        incomplete, settings = self._notes.incomplete(profile.id), self._configuration.load()
         brief = self._beside_earlier(brief, opportunity, model)
         judge = self._models.judge_of(model)
         checker = Checker(brief, judge, settings.min_entailment, recorder, progress)
@@ -193,20 +202,17 @@ class Drafting:
         reply = writer.write(settings.max_reasks)
         if not (brief.care or brief.disputed or brief.point):
             self._note_gap(opportunity, reply.brief)
+        metadata = metadata_of(reply, writer.uncut, opportunity, model, checker).model_copy(
+            update={"notes_incomplete": incomplete, "boundary_marker_in_post": marked}
+        )
+        text = with_link(reply.text, metadata, brief.platform, profile.rules)
         return Draft(
             opportunity_id=opportunity.id,
             profile_id=opportunity.profile_id,
-            text=reply.text,
+            text=text,
             first_output=writer.first_output,
-            offered=reply.text,
-            metadata=metadata_of(
-                reply,
-                opportunity,
-                model,
-                checker,
-                notes_incomplete=incomplete,
-                marker_in_post=marked,
-            ),
+            offered=text,
+            metadata=metadata,
         )
 
     def _briefed(
@@ -227,7 +233,7 @@ class Drafting:
             and analyst.name == model.name
             and not self._analysis_prompt(analyst)[1]
             and care != "emergency"
-            and self._notes.count(profile_id=profile.id)
+            and self._notes.any_for(profile.id)
         )
         if not reading_will_do:
             post = self._analysed(post, recorder, progress, pictures)
@@ -350,16 +356,11 @@ def _request_of(model: str | None, point: str, steer: DraftOptions) -> tuple[str
 
 
 def metadata_of(
-    reply: Reply,
-    opportunity: Opportunity,
-    model: Model,
-    checker: Checker,
-    *,
-    notes_incomplete: bool,
-    marker_in_post: bool,
+    reply: Reply, uncut: Reply | None, opportunity: Opportunity, model: Model, checker: Checker
 ) -> DraftMetadata:
     brief, recorder = reply.brief, checker.recorder
-    cited = checker.cited(reply.text) if brief.coverage != "none" else []
+    said = f"{reply.text}\n{uncut.text}" if uncut else reply.text
+    cited = checker.cited(said) if brief.coverage != "none" else []
     recorder.note_paths += [hit.source for hit in cited]
     return DraftMetadata(
         constraints=brief.constraints,
@@ -382,12 +383,14 @@ def metadata_of(
         style_examples=len(brief.style),
         kb_chunks_used=len(cited),
         drawn_from_notes=bool(cited),
-        notes_incomplete=notes_incomplete,
-        boundary_marker_in_post=marker_in_post,
         used_principles=bool(brief.profile.principles.strip()),
         used_voice=bool(brief.profile.voice.strip()),
         reasks=len(recorder.violations[1:]),
         shortened=reply.shortened,
+        uncut=uncut
+        and Uncut(
+            text=uncut.text, violations=uncut.violations, support=checker.support(uncut.text)
+        ),
         analysis_time_ms=recorder.milliseconds["analysis"] + recorder.milliseconds["reading"],
         response_time_ms=recorder.milliseconds["writing"] + recorder.milliseconds["rewriting"],
         generation_time_ms=recorder.elapsed,

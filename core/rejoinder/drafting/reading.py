@@ -107,7 +107,7 @@ def _about_something_else(brief: Brief, near: list[Hit], progress: Progress) -> 
     so it counts only if the model had its doubts."""
     if brief.point or brief.language != ENGLISH:
         return False
-    noted = terms(" ".join(hit.headed for hit in (*near, *brief.passages)))
+    noted = terms(" ".join(hit.in_context for hit in (*near, *brief.passages)))
     absent = terms(without_addresses(brief.post)) - noted
     unknown = [w for w in content_words(brief.question) if w.isalpha() and terms(w) <= absent]
     if unknown and brief.doubt < SOME_DOUBT:
@@ -131,7 +131,7 @@ def _fits_loosely(brief: Brief) -> bool:
 
 def _only_other_codes(question: str, passages: list[Hit]) -> bool:
     """To every small model, E24 is as good as E23."""
-    known = " ".join(hit.headed for hit in passages)
+    known = " ".join(hit.in_context for hit in passages)
     series = set(ERROR_CODE.findall(known))
     codes = [code[0] for code in ERROR_CODE.finditer(question) if code[1] in series]
     return bool(codes) and not any(code in known for code in codes)

@@ -14,6 +14,7 @@ from rejoinder.progress import Progress
 from rejoinder.rules import engine
 from rejoinder.rules.brief import Brief
 from rejoinder.rules.length import OVERLONG, TOO_LONG, cut_to_fit
+from rejoinder.rules.platforms import THREAD_POSTS
 from rejoinder.rules.relevance import (
     CUT_OFF,
     ECHO,
@@ -65,6 +66,7 @@ class Writer:
     on_text: OnText
     progress: Progress
     first_output: str | None = None
+    uncut: Reply | None = None  # an attempt whose only fault is that it needs a thread
 
     def write(self, max_reasks: int) -> Reply:
         if self._nothing_to_ask:
@@ -89,6 +91,7 @@ class Writer:
                 break
             if not reply.faults:
                 return self._settled(reply)
+            self.uncut = self.uncut or self._as_thread(reply, completion.cut_off)
             repeated = (
                 not self.brief.model.discerning and reply in attempts[:-1]
             )  # and would, once more
@@ -108,6 +111,13 @@ class Writer:
         """A small model can't tell a sensible question back from an evasion."""
         brief, steer = self.brief, self.brief.steer
         return brief.approach == "ask" and not (brief.model.discerning or steer.angle or steer.part)
+
+    def _as_thread(self, reply: Reply, cut_off: bool) -> Reply | None:
+        if cut_off or not _breaks(reply, TOO_LONG) or reply.brief.coverage == "none":
+            return None
+        roomy = replace(reply.brief, platform=replace(reply.brief.platform, posts=THREAD_POSTS))
+        whole = self._with(replace(reply, brief=roomy), reply.text)
+        return None if whole.faults else whole
 
     def _left_to_the_user(self) -> Reply:
         return Reply("", [], replace(self.brief, coverage="none", passages=[]))

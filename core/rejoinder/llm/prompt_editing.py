@@ -85,6 +85,7 @@ TRUSTED: dict[str, dict[str, Variable]] = {
         "one_line": _switch("Whether the post is small talk"),
         "continues": _switch("Whether you have written in the thread"),
         "follow_up": _switch("Whether the reply ends in a question"),
+        "links": _switch("Whether a reply may give a link"),
     },
     "suggestions": {
         "approach": _one_of("The job", "improve", "grammar", "simplify", "expand", "instruction"),

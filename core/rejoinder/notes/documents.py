@@ -7,6 +7,7 @@ import zipfile
 from collections import Counter
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from rejoinder.notes.records import Unreadable
 
@@ -21,8 +22,9 @@ AROUND_MATH = {"den": "/{}", "sup": "^{}", "sub": "_{}", "rad": "√{}", "d": "(
 MOST_MERGED = 100
 COLUMN_LINES, COLUMN_WORDS = 3, 3.5  # the least of each, for text that is set in columns
 MAX_UNPACKED_BYTES = 200 * 2**20
-NOT_THE_TEXT = "title, head, script, style, template, noscript, svg, del, s, [hidden]"
+NOT_THE_TEXT = "title, head, script, style, template, noscript, svg, del, s"
 AROUND_THE_TEXT = "nav, footer, aside"
+ANCHOR = "\ufdd0"  # stands between a heading and its anchor; no text holds this character
 HIDING_STYLE = re.compile(r"display *: *none|visibility *: *hidden", re.IGNORECASE)
 
 
@@ -71,11 +73,10 @@ def html_markdown(html: str, *, whole: bool = False) -> tuple[str, str]:
     try:
         page = BeautifulSoup(io.StringIO(html), "lxml")
         title = page.title.get_text(" ", strip=True) if page.title else ""
-        for element in page.select(NOT_THE_TEXT if whole else f"{NOT_THE_TEXT}, {AROUND_THE_TEXT}"):
-            element.decompose()
-        for element in page.select("[style]"):
-            if not element.decomposed and HIDING_STYLE.search(str(element["style"])):
-                element.decompose()
+        without_hidden(page, NOT_THE_TEXT if whole else f"{NOT_THE_TEXT}, {AROUND_THE_TEXT}")
+        for heading in () if whole else page.select("h1, h2, h3, h4, h5, h6"):
+            if heading.get_text(strip=True):
+                heading.append(ANCHOR + quote(_anchor_of(heading)))
         for link in page.select('a[href^="http://"], a[href^="https://"]'):
             if link.get_text().strip() not in ("", link["href"]):
                 link.append(f" ({link['href']})")  # a reply may give it
@@ -95,6 +96,25 @@ def html_markdown(html: str, *, whole: bool = False) -> tuple[str, str]:
         return title, converter.convert_soup(page)
     except RecursionError:
         raise Unreadable("The page is nested too deeply. Save it as text.") from None
+
+
+def without_hidden(page: "Tag", others: str) -> None:
+    for element in page.select(others):
+        element.decompose()
+    for element in page.select("[style], [hidden]"):
+        if not element.decomposed and (
+            element.has_attr("hidden") or HIDING_STYLE.search(str(element["style"]))
+        ):
+            element.decompose()
+
+
+def _anchor_of(heading: "Tag") -> str:
+    """Its own id, that of something inside it, or that of the section that it opens."""
+    parent = heading.parent
+    opens = parent and parent.find(re.compile(r"h[1-6]")) is heading
+    section = parent and opens and "section" in (parent.name, *parent.get_attribute_list("class"))
+    holders = (heading, *heading.select("[id], a[name]"), *([parent] if parent and section else []))
+    return next((str(name) for each in holders if (name := each.get("id") or each.get("name"))), "")
 
 
 def _page_text(page: Any) -> str:

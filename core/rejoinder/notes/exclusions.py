@@ -13,6 +13,7 @@ from pathspec import GitIgnoreSpec
 from rejoinder.errors import InvalidInput
 from rejoinder.notes.formats import SUFFIXES, Vaults
 from rejoinder.notes.records import Note, NoteTables, Source
+from rejoinder.store.drafts import REPLY
 from rejoinder.text.input import accept
 
 QUOTES = ('""', "''", "“”", "‘’")
@@ -71,7 +72,9 @@ class Exclusions:
         return bool(self._lines) or any(map(self._vaults.filters_in, self._roots))
 
     def cover(self, path: Path, *, folder: bool = False) -> bool:
-        """A link to an excluded file is excluded too."""
+        """A link to an excluded file is excluded too. A page or a reply has no file."""
+        if not path.is_absolute():
+            return False
         linked = self._lines or os.path.islink(path)  # noqa: PTH114  (this one never raises)
         places = {path, Path(os.path.realpath(path))} if linked else {path}
         if any(self._vaults.exclude(place, folder=folder) for place in places):
@@ -213,7 +216,7 @@ BARE_VERDICT = len("Don't send it.")
 
 def withhold_excluded(tables: NoteTables, profile_id: str, notes: list[Note] | None = None) -> int:
     """Drop those of the notes that the exclusions now cover, and count them."""
-    exclusions = Exclusions(tables.sources.find(profile_id=profile_id))
+    exclusions = Exclusions(tables.file_sources(profile_id))
     notes = tables.notes.find(profile_id=profile_id) if notes is None else notes
     notes = [note for note in notes if exclusions.cover(Path(note.path))]
     if not exclusions and not notes:
@@ -305,3 +308,14 @@ def _withdraw_excerpt(tables: NoteTables, draft_id: str) -> None:
     if draft.text == draft.offered and draft.status in ("draft", "dismissed"):
         emptied = {"excerpt": False, "violations": [], "ignored": [], "support": []}
         tables.drafts.change(draft_id, text="", metadata=draft.metadata.model_copy(update=emptied))
+
+
+def forget_replies(tables: NoteTables, profile_id: str, reply_ids: list[str]) -> int:
+    """They are no longer evidence, and leave earlier drafts' citations too."""
+    paths = [REPLY + each for each in reply_ids]
+    with tables.transaction():
+        notes = (tables.notes.ids(profile_id=profile_id, path=path) for path in paths)
+        if removed := sum(tables.remove_note(each) for ids in notes for each in ids):
+            purge(tables, set(map(Path, paths)).__contains__, profile_id=profile_id)
+            tables.database.scrub()
+    return removed

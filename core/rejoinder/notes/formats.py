@@ -11,6 +11,7 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import regex
 import yaml
@@ -21,7 +22,7 @@ from semantic_text_splitter import TextSplitter
 
 from rejoinder.files import decode
 from rejoinder.notes import markup
-from rejoinder.notes.documents import docx_html, html_markdown, pdf_text, table_row
+from rejoinder.notes.documents import ANCHOR, docx_html, html_markdown, pdf_text, table_row
 from rejoinder.notes.records import Private, Unreadable
 from rejoinder.text.input import table_rows
 from rejoinder.text.markdown import MAX_NESTING
@@ -122,7 +123,7 @@ def _pattern(ignored: str) -> regex.Pattern[str]:
     return regex.compile(rf"\A{regex.escape(ignored)}", regex.IGNORECASE)
 
 
-READER = 5  # raise it when the same file would give other passages
+READER = 6  # raise it when the same file would give other passages
 MAX_BYTES = 25 * 1024 * 1024
 MARKDOWN = (".md", ".markdown", ".mdx")
 TEXT = (*MARKDOWN, ".txt", ".text")
@@ -164,6 +165,7 @@ class Section:
 
     heading: str
     text: str
+    anchor: str = ""  # the heading's, on the published page
 
 
 @dataclass(frozen=True)
@@ -175,6 +177,7 @@ class Reading:
     tags: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # the file's, and the note's aliases
     dated: date | None = None  # by its front matter or its file's name
+    asked: str = ""  # the question that it answers, in a stranger's words
 
 
 def check_readable(name: str, size: int) -> None:
@@ -186,7 +189,10 @@ def check_readable(name: str, size: int) -> None:
 
 def read_note(path: Path, *, even_private: bool = False) -> Reading:
     check_readable(path.name, path.stat().st_size)
-    data, suffix = path.read_bytes(), path.suffix.lower()
+    return read_bytes(path.stem, path.suffix.lower(), path.read_bytes(), even_private=even_private)
+
+
+def read_bytes(stem: str, suffix: str, data: bytes, *, even_private: bool = False) -> Reading:
     title, tags, aliases = "", [], []
     properties: dict[str, Any] = {}
     if suffix in MARKDOWN:
@@ -200,7 +206,7 @@ def read_note(path: Path, *, even_private: bool = False) -> Reading:
     elif suffix in AS_MARKDOWN:
         sections = list(_markdown_sections(AS_MARKDOWN[suffix](_decoded(data)), title))
     elif suffix in TABLES:
-        title, sections = path.stem, _questions_and_answers(_decoded(data))
+        title, sections = stem, _questions_and_answers(_decoded(data))
     elif suffix in (".docx", ".html", ".htm", ".rst"):
         html = docx_html(data) if suffix == ".docx" else _decoded(data)
         title, body = html_markdown(markup.rst_html(html) if suffix == ".rst" else html)
@@ -209,26 +215,23 @@ def read_note(path: Path, *, even_private: bool = False) -> Reading:
         text = pdf_text(data) if suffix == ".pdf" else _decoded(data, even_private)
         sections = [Section("", WRAPPED_LINE.sub(" ", text))]
     passages = [
-        Section(_whole(section.heading)[-HEADING_CHARACTERS:], chunk)
+        Section(_whole(section.heading)[-HEADING_CHARACTERS:], chunk, section.anchor)
         for section in sections
-        for chunk in _passages(_whole(section.text))
+        for chunk in passages_of(_whole(section.text))
     ]
     if not passages:
         raise Unreadable("It holds no text.")
     heading = passages[0].heading.partition(" > ")[0]
     # In a vault, the file's name is often the note's only title.
-    name = (
-        [path.stem]
-        if WORDY_NAME.search(path.stem) and path.stem.lower() not in heading.lower()
-        else []
-    )
+    name = [stem] if WORDY_NAME.search(stem) and stem.lower() not in heading.lower() else []
     tags = list(dict.fromkeys(tag.lstrip("#").lower() for tag in tags))[:MAX_LABELS]
     names = [*name, *aliases[:MAX_LABELS]]
-    dated = _first_date(*(properties.get(each) for each in DATE_PROPERTIES), path.stem)
-    return Reading(title or heading or path.stem, passages, tags, names, dated)
+    dated = first_date(*(properties.get(each) for each in DATE_PROPERTIES), stem)
+    asked = _whole(_scalars(properties.get("asked")))[:HEADING_CHARACTERS]
+    return Reading(title or heading or stem, passages, tags, names, dated, asked)
 
 
-def _passages(text: str) -> list[str]:
+def passages_of(text: str) -> list[str]:
     """A block of code stays whole. One that is longer than a passage is cut between its lines."""
     splitter, passages = TextSplitter(PASSAGE_CHARACTERS), list[str]()
     for number, part in enumerate(FENCE.split(text)):
@@ -275,7 +278,7 @@ def is_private(path: Path) -> bool:
     return False
 
 
-def _first_date(*values: object) -> date | None:
+def first_date(*values: object) -> date | None:
     for written in ISO_DATE.findall(" ".join(map(_scalars, values))):
         with suppress(ValueError):
             return date.fromisoformat(written)
@@ -364,13 +367,14 @@ def _with_html_as_shown(tokens: list[Token]) -> list[Token]:
 
 
 def _markdown_sections(text: str, title: str) -> Iterator[Section]:
-    headings = {0: title}
+    headings, anchors = {0: title}, {0: ""}
+    taken: set[str] = set()
     blocks: list[str] = []
     rows: list[list[str]] = []  # of the table that is being read
 
     def section() -> Section:
         trail = dict.fromkeys(filter(None, headings.values()))
-        return Section(" > ".join(trail), "".join(blocks).strip())
+        return Section(" > ".join(trail), "".join(blocks).strip(), anchors[max(headings)])
 
     opener = Token("", "", 0)
     tokens = _parser().parse(text)
@@ -386,7 +390,13 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
                 blocks.append(headings[max(headings)])  # a heading alone may be the whole note
             yield section()
             headings = {above: name for above, name in headings.items() if above < level}
-            headings[level] = _plain(token)
+            name, marked, anchor = _plain(token).partition(ANCHOR)
+            anchor = anchor.partition(ANCHOR)[0].strip() if marked else _slug(name)
+            # Each tool numbers a repeated heading its own way. The title needs no anchor.
+            own = anchor and anchor not in taken and (taken or level > 1)
+            anchors[level] = anchor if own else anchors[max(headings)]
+            headings[level] = name.strip()
+            taken.add(anchor)
             blocks = []
         elif token.type == "tr_open":
             rows.append([])
@@ -410,6 +420,10 @@ def _markdown_sections(text: str, title: str) -> Iterator[Section]:
     if not blocks and max(headings):
         blocks.append(headings[max(headings)])
     yield section()
+
+
+def _slug(heading: str) -> str:
+    return quote(re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", heading.lower()).strip()))
 
 
 @cache

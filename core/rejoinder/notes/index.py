@@ -18,7 +18,7 @@ import numpy as np
 from rejoinder.errors import IndexUnavailable
 from rejoinder.files import write_atomically
 from rejoinder.llm.encoders import Embedder, Vectors
-from rejoinder.notes.records import NoteTables
+from rejoinder.notes.records import REPLIES, NoteTables, Passage, Read
 from rejoinder.progress import Progress
 from rejoinder.settings import Configuration
 
@@ -207,10 +207,32 @@ class Indexing:
         for done in range(0, len(missing), EMBED_AT_ONCE):
             progress(f"Indexing passages: {done:,} of {len(missing):,}", done / len(missing))
             if passages := self.tables.passages.find(id=missing[done : done + EMBED_AT_ONCE]):
-                vectors = self.embedder.embed([p.searchable for p in passages], progress)
-                write_atomically(self.model_file, self.embedder.name.encode())
-                self.index.add(profile_id, [p.id for p in passages], vectors)
+                self._add(passages, progress)
         return len(missing)
+
+    def put(self, read: list[Read], progress: Progress) -> int:
+        """For notes that have no file. Vectors go first, so that a crash leaves no passage that
+        can't be found. Returns how many notes were new or changed."""
+        tables, changed = self.tables, {}
+        for note, passages in read:
+            old = tables.notes.latest(profile_id=note.profile_id, path=note.path)
+            if not old or (old.source_id == note.source_id and old.fingerprint != note.fingerprint):
+                changed[note.path] = Read(note, passages)
+        given = [passage for each in changed.values() for passage in each.passages.values()]
+        new = [passage for passage in given if not tables.passages.count(id=passage.id)]
+        for done in range(0, len(new), EMBED_AT_ONCE):
+            self._add(new[done : done + EMBED_AT_ONCE], progress)
+        with tables.transaction():
+            for each in changed.values():
+                owner = each.note.source_id
+                if owner == REPLIES or tables.sources.count(id=owner, removed=False):
+                    tables.put_note(each)
+        return len(changed)
+
+    def _add(self, passages: list[Passage], progress: Progress) -> None:
+        vectors = self.embedder.embed([passage.searchable for passage in passages], progress)
+        write_atomically(self.model_file, self.embedder.name.encode())
+        self.index.add(passages[0].profile_id, [passage.id for passage in passages], vectors)
 
     def damage(self) -> str:
         """In words, or empty."""

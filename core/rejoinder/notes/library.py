@@ -15,6 +15,7 @@ from rejoinder.errors import IndexUnavailable, InvalidInput, NotFound
 from rejoinder.files import lock_when_free, write_atomically
 from rejoinder.jobs import Jobs
 from rejoinder.llm.encoders import REPOSITORY, Embedder, encoder_for
+from rejoinder.notes.addresses import is_address, web_address
 from rejoinder.notes.exclusions import (
     Contents,
     Exclusions,
@@ -29,6 +30,7 @@ from rejoinder.notes.index import CANDIDATES, Index, Indexing
 from rejoinder.notes.records import (
     Hit,
     NoteTables,
+    Read,
     SearchResult,
     Source,
     SourceKind,
@@ -36,6 +38,7 @@ from rejoinder.notes.records import (
     Unreadable,
     Usage,
 )
+from rejoinder.notes.replies import OwnReplies
 from rejoinder.notes.search import (
     RERANKER,
     Search,
@@ -43,6 +46,7 @@ from rejoinder.notes.search import (
     by_passage,
     relevant,
 )
+from rejoinder.notes.sites import Sites
 from rejoinder.notes.sync import Sync
 from rejoinder.progress import Progress, unreported
 from rejoinder.settings import Configuration
@@ -65,6 +69,10 @@ class Notes:
         self._tables = NoteTables(database)
         self._model_file = home / "index.model"
         self._searches: dict[str, Search] = {}  # by embedding model
+        # Reentrant: a sync stores the replies that were sent.
+        self._syncing = FileLock(home / "sync.lock")
+        self.replies = OwnReplies(self._tables, self._store)
+        self.sites = Sites(home, self._tables, self._store)
 
     @property
     def embedder(self) -> Embedder:
@@ -97,21 +105,29 @@ class Notes:
         exclude: Sequence[str] = (),
         *,
         reference: bool | None = None,
+        address: str | None = None,
     ) -> list[Source]:
-        """Register files and folders, all or none; `sync` reads them. Exclusions accumulate."""
-        found = [existing(path) for path in paths]
-        proposed = [
-            Contents(path).excluding(self.propose(profile_id, path), exclude) for path in found
-        ]
+        """Register files, folders and sites, all or none; `sync` reads them. Exclusions
+        accumulate. `address` is where the files are published."""
+        proposed = [self.propose(profile_id, path) for path in paths]
+        proposed = [Contents(Path(each.path)).excluding(each, exclude) for each in proposed]
         with self._tables.transaction():
-            sources = [self._register(source) for source in proposed]
-            if reference is None:
-                return sources
-            return [self.set_reference(source.id, reference) for source in sources]
+            ids = [self._register(source).id for source in proposed]
+            for source_id in ids:
+                if reference is not None:
+                    self.set_reference(source_id, reference)
+                if address is not None:
+                    self.set_address(source_id, address)
+            return list(map(self._tables.sources.get, ids))
 
     def propose(self, profile_id: str, path: str | Path) -> Source:
         """What `add` would register, with the exclusions that it had under any name."""
-        found, sources = existing(path), self._tables.sources.find(profile_id=profile_id)
+        if is_address(path):  # a stranger's writing, until the user says otherwise
+            site = Source(
+                profile_id=profile_id, path=web_address(path), kind="site", reference=True
+            )
+            return self._tables.sources.latest(profile_id=profile_id, path=site.path) or site
+        found, sources = existing(path), self._tables.file_sources(profile_id)
         if known := next((source for source in sources if source.path == str(found)), None):
             return known
         source, contents = Source(profile_id=profile_id, path=str(found)), Contents(found)
@@ -159,19 +175,22 @@ class Notes:
         return self._tables.sources.find(profile_id=profile_id, removed=True)
 
     def source_at(self, profile_id: str, path: str | Path) -> Source:
-        found = resolved(path)
+        found = web_address(path) if is_address(path) else resolved(path)
         if source := self._tables.sources.latest(profile_id=profile_id, path=str(found)):
             return source
         raise NotFound(f"{found} is not a source of notes.", "See `rejoinder notes list`.")
 
-    def set_exclusions(self, source_id: str, patterns: Sequence[str]) -> None:
-        source = self._tables.sources.get(source_id)
-        bare = source.model_copy(update={"exclude": [], "literal": []})
-        self.keep(Contents(Path(source.path)).excluding(bare, patterns))
-
     def left_out(self, source: Source) -> dict[str, int]:
-        """How many notes each of its exclusions leaves out."""
-        return Contents(Path(source.path)).left_out(source)
+        """How many notes each of its exclusions leaves out. A site's are never seen."""
+        return {} if source.kind == "site" else Contents(Path(source.path)).left_out(source)
+
+    def set_address(self, source_id: str, address: str) -> Source:
+        """Where its files are published, so that a reply can link to them. Empty is nowhere."""
+        if self._tables.sources.get(source_id).kind == "site":
+            raise InvalidInput("A site has its address already.", "Give one only for a folder.")
+        return self._tables.sources.change(
+            source_id, address=address.strip() and web_address(address)
+        )
 
     def set_reference(self, source_id: str, reference: bool) -> Source:
         return self._tables.sources.change(source_id, reference=reference)
@@ -181,20 +200,30 @@ class Notes:
         own files stay, and so do the exclusions."""
         with self._tables.transaction():
             source = self._tables.sources.get(source_id)
-            count = sum(map(self._tables.remove_note, self._tables.notes.ids(source_id=source_id)))
+            notes = self._tables.notes.find(source_id=source_id)
+            count = sum(self._tables.remove_note(note.id) for note in notes)
+            self._tables.pages.remove(source_id=source_id)
             self._tables.sources.erase(id=source_id)
+            pages = {Path(note.path) for note in notes if source.kind == "site"}
             others = [other.path for other in self.sources(source.profile_id)]
             purge(
                 self._tables,
                 lambda path: (
-                    path.is_relative_to(source.path) and not any(map(path.is_relative_to, others))
+                    path in pages
+                    or (
+                        path.is_relative_to(source.path)
+                        and not any(map(path.is_relative_to, others))
+                    )
                 ),
                 profile_id=source.profile_id,
             )
             if source.exclude and not forget_exclusions:
                 kept = source.model_dump(include=REMEMBERED, by_alias=False)
-                self._tables.sources.add(Source(**kept, removed=True))
-            if source.kind != "path":  # before the commit, so that a kill leaves no stray copy
+                kind: SourceKind = "site" if source.kind == "site" else "path"
+                self._tables.sources.add(
+                    Source(**kept, kind=kind, reference=kind == "site", removed=True)
+                )
+            if source.is_our_copy:  # before the commit, so that a kill leaves no stray copy
                 Path(source.path).unlink(missing_ok=True)
         return count
 
@@ -216,10 +245,20 @@ class Notes:
         return hashlib.sha256(ascii(state).encode()).hexdigest()[:16]
 
     def sync(self, profile_id: str, progress: Progress = unreported) -> SyncReport:
+        """The files, and the sites that are due."""
+        return self.sync_files(profile_id, progress) + self.sites.refresh(profile_id, progress)
+
+    def sync_files(self, profile_id: str, progress: Progress = unreported) -> SyncReport:
         with self._turn(progress):
-            return self._sync(profile_id, progress)
+            report = self._sync(profile_id, progress)
+            while self.replies.unlearnt(profile_id, 1):
+                progress("Indexing the replies that you sent")
+                self.replies.learn_sent(profile_id, progress)
+            return report
 
     def sync_is_due(self, profile_id: str) -> bool:
+        if self.replies.unlearnt(profile_id, 1):
+            return True
         return Sync(self._tables, profile_id, unreported).due()
 
     def rebuild(self, profile_id: str, progress: Progress = unreported) -> SyncReport:
@@ -253,7 +292,7 @@ class Notes:
             answerable=bool(relevant(hits, self._configuration.load())),
             score=hits[0].score if hits else 0,
             hits=best_of_each_note(hits)[:NOTES_SHOWN],
-            notes_incomplete=self.still_indexing(profile_id),
+            notes_incomplete=self.incomplete(profile_id),
         )
 
     def candidates(
@@ -289,8 +328,17 @@ class Notes:
         hits = hits[: min(NOTES_SHOWN, settings.max_passages)]
         return by_passage(self.excerpts(hits, queries, unreported)) if condensed and hits else hits
 
+    def any_for(self, profile_id: str) -> bool:
+        """Whether a search could find anything."""
+        return bool(self.count(profile_id=profile_id) or self.replies.unlearnt(profile_id, 1))
+
+    def incomplete(self, profile_id: str) -> bool:
+        """Whether a search may miss notes that have been added."""
+        sites = (source for source in self.sources(profile_id) if source.kind == "site")
+        return any(not site.synced_at for site in sites) or self.still_indexing(profile_id)
+
     def still_indexing(self, profile_id: str) -> bool:
-        if any(source.synced_at is None for source in self.sources(profile_id)):
+        if self._has_unread_files(profile_id):
             return True
         stored = self._tables.passages.count(profile_id=profile_id)
         try:
@@ -300,7 +348,7 @@ class Notes:
 
     def purge_excluded(self, profile_id: str, opportunity_id: str) -> None:
         """For a note that was excluded while a draft was being written from it."""
-        covered = Exclusions(self._tables.sources.find(profile_id=profile_id)).cover
+        covered = Exclusions(self._tables.file_sources(profile_id)).cover
         purge(self._tables, covered, opportunity_id=opportunity_id)
 
     def purge_case(self, profile_id: str, case_id: str) -> None:
@@ -318,7 +366,7 @@ class Notes:
         return [citation for citation in citations if not withheld(Path(citation.source))]
 
     def _withheld(self, profile_id: str) -> Callable[[Path], bool]:
-        covered = Exclusions(self._tables.sources.find(profile_id=profile_id)).cover
+        covered = Exclusions(self._tables.file_sources(profile_id)).cover
         return cache(lambda path: path.is_absolute() and (covered(path) or is_private(path)))
 
     def close(self) -> None:
@@ -337,11 +385,13 @@ class Notes:
         return self._searches[name]
 
     def _turn(self, progress: Progress) -> AbstractContextManager[None]:
-        lock = self._home / "sync.lock"
-        return lock_when_free(lock, lambda: progress("Waiting for another sync to finish"))
+        return lock_when_free(self._syncing, lambda: progress("Waiting for another sync to finish"))
 
     def _passages(self, profile_id: str, queries: Sequence[str], progress: Progress) -> list[Hit]:
         """The index is a cache: one that is unfinished or damaged is put right first."""
+        if self.replies.unlearnt(profile_id, 1):
+            with suppress(Timeout), self._syncing.acquire(blocking=False):  # or that sync will
+                self.replies.learn_sent(profile_id, progress)
         if self._tables.passages.latest(profile_id=profile_id):
             self._index.start()
             self.embedder.embed([], progress)
@@ -363,13 +413,11 @@ class Notes:
             searchable = self._index.count(profile_id) > 0
         if cancelled and searchable:
             return
-        turn = (
-            FileLock(self._home / "sync.lock", blocking=False)
-            if searchable
-            else self._turn(progress)
-        )
-        with suppress(Timeout), turn:
-            if not cancelled and any(s.synced_at is None for s in self.sources(profile_id)):
+        with (
+            suppress(Timeout),
+            self._syncing.acquire(blocking=False) if searchable else self._turn(progress),
+        ):
+            if not cancelled and self._has_unread_files(profile_id):
                 self._sync(profile_id, progress)
             elif self.still_indexing(profile_id):
                 self._mend(progress)
@@ -386,6 +434,19 @@ class Notes:
             self._mend(progress)
         sync.finish()
         return report
+
+    def _has_unread_files(self, profile_id: str) -> bool:
+        return any(not s.synced_at and s.kind != "site" for s in self.sources(profile_id))
+
+    def _store(self, read: list[Read], progress: Progress) -> int:
+        if not read:
+            return 0
+        with self._turn(progress):
+            try:
+                return self._indexing(self.indexed_with).put(read, progress)
+            except IndexUnavailable:
+                self._mend(progress)
+                return self._indexing(self.indexed_with).put(read, progress)
 
     def _mend(self, progress: Progress) -> str:
         model = self.indexed_with
@@ -422,6 +483,7 @@ class Notes:
         return sources.change(
             old.id,
             removed=False,
+            due_at=None,
             exclude=list(dict.fromkeys(old.exclude + new.exclude)),
             literal=list(dict.fromkeys(old.literal + new.literal)),
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import regex
 
+from rejoinder.notes.documents import ANCHOR
 from rejoinder.notes.records import Private, Unreadable
 from rejoinder.text.spans import FENCED_OR_INLINE
 
@@ -17,6 +18,7 @@ SITE_MARKUP = regex.compile(
     | ^(?P<indent>):::[ ]\w+\.[\w.]+${INDENTED}                # MkDocs: generated reference
     | ^[ ]*(?:-+8<-+.*|\[TOC\]|\{{!.*!\}})$                    # MkDocs: an included file
     | ^[ ]*:{{3,}}[ ]?\{{?\w*\}}?[ \[]?(?P<title>[^\]\n]*)\]?$  # Docusaurus or MyST: a box
+    | (?=[ ]?\{{:?[ ]?\#)(?<=^\#.*)[ ]?\{{:?[ ]?\#(?P<id>[\w.:-]+)[^{{}}\n]*\}}$  # an anchor
     | (?=[ ]?\{{[ ]?[:.\#])  # attributes; asked first, as looking back reads the whole line
       (?<=[)\]]|^\#.*)[ ]?\{{(?::[ ]?[.\#\w]|[ ]?[.\#]\w)[^{{}}\n]*\}}
     | \{{\{{[<%][ ]*comment\b(?s:.*?)\{{\{{[<%][ ]*/comment[^}}]*\}}\}}
@@ -47,6 +49,8 @@ def without_site_markup(markdown: str) -> str:
             return textwrap.indent(f"{title}:\n{body}", match["indent"])
         if match["listing"]:
             return f"\n```\n{match['listing'].strip()}\n```\n"
+        if match["id"]:
+            return ANCHOR + match["id"]
         return match["code"] or (f"{match['title']}:\n" if match["title"] else "")
 
     return SITE_MARKUP.sub(shown, markdown)
@@ -183,7 +187,7 @@ def _converted(text: str, code: str, steps: list[Step]) -> str:
     return "".join((*pieces, prose(text[done:])))
 
 
-# Sphinx's own, which docutils doesn't know. One that holds no text of the page is left unknown.
+# Sphinx's own, which docutils doesn't know.
 SPHINX_CODE = r"(?:code-block|sourcecode|code|doctest|testcode|parsed-literal)"
 SPHINX_BOXES = {
     "versionadded": "Added in version",
@@ -191,17 +195,15 @@ SPHINX_BOXES = {
     "deprecated": "Deprecated since version",
     "seealso": "See also",
 }
-SPHINX_HOLDERS = r"""(?:\w+:)?(?:function|class|method|attribute|data|exception|property|decorator
-    |option|envvar|confval|describe|object|glossary
-    |only(?=::[ ]html$)|tabs?|tab-set|tab-item|group-tab|dropdown
-    |card|grid|grid-item|grid-item-card|classmethod|staticmethod|macro|type|member|struct|enum|var
-    |(?<=http:)\w+
-    |auto(?:module|class|function|method|exception|data|attribute))"""
+# These hold no text of the page, and are left for docutils to drop.
+SPHINX_UNSHOWN = """toctree index todo todolist ifconfig only comment literalinclude highlight
+autosummary testsetup testcleanup graphviz digraph graph mermaid plot uml spelling tabularcolumns"""
 OPTIONS = r"(?:\n[ \t]+:[\w-]+:(?:[ ].*)?$(?:\n[ \t]+\S.*)*)?"
 
 
 def rst_html(text: str) -> str:
     from docutils.core import publish_parts
+    from docutils.parsers.rst.languages.en import directives
 
     _refuse_private(text)
 
@@ -218,7 +220,8 @@ def rst_html(text: str) -> str:
     directive = rf"^(?P<indent>[ \t]*)\.\.[ ](?P<name>{{}})::(?P<argument>.*){OPTIONS}"
     flags = regex.MULTILINE | regex.VERBOSE
     text = regex.sub(directive.format(SPHINX_CODE), r"\g<indent>::", text, flags=flags)
-    names = "|".join((*SPHINX_BOXES, SPHINX_HOLDERS))
+    others = "|".join((*directives, *SPHINX_UNSHOWN.split()))
+    names = rf"class|only(?=::[ ]html$)|(?!(?i:{others})::)[\w.+-]+(?::[\w.+-]+)*"
     text = regex.sub(directive.format(names), box, text, flags=flags)
     text = regex.sub(r"(?<![\w`]):(?:\w+:)?([\w-]+):`([^`]+)`", role, text)
     settings = {

@@ -11,6 +11,7 @@ from rejoinder.errors import InvalidInput, NotFound
 from rejoinder.files import decode
 from rejoinder.notes.library import Notes
 from rejoinder.notes.records import Source
+from rejoinder.store.posts import Opportunity
 from rejoinder.store.tables import Tables
 from rejoinder.text.input import accept
 from rejoinder.text.spans import without_addresses
@@ -62,7 +63,7 @@ class Notebook:
         self._notes.remove(self._source(profile_id, title).id)
 
     def keep_reply(self, draft_id: str) -> str:
-        """Save a reply as a note. The post helps to find it, but as an alias is never evidence."""
+        """Save a reply as a note. The post helps to find and read it, but backs nothing."""
         draft = self._tables.drafts.get(accept(draft_id, "draft's id"))
         if not draft.in_own_words:
             raise InvalidInput(
@@ -74,20 +75,29 @@ class Notebook:
                 "The reply still holds something of the model's that nothing backs.",
                 "Change it, or ignore its flag, and save again.",
             )
-        post = self._tables.opportunities.get(draft.opportunity_id)
+        return self._keep(self._tables.opportunities.get(draft.opportunity_id), draft.text)
+
+    def keep_point(self, opportunity_id: str) -> str:
+        """Save a point as a note, so that the next post to ask this needs none."""
+        post = self._tables.opportunities.get(accept(opportunity_id, "post's id"))
+        if not post.point:
+            raise InvalidInput("This post has no point to keep.", "Type one first.")
+        return self._keep(post, post.point)
+
+    def _keep(self, post: Opportunity, answer: str) -> str:
         if post.private:
             raise InvalidInput(
-                "A reply in a private conversation would become evidence for public ones.",
+                "What you say in a private conversation would become evidence for public ones.",
                 "Write what may be shared as a note, on the Notes page.",
             )
-        asked = " ".join(without_addresses(post.text).split())[:200]
-        text = f"---\naliases: {json.dumps([asked], ensure_ascii=False)}\n---\n{draft.text}\n"
+        asked = " ".join(without_addresses(post.searchable).split())[:200]
+        text = f"---\nasked: {json.dumps(asked, ensure_ascii=False)}\n---\n{answer}\n"
         with self._tables.transaction():
-            for title, source in self._sources(draft.profile_id).items():
-                if Path(source.path).is_file() and self.read(draft.profile_id, title) == text:
+            for title, source in self._sources(post.profile_id).items():
+                if Path(source.path).is_file() and self.read(post.profile_id, title) == text:
                     return title  # a second press
             topic = post.analysis and post.analysis.main_topic
-            return self.create(draft.profile_id, topic or asked or "Reply", text)
+            return self.create(post.profile_id, topic or asked or "Reply", text)
 
     def _write(self, profile_id: str, title: str, text: str) -> str:
         accept(text, "note", may_be_empty=True, limit=MAX_CHARACTERS)

@@ -3,13 +3,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from rejoinder.schema import Record, Schema
+from rejoinder.schema import Record, Schema, now
 from rejoinder.store.database import Database, Records
-from rejoinder.store.drafts import Citation
+from rejoinder.store.drafts import REPLY, Citation
 from rejoinder.store.migrations import field_sql
 from rejoinder.store.tables import Tables
 from rejoinder.text.words import terms
@@ -18,7 +18,9 @@ RARE = 8  # passages
 SAME_MATTER = 0.2  # of the shorter text's terms
 STILL_A_NOTE = f"""EXISTS (SELECT 1 FROM notes
     WHERE {field_sql("profileId")} = +cited.profile AND {field_sql("path")} = +cited.path)"""
-SourceKind = Literal["path", "upload", "example", "written"]
+SourceKind = Literal["path", "site", "upload", "example", "written"]
+PageKind = Literal["page", "feed", "list", "sitemap", "sitemaps"]
+REPLIES = "replies"  # in place of a source's id, for the user's own replies
 
 
 class Unreadable(Exception):
@@ -43,17 +45,21 @@ class SyncReport(Schema):
     removed: int
     skipped: list[Skipped]
 
+    def __add__(self, other: "SyncReport") -> "SyncReport":
+        return SyncReport(**{name: value + getattr(other, name) for name, value in self})
+
     @property
     def summary(self) -> str:
         return f"{self.indexed:,} indexed, {self.removed:,} removed, {len(self.skipped):,} skipped."
 
 
 class Source(Record):
-    """A file or folder that the user added. The other kinds are files in the data folder."""
+    """A file, folder or site that the user added. The other kinds are in the data folder."""
 
     profile_id: str
-    path: str
+    path: str  # a site's is its address
     kind: SourceKind = "path"
+    address: str = ""  # where its files are published
     exclude: list[str] = Field(default_factory=list)
     literal: list[str] = Field(default_factory=list)  # those of them that are names, not patterns
     removed: bool = False  # and kept only for its exclusions, in case it is added again
@@ -63,10 +69,33 @@ class Source(Record):
     signature: str = ""  # of all its files, as the last sync found them
     mounted: bool = False  # a disk's own folder, which stays behind empty when it is unplugged
     synced_at: datetime | None = None  # None until all that was read from it is indexed
+    begun_at: datetime | None = None  # of a pass over a site that hasn't ended
+    due_at: datetime | None = None  # of the next one; None is at once
+
+    @property
+    def is_our_copy(self) -> bool:
+        return self.kind not in ("path", "site")
+
+
+class Page(Record):
+    """An address of a site, as it last answered."""
+
+    profile_id: str
+    source_id: str
+    url: str
+    reader: int  # the version of our own code that read it
+    kind: PageKind = "page"
+    etag: str = ""
+    modified: str = ""
+    moved_to: str = ""
+    listed: list[str] = Field(default_factory=list)  # the addresses that it leads to
+    noted: bool = False
+    problem: str = ""
+    checked_at: datetime = Field(default_factory=now)
 
 
 class Note(Record):
-    """One file of a source, as it was last read."""
+    """One file, page or reply, as it was last read."""
 
     profile_id: str
     source_id: str
@@ -87,10 +116,21 @@ class Passage(Record):
     labels: list[str] = Field(default_factory=list)  # its note's names and tags
     dated: date | None = None  # by the note itself
     saved: date | None = None  # when its file was
+    url: str = ""  # its page's; a file's comes from its source's address
+    anchor: str = ""  # its heading's
+    asked: str = ""  # the question that it answers
 
     @property
     def searchable(self) -> str:
-        return "\n".join(filter(None, (", ".join(self.labels), self.heading, self.text)))
+        parts = (", ".join(self.labels), self.heading, self.asked, self.text)
+        return "\n".join(filter(None, parts))
+
+
+class Read(NamedTuple):
+    """A note with its passages, not yet stored."""
+
+    note: Note
+    passages: dict[str, Passage]  # by id
 
 
 class Hit(Schema):
@@ -104,24 +144,39 @@ class Hit(Schema):
     reference: bool = False
     dated: date | None = None
     saved: date | None = None
+    url: str = ""  # where anyone can read it
+    asked: str = ""  # the question that it answers, in a stranger's words
+    answered_on: date | None = None
 
     @property
     def headed(self) -> str:
         return f"{self.heading}: {self.text}" if self.heading else self.text
+
+    @property
+    def in_context(self) -> str:
+        """For finding and reading it. Only `headed` backs a claim."""
+        return f"Asked “{self.asked}”, I said: {self.text}" if self.asked else self.headed
+
+    @property
+    def is_reply(self) -> bool:
+        return self.source.startswith(REPLY)
 
     def may_replace(self, other: "Hit") -> bool:
         """Whether it is newer, and on the same matter."""
         # Copying a folder resets its files' times, so they can't outrank a note's own date.
         stated = self.dated or other.dated
         ours, theirs = (self.dated, other.dated) if stated else (self.saved, other.saved)
-        if not (ours and theirs and ours > theirs):
+        if self.is_reply or other.is_reply:
+            ours, theirs = self.dated or self.saved, other.dated or other.saved
+        # On one day, a note outranks a reply.
+        if not (ours and theirs and (ours, other.is_reply) > (theirs, self.is_reply)):
             return False
-        said = sorted((terms(self.text), terms(other.text)), key=len)
+        said = sorted((terms(f"{hit.asked} {hit.text}") for hit in (self, other)), key=len)
         return len(said[0] & said[1]) >= max(2, SAME_MATTER * len(said[0]))
 
     @classmethod
     def of(cls, cited: "Citation | Hit") -> "Hit":
-        return cls.model_validate({"heading": ""} | dict(cited))
+        return cls.model_validate(dict(cited))
 
 
 class SearchResult(Schema):
@@ -149,6 +204,11 @@ class NoteTables(Tables):
         self.sources = Records(database, "sources", Source)
         self.notes = Records(database, "notes", Note)
         self.passages = Records(database, "passages", Passage)
+        self.pages = Records(database, "pages", Page)
+
+    def file_sources(self, profile_id: str) -> list[Source]:
+        """With those that are removed, whose exclusions still hold."""
+        return [each for each in self.sources.find(profile_id=profile_id) if each.kind != "site"]
 
     def with_rare_words(self, profile_id: str, words: Iterable[str]) -> list[str]:
         """Ids of the passages that hold one of the words, if few do. Common ones cost little."""
@@ -199,3 +259,15 @@ class NoteTables(Tables):
         with self.transaction():
             self.passages.remove(note_id=note_id)
             return self.notes.remove(id=note_id)
+
+    def put_note(self, read: Read) -> set[str]:
+        """In place of any at its path. Returns the ids of the passages that it had."""
+        with self.transaction():
+            stored = self.notes.ids(profile_id=read.note.profile_id, path=read.note.path)
+            before = set(self.passages.ids(note_id=stored))
+            for note_id in stored:
+                self.remove_note(note_id)
+            self.notes.add(read.note)
+            for passage in read.passages.values():
+                self.passages.add(passage)
+        return before

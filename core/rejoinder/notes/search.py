@@ -11,11 +11,13 @@ import regex
 from semantic_text_splitter import TextSplitter
 
 from rejoinder.llm.encoders import Embedder, Vectors, encoder_for
+from rejoinder.notes.addresses import published_at
 from rejoinder.notes.exclusions import Exclusions
 from rejoinder.notes.formats import fingerprint, is_private
 from rejoinder.notes.index import CANDIDATES, Index
-from rejoinder.notes.records import Hit, NoteTables, Passage, Source
+from rejoinder.notes.records import Hit, Note, NoteTables, Passage, Source
 from rejoinder.settings import Settings
+from rejoinder.store.drafts import REPLY
 from rejoinder.text.spans import Span, without_addresses
 from rejoinder.text.words import content_words, terms
 
@@ -105,7 +107,7 @@ class Search:
             return []
         passages = sorted(self._tables.passages.find(profile_id=profile_id), key=lambda p: p.path)
         hits = self._hits(profile_id, passages, {})
-        return hits if sum(len(hit.headed.encode()) for hit in hits) <= size else []
+        return hits if sum(len(hit.in_context.encode()) for hit in hits) <= size else []
 
     def reranked(self, hits: Sequence[Hit], queries: Sequence[str]) -> list[Hit]:
         scores = np.array([hit.score for hit in hits]) + _reranker_bonus(hits, queries)
@@ -114,8 +116,8 @@ class Search:
     def excerpts(self, hits: Sequence[Hit], queries: Sequence[str], characters: int) -> list[Hit]:
         """The hits' best paragraphs and rows that fit, best first, each as a hit of its own."""
         pieces = _pieces(hits)
-        wanted, found = self._wanted(tuple(queries)), [terms(each.headed) for each in pieces]
-        vectors = self._embedder.embed([each.headed for each in pieces], recall=True)
+        wanted, found = self._wanted(tuple(queries)), [terms(each.in_context) for each in pieces]
+        vectors = self._embedder.embed([each.in_context for each in pieces], recall=True)
         # The product's name is in every post and every note, and tells none from another.
         holding = Counter(term for each in found for term in each)
         asked = set().union(*wanted.terms) & holding.keys()
@@ -141,7 +143,7 @@ class Search:
     def nearest_excerpts(self, hits: Sequence[Hit], question: str, post: str) -> list[Hit]:
         """By meaning alone, which does best once the post is put as a plain question."""
         pieces = _pieces(hits)
-        vectors = self._embedder.embed([each.headed for each in pieces], recall=True)
+        vectors = self._embedder.embed([each.in_context for each in pieces], recall=True)
         scores = vectors @ self._wanted((question, post)).vectors.T @ (1, POST_WEIGHT)
         return [pieces[place] for place in np.argsort(-scores, kind="stable")]
 
@@ -149,26 +151,19 @@ class Search:
         self, profile_id: str, passages: list[Passage], scores: dict[str, float]
     ) -> list[Hit]:
         """An exclusion or a private mark holds from the moment it is saved, not the next sync."""
+        notes = self._tables.notes.find(id=list({each.note_id for each in passages}))
         private = {
             note.id
-            for note in self._tables.notes.find(id=list({each.note_id for each in passages}))
+            for note in notes
             if note.fingerprint != fingerprint(Path(note.path)) and is_private(Path(note.path))
         }
         sources = self._tables.sources.find(profile_id=profile_id)
         exclusions = Exclusions(sources)
+        owners = {note.id: _owner(note, sources) for note in notes if note.id not in private}
         return [
-            Hit(
-                source=passage.path,
-                chunk_id=passage.id,
-                heading=passage.heading,
-                text=passage.text,
-                score=scores.get(passage.id, 0),
-                reference=_is_reference(Path(passage.path), sources),
-                dated=passage.dated,
-                saved=passage.saved,
-            )
+            _hit(passage, owners[passage.note_id], scores.get(passage.id, 0))
             for passage in passages
-            if passage.note_id not in private and not exclusions.cover(Path(passage.path))
+            if passage.note_id in owners and not exclusions.cover(Path(passage.path))
         ]
 
     def _embed_queries(self, queries: tuple[str, ...]) -> _Wanted:
@@ -189,9 +184,11 @@ class Search:
 
 
 def _pieces(hits: Sequence[Hit]) -> list[Hit]:
+    said_once = {hit.text if hit.is_reply else hit.chunk_id: hit for hit in reversed(hits)}
     return [
         hit.model_copy(update={"text": span.of(hit.text)})
         for hit in hits
+        if hit in said_once.values()
         for span in excerpts(hit.text)
     ][:EXCERPTS_SCORED]
 
@@ -215,15 +212,32 @@ def _weight(some_terms: set[str]) -> int:
     return sum(CODE_WEIGHT if CODE_LIKE.search(term) else 1 for term in some_terms)
 
 
-def _is_reference(path: Path, sources: list[Source]) -> bool:
-    """The nearest source decides, where one lies inside another."""
-    holding = [
-        source for source in sources if path.is_relative_to(source.path) and not source.removed
-    ]
-    return bool(holding) and max(holding, key=lambda source: len(source.path)).reference
+def _owner(note: Note, sources: list[Source]) -> Source | None:
+    """Of a file, the nearest source decides, where one lies inside another."""
+    if not (path := Path(note.path)).is_absolute():
+        return next((source for source in sources if source.id == note.source_id), None)
+    holding = (each for each in sources if path.is_relative_to(each.path) and not each.removed)
+    return max(holding, key=lambda source: len(source.path), default=None)
+
+
+def _hit(passage: Passage, source: Source | None, score: float) -> Hit:
+    url = passage.url or (published_at(source, Path(passage.path)) if source else "")
+    return Hit(
+        source=passage.path,
+        chunk_id=passage.id,
+        heading=passage.heading,
+        text=passage.text,
+        score=score,
+        reference=bool(source and source.reference),
+        dated=passage.dated,
+        saved=passage.saved,
+        url=f"{url}#{passage.anchor}" if url and passage.anchor else url,
+        asked=passage.asked,
+        answered_on=passage.dated if passage.path.startswith(REPLY) else None,
+    )
 
 
 def _reranker_bonus(hits: Sequence[Hit], queries: Sequence[str]) -> Vectors:
     query = without_addresses(queries[0])
-    logits = encoder_for(RERANKER).run_all([(query, hit.headed) for hit in hits])
+    logits = encoder_for(RERANKER).run_all([(query, hit.in_context) for hit in hits])
     return RERANKER_WEIGHT * np.array([each.item() for each in logits], dtype=np.float32)

@@ -21,6 +21,7 @@ from rejoinder.notes.records import (
     NoteTables,
     Passage,
     Private,
+    Read,
     Skipped,
     Source,
     SyncReport,
@@ -144,7 +145,7 @@ def _holders(
         place
         for phrase in filter(None, phrases)
         for place in tables.notes_with_phrase(profile_id, phrase)
-        if place[1] not in gone
+        if place[1] not in gone and Path(place[1]).is_absolute()  # a file, not a page or a reply
     )
     shares = {path: _share(texts, _texts(tables, each)) for (each, path), _ in found.most_common(5)}
     return {path: share for path, share in shares.items() if share >= ALIKE}
@@ -187,7 +188,7 @@ class Sync:
         self._stored: dict[str, Note] = {}
         self._seen: set[str] = set()
         self._withheld: set[Path] = set()
-        self._read: list[tuple[Note, dict[str, Passage]]] = []
+        self._read: list[Read] = []
         self._indexed = self._removed = 0
 
     def due(self) -> bool:
@@ -198,7 +199,8 @@ class Sync:
         """`finish` follows, once the passages are in the index."""
         self._follow_folders()
         self._follow_ticked_folders()
-        self._stored = {n.path: n for n in self._tables.notes.find(profile_id=self._profile_id)}
+        files = self._tables.notes.find(source_id=[source.id for source in self._sources])
+        self._stored = {note.path: note for note in files}
         skipped = [problem for source in self._sources for problem in self._sync_source(source)]
         out_of_reach = [Path(problem.source) for problem in skipped]
         vanished = {
@@ -233,7 +235,7 @@ class Sync:
                     self._tables.sources.change(source.id, synced_at=now())
 
     def _load_sources(self) -> None:
-        sources = self._tables.sources.find(profile_id=self._profile_id)
+        sources = self._tables.file_sources(self._profile_id)
         self._sources = [source for source in sources if not source.removed]
         self._exclusions = Exclusions(sources)
 
@@ -363,17 +365,8 @@ class Sync:
             raise Unreadable("It is not an ordinary file.")
         if _printable(path) != str(path):
             raise Unreadable("Its name is not valid Unicode. Rename it.")
-        reading = read_note(path)
-        note = Note(
-            profile_id=self._profile_id,
-            source_id=source.id,
-            path=str(path),
-            title=reading.title,
-            fingerprint=fingerprint,
-            tags=reading.tags,
-        )
         saved = datetime.fromtimestamp(path.stat().st_mtime, UTC).date()
-        self._read.append((note, _passages(note, reading, saved)))
+        self._read.append(as_note(source, str(path), read_note(path), saved, fingerprint))
         if sum(len(passages) for _, passages in self._read) >= STORED_AT_ONCE:
             self._store(source)
 
@@ -383,17 +376,10 @@ class Sync:
             if not (read and self._is_present(source)):
                 return
             for note, passages in read:
-                stored = self._stored.get(note.path)
-                before = set(self._tables.passages.ids(note_id=stored.id)) if stored else set()
-                if stored:
-                    self._tables.remove_note(stored.id)
-                self._tables.notes.add(note)
-                for passage in passages.values():
-                    self._tables.passages.add(passage)
-                self._stored[note.path] = note
-                if not stored:
+                self._indexed += self._tables.put_note(Read(note, passages)) != set(passages)
+                if note.path not in self._stored:
                     self._new.add(note.path)
-                self._indexed += before != set(passages)
+                self._stored[note.path] = note
             if self._indexed:
                 self._tables.sources.change(source.id, synced_at=None)
 
@@ -401,25 +387,6 @@ class Sync:
         if note := self._stored.pop(path, None):
             self._tables.remove_note(note.id)
             self._removed += 1
-
-
-def _passages(note: Note, reading: Reading, saved: date) -> dict[str, Passage]:
-    passages, labels = {}, [*reading.names, *reading.tags]
-    for section in reading.passages:
-        content = "\0".join((note.profile_id, note.path, section.heading, section.text, *labels))
-        passage_id = hashlib.sha256(content.encode()).hexdigest()[:20]
-        passages[passage_id] = Passage(
-            id=passage_id,
-            profile_id=note.profile_id,
-            note_id=note.id,
-            path=note.path,
-            heading=section.heading,
-            text=section.text,
-            labels=labels,
-            dated=reading.dated,
-            saved=saved,
-        )
-    return passages
 
 
 def _exists(path: Path) -> bool:
@@ -439,3 +406,46 @@ def _printable(path: Path) -> str:
 
 def _skipped(path: Path, reason: str) -> Skipped:
     return Skipped(source=_printable(path), reason=reason)
+
+
+def as_note(
+    source: Source,
+    path: str,
+    reading: Reading,
+    saved: date,
+    fingerprint: str = "",
+    *,
+    url: str = "",
+) -> Read:
+    """What has no file to take a fingerprint of gets that of its text."""
+    note = Note(
+        profile_id=source.profile_id,
+        source_id=source.id,
+        path=path,
+        title=reading.title,
+        fingerprint=fingerprint or _digest(ascii((reading, url))),
+        tags=reading.tags,
+    )
+    passages, labels = {}, [*reading.names, *reading.tags]
+    for section in reading.passages:
+        parts = (note.profile_id, path, section.heading + reading.asked, section.text, *labels)
+        passage = Passage(
+            id=_digest("\0".join(parts)),
+            profile_id=note.profile_id,
+            note_id=note.id,
+            path=path,
+            heading=section.heading,
+            text=section.text,
+            labels=labels,
+            dated=reading.dated,
+            saved=saved,
+            url=url,
+            anchor=section.anchor,
+            asked=reading.asked,
+        )
+        passages[passage.id] = passage
+    return Read(note, passages)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:20]

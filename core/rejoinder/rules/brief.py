@@ -199,6 +199,7 @@ class Brief:
             "continues": any(turn.own for turn in self.context.thread),
             "care": self.care,
             "follow_up": self.follow_up,
+            "links": self.profile.rules.links,
             "angle": self.steer.angle,
             "template": "" if self.approach == "emergency" else self.steer.template,
             "part": self.steer.part,
@@ -236,7 +237,7 @@ def as_notes(hits: Sequence[Hit]) -> str:
 
 def _in_full(hit: Hit) -> str:
     age = f"dated {hit.dated}" if hit.dated else f"file saved {hit.saved}" if hit.saved else ""
-    return f"{hit.headed}\n({age})" if age else hit.headed
+    return f"{hit.in_context}\n({age})" if age else hit.in_context
 
 
 def briefly(hits: Sequence[Hit]) -> list[str]:
@@ -250,7 +251,7 @@ def briefly(hits: Sequence[Hit]) -> list[str]:
             label = f"Older ({day:%b %Y}), {label}"
         elif any(hit.may_replace(other) for other in hits):
             label = f"Newer ({day:%b %Y}), {label}"
-        text = " ".join(hit.text.replace("```", "").split())
+        text = " ".join((hit.in_context if hit.asked else hit.text).replace("```", "").split())
         lines.append(f"{label.removesuffix(', ')}: {text}" if label else text)
     return lines
 

@@ -58,7 +58,7 @@ def _under_minimum(text: Masked) -> Iterator[Finding]:
 
 
 def _extra_sentences(text: Masked) -> Iterator[Finding]:
-    most = text.rules.lengths.max_sentences
+    most = text.rules.lengths.max_sentences * text.platform.posts
     prose = [span for span in text.sentences if regex.search(r"\p{L}", span.of(text))]
     if len(prose) > most:
         message = f"{len(prose)} sentences is over the most allowed, {most}."
@@ -70,7 +70,7 @@ def rough_tokens(text: str) -> int:
 
 
 def _extra_tokens(text: Masked) -> Iterator[Finding]:
-    most = text.rules.lengths.max_tokens
+    most = text.rules.lengths.max_tokens * text.platform.posts
     starts = [match.start() for match in ROUGH_TOKEN.finditer(text)]
     if len(starts) > most:
         message = f"About {len(starts):,} tokens is over the most allowed, {most:,}."

@@ -65,12 +65,27 @@ QUOTED_WORDS = 2  # one word in quotation marks is emphasis
 
 
 def _links(text: Output) -> Iterator[Finding]:
-    known = {_address(match[0]) for each in (LINK, HANDLE) for match in each.finditer(text.known)}
-    known |= {address.partition("/")[0] for address in known}
+    """A stranger's link is no evidence, though a name such as socket.io may be said back."""
+    ours = " ".join((text.evidence, *(hit.url for hit in text.brief.evidence)))
+    known = {_address(link) for link in _found(LINK, ours)}
+    known |= {
+        part
+        for each in known
+        for part in (each.partition("/")[0], _address(each.partition("#")[0]))
+    }
+    named = {_address(link).partition("/")[0] for link in _found(LINK, text.known)}
+    named |= {handle.lower() for handle in _found(HANDLE, text.known)}
     for match in (*LINK.finditer(text.original), *HANDLE.finditer(text.original)):
-        if _address(match[0]) not in known:
-            message = f"Nothing backs {match[0]}; leave it out."
-            yield Finding(Span(*match.span()), message=message)
+        if (said := match[0]).lower() in named or said in text.brief.own_words:
+            continue
+        if _address(said) not in known:
+            yield Finding(Span(*match.span()), message=f"Nothing backs {said}; leave it out.")
+        elif not text.rules.links:
+            yield Finding(Span(*match.span()), message=f"Links are off; leave out {said}.")
+
+
+def _found(pattern: regex.Pattern[str], text: str) -> list[str]:
+    return [match[0] for match in pattern.finditer(text)]
 
 
 def _address(link: str) -> str:

@@ -41,7 +41,7 @@ from rejoinder.social.connection import (
     refused,
 )
 from rejoinder.store.posts import Account, Author, Outgoing, Post
-from rejoinder.text.spans import HANDLE, LINK, lazy_pattern
+from rejoinder.text.spans import HANDLE, LINK, graphemes, lazy_pattern
 
 RENEW_SECONDS = 25 * 60  # before the token's end, so that it lasts through a poll
 GONE = ("NotFound", "RecordNotFound")
@@ -191,7 +191,12 @@ def server_of(did: str, plc_url: str, seconds: float) -> str:
     return str(server)
 
 
-TAG = lazy_pattern(r"(?<![^\s(])[#＃](?P<tag>(?=\w*\p{L})\w+(?:-\w+)*)")
+# As Bluesky's app has it: up to the next space, without the punctuation at its end.
+TAG = lazy_pattern(
+    r"""(?<![^\s(])[#＃](?!\ufe0f)(?=[\d\p{P}]*[^\d\s\p{P}])
+    (?P<tag>[^\s\xad\u2060\u200a-\u200d\u20e2]*[^\s\p{P}\xad\u2060\u200a-\u200d\u20e2])""",
+    regex.VERBOSE,
+)
 MAX_TAG = 64
 
 Facet = dict[str, Any]
@@ -230,7 +235,11 @@ def _feature(match: regex.Match[str], did_of: Callable[[str], str | None]) -> Fa
     if match.re.pattern == LINK.pattern:
         return {"$type": f"{kind}link", "uri": said if "://" in said else f"https://{said}"}
     if match.re.pattern == TAG.pattern:
-        return {"$type": f"{kind}tag", "tag": match["tag"]} if len(said) <= MAX_TAG else None
+        return (
+            {"$type": f"{kind}tag", "tag": match["tag"]}
+            if len(graphemes(match["tag"])) <= MAX_TAG
+            else None
+        )
     did = "." in said and not match["server"] and did_of(said[1:].lower())
     return {"$type": f"{kind}mention", "did": did} if did else None
 
@@ -265,10 +274,8 @@ class Bluesky(Connection):
             fresh = {each["uri"]: each["reason"] for each in notices if each["uri"] not in seen}
             seen.update(fresh)
             wanted = [uri for uri, reason in fresh.items() if reason in reasons and not known(uri)]
-            for start in range(0, len(wanted), POSTS_AT_ONCE):
-                uris = wanted[start : start + POSTS_AT_ONCE]
-                for post in _posts(self._api.get("app.bsky.feed.getPosts", uris=uris)["posts"]):
-                    yield Notice(post, names_us=fresh[post.uri] != "reply")
+            for post in self.posts(wanted):
+                yield Notice(post, names_us=fresh[post.uri] != "reply")
             if not (cursor := _next_cursor(page, cursor, since)):
                 return
 
@@ -285,6 +292,11 @@ class Bluesky(Connection):
             yield from (post for post in posts if post.parent_id and post.author.uri == me)
             if posts and posts[-1].posted_at < since:
                 return
+
+    def posts(self, ids: list[str]) -> Iterator[Post]:
+        for start in range(0, len(ids), POSTS_AT_ONCE):
+            uris = ids[start : start + POSTS_AT_ONCE]
+            yield from _posts(self._api.get("app.bsky.feed.getPosts", uris=uris)["posts"])
 
     def mutes(self) -> Mutes:
         lists = (("app.bsky.graph.getMutes", "mutes"), ("app.bsky.graph.getBlocks", "blocks"))
@@ -327,8 +339,11 @@ class Bluesky(Connection):
             "langs": [outgoing.language],
             "reply": {"parent": above, "root": parent.root or above},
         }
+        if card := outgoing.card:
+            external = {"uri": card.url, "title": card.title, "description": ""}
+            record["embed"] = {"$type": "app.bsky.embed.external", "external": external}
         made = self._create(POSTS, key, record | ({"facets": facets} if facets else {}))
-        return self._own(made, {"text": outgoing.text})
+        return self._own(made, record | {"text": outgoing.text})
 
     def honours_keys(self) -> bool:
         return True
@@ -398,6 +413,17 @@ class Bluesky(Connection):
             if (page.get("cursor") or None) in cursors:  # an empty page is not the end
                 return
             cursors.append(page["cursor"])
+
+
+def replies_in_repository(car: bytes) -> Iterator[tuple[str, datetime]]:
+    """The texts and times in the repo.car that Bluesky exports. Raises ValueError if damaged."""
+    from atproto_core.car import CAR
+
+    for record in CAR.from_bytes(car).blocks.values():
+        with suppress(*MALFORMED):
+            if record["$type"] == POSTS and record["reply"]:
+                text = with_full_links(record["text"], record.get("facets") or [])
+                yield text, _time(record["createdAt"])
 
 
 def handle_in(typed: str) -> str:

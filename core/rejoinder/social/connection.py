@@ -7,13 +7,20 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from rapidfuzz.distance import Indel
+
 from rejoinder.errors import NoClearAnswer, PlatformError, RateLimited
 from rejoinder.schema import now
 from rejoinder.store.posts import Account, Outgoing, Post
+from rejoinder.text.spans import without_addresses
+from rejoinder.text.words import words
 
 MOST_FOUND = 500  # for one search in one poll
 USUAL_WAIT = timedelta(minutes=5)
 LONGEST_WAIT = timedelta(days=1)
+REQUESTS = 3  # for one post
+MAY_ARRIVE = timedelta(minutes=2)  # a request with no answer may still be carried out
+SAME_TEXT = 0.8  # a server may rewrite markup
 # What reading an answer of the wrong shape raises.
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
@@ -57,6 +64,10 @@ class Connection(ABC):
     def own_replies(self, since: datetime) -> Iterator[Post]: ...
 
     @abstractmethod
+    def posts(self, ids: list[str]) -> Iterator[Post]:
+        """Those that the server still has, and gives in bulk."""
+
+    @abstractmethod
     def mutes(self) -> Mutes: ...
 
     @abstractmethod
@@ -91,6 +102,15 @@ class Connection(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+
+def likeness(sent: str, seen: str) -> float:
+    ours, theirs = (words(without_addresses(text)) for text in (sent, seen))
+    return Indel.normalized_similarity(ours, theirs)
+
+
+def find_among(posts: list[Post], sent: str) -> Post | None:
+    return next((post for post in posts if likeness(sent, post.text) >= SAME_TEXT), None)
 
 
 def no_clear_answer(server: str, status: int | None = None) -> NoClearAnswer:

@@ -25,10 +25,28 @@ from rejoinder.rules.sentences import COURTESY, statement_in
 from rejoinder.schema import new_id, now
 from rejoinder.settings import Settings
 from rejoinder.social.accounts import Accounts
-from rejoinder.social.connection import Connection
-from rejoinder.store.posts import UNDER_WAY, VISIBILITIES, Delivery, Post
+from rejoinder.social.connection import (
+    MAY_ARRIVE,
+    REQUESTS,
+    SAME_TEXT,
+    Connection,
+    likeness,
+    new_key,
+)
+from rejoinder.social.ranking import RankFeatures
+from rejoinder.store.posts import (
+    ADDRESSED,
+    ARRIVED,
+    ASKING,
+    UNSENT,
+    VISIBILITIES,
+    Delivery,
+    Opportunity,
+    Part,
+    Post,
+)
 from rejoinder.store.tables import Tables
-from rejoinder.text.spans import HANDLE, LINK, sentences, without_addresses
+from rejoinder.text.spans import HANDLE, LINK, lazy_pattern, sentences
 from rejoinder.text.words import terms, words
 
 DAY = timedelta(days=1)
@@ -36,6 +54,7 @@ RECENT = timedelta(days=7)
 LOOKED_AT = 2000
 SHORT_WORDS = 12
 TOO_FEW_TO_COPY = 3
+QUESTION = lazy_pattern(r"[?？؟](?![\w=])")  # not in a link
 
 
 def check(delivery: Delivery, tables: Tables, settings: Settings) -> None:
@@ -53,19 +72,29 @@ def check(delivery: Delivery, tables: Tables, settings: Settings) -> None:
         each
         for each in latest
         if each.opportunity_id != delivery.opportunity_id  # a second press is no near-copy
-        and each.status in (*UNDER_WAY, "sent")
+        and each.status in (*UNSENT, *ARRIVED)
         and now() - each.approved_at < RECENT
     ]
     _check_caps(delivery, [each for each in others if now() - each.approved_at < DAY], settings)
+    if _is_a_short_courtesy(delivery.reply) or _asks_us(
+        tables.opportunities.get(delivery.opportunity_id)
+    ):
+        return
     said = _words(delivery.reply)
-    if not _is_a_short_courtesy(delivery.reply) and any(
+    if any(
         Indel.normalized_similarity(said, _words(each.reply)) >= settings.near_copy_similarity
         for each in others
     ):
         raise NotSent(
             "This is a near-copy of a reply that you sent this week, which reads as spam.",
-            "Word it for this post.",
+            "This person didn't ask you, so word it for their post.",
         )
+
+
+def _asks_us(post: Opportunity) -> bool:
+    """One answer to all who asked is no spam. To all whom a search found, it is."""
+    asks = post.analysis.intent in ASKING if post.analysis else RankFeatures.of(post).is_a_problem
+    return post.origin in ADDRESSED and (asks or bool(QUESTION.search(post.text)))
 
 
 def _check_caps(delivery: Delivery, today: list[Delivery], settings: Settings) -> None:
@@ -96,20 +125,17 @@ def _is_a_short_courtesy(reply: str) -> bool:
     return (length <= TOO_FEW_TO_COPY or polite) and not LINK.search(reply)
 
 
-SAME_TEXT = 0.8  # a server may rewrite markup
-
-
 def recognise(tables: Tables, opportunity_id: str, replies: list[Post]) -> bool:
     """Settle on the try, of any version, that made one of the account's replies to the post."""
     with tables.transaction():
         tries = tables.deliveries.find(opportunity_id=opportunity_id, newest_first=True)
-        if any(each.status == "sent" for each in tries):
+        if any(each.status in ARRIVED for each in tries):
             return True
         # A server may go on listing a deleted reply for a while.
         deleted = {value for d in tries if d.status == "deleted" for value in (d.key, d.post_id)}
         known = tables.opportunities.get(opportunity_id).own_replies
         matches = [
-            (_likeness(delivery.outgoing.text, reply.text), delivery, reply)
+            (likeness(delivery.outgoing.text, reply.text), delivery, reply)
             for delivery in tries
             if delivery.requests and delivery.key not in deleted
             for reply in replies
@@ -124,9 +150,7 @@ def recognise(tables: Tables, opportunity_id: str, replies: list[Post]) -> bool:
 def settle(tables: Tables, arrived: Delivery, reply: Post) -> None:
     with tables.transaction():
         tables.close_failures(opportunity_id=arrived.opportunity_id)
-        for other in tables.deliveries.find(
-            opportunity_id=arrived.opportunity_id, status=UNDER_WAY
-        ):
+        for other in tables.deliveries.find(opportunity_id=arrived.opportunity_id, status=UNSENT):
             if other.outgoing == arrived.outgoing:  # the same reply, approved again
                 arrived = other
                 continue
@@ -138,9 +162,11 @@ def settle(tables: Tables, arrived: Delivery, reply: Post) -> None:
             metadata = draft.metadata.model_copy(update={"violations": [], "support": []})
             as_sent = {"id": new_id(), "text": arrived.reply, "metadata": metadata}
             draft = tables.add_version(draft.model_copy(update=as_sent))
+        rest = [Part(key=new_key()) for _ in arrived.outgoing.rest]
         tables.deliveries.change(
             arrived.id,
-            status="sent",
+            status="continuing" if rest else "sent",
+            parts=rest and [Part(key=arrived.key, post=reply), *rest],
             post_id=reply.id,
             draft_id=draft.id,
             error="",
@@ -151,21 +177,14 @@ def settle(tables: Tables, arrived: Delivery, reply: Post) -> None:
             draft.id,
             status="posted",
             posted_at=now(),
-            posted_text=arrived.outgoing.text,
+            posted_text="\n\n".join(arrived.outgoing.texts),
             platform_post_id=reply.id,
             platform_post_url=reply.url,
         )
         tables.opportunities.change(arrived.opportunity_id, status="responded", outcome="sent")
 
 
-def _likeness(sent: str, seen: str) -> float:
-    ours, theirs = (words(without_addresses(text)) for text in (sent, seen))
-    return Indel.normalized_similarity(ours, theirs)
-
-
-REQUESTS = 3
 LAPSES = timedelta(minutes=10)  # after this, the user no longer expects the reply to go
-MAY_ARRIVE = timedelta(minutes=2)  # a request with no answer may still be carried out
 
 T = TypeVar("T")
 
@@ -260,7 +279,7 @@ class Sender:
                 return  # undone at the last moment
             try:
                 with self._accounts.connected(delivery.account_id) as connection:
-                    made = connection.reply(self._post, delivery.outgoing, delivery.key)
+                    made = connection.reply(self._post, delivery.outgoing.part(0), delivery.key)
             except NoClearAnswer as error:
                 cause = error.cause
                 time.sleep(self._settings.retry_seconds * min(2, request + 1))
@@ -329,7 +348,7 @@ class Sender:
 
     def _change(self, **fields: object) -> bool:
         with self._tables.transaction():
-            if under_way := self._tables.deliveries.count(id=self._delivery.id, status=UNDER_WAY):
+            if under_way := self._tables.deliveries.count(id=self._delivery.id, status=UNSENT):
                 self._tables.deliveries.change(self._delivery.id, **fields)
         return bool(under_way)
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from rejoinder.errors import InvalidStatus
@@ -12,6 +11,7 @@ from rejoinder.rules.platforms import DEFAULT_PLATFORM, platform_named
 from rejoinder.schema import now
 from rejoinder.settings import Configuration
 from rejoinder.social.ranking import RankFeatures, waiting
+from rejoinder.store.drafts import note_name
 from rejoinder.store.posts import InboxList, Opportunity, OpportunityStatus, Origin
 from rejoinder.store.tables import Tables
 from rejoinder.text.input import accept
@@ -170,7 +170,7 @@ def reasons_for(post: Opportunity) -> list[str]:
     if post.inbox_list == "to_you" and RankFeatures.of(post).is_a_problem:
         reasons.append("sounds like a problem")
     if post.fit and post.fit.answerable:
-        reasons.append(f"your note “{Path(post.fit.note).stem}” may answer it")
+        reasons.append(f"your note “{note_name(post.fit.note)}” may answer it")
     elif post.inbox_list == "found":
         reasons.append("no note answers it" if post.fit else "not compared with your notes yet")
     if post.post:

@@ -41,6 +41,7 @@ from rejoinder.social.connection import (
 from rejoinder.store.posts import VISIBILITIES, Account, Author, Outgoing, Post
 
 PAGE = 40
+POSTS_AT_ONCE = 20
 KEPT_FOR_SENDING = 30  # requests of the rate limit that polling leaves alone
 TURNS = 20
 SIGN_IN = "Connect the account again, by signing in."
@@ -190,6 +191,16 @@ class Mastodon(Connection):
     def own_replies(self, since: datetime) -> Iterator[Post]:
         pages = self._api.pages("account_statuses", self.account.user_id, exclude_reblogs=True)
         return (post for post in self._until(since, pages) if post.parent_id)
+
+    def posts(self, ids: list[str]) -> Iterator[Post]:
+        with suppress(NearRateLimit), _optional():  # a server before 4.3 has no such call
+            for start in range(0, len(ids), POSTS_AT_ONCE):
+                self._api.spare()
+                fields = {"id[]": ids[start : start + POSTS_AT_ONCE]}
+                found = self._api.request(
+                    "GET", "/api/v1/statuses", fields, PaginatableList[Status]
+                )
+                yield from map(self._post, found)
 
     def mutes(self) -> Mutes:
         """The server marks the posts that match the account's filters, so no words are needed."""

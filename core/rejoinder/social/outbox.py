@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,18 +11,23 @@ from filelock import FileLock, Timeout
 
 from rejoinder.drafting.drafts import Drafts
 from rejoinder.errors import HeldBack, InvalidInput, InvalidStatus, NotSent
-from rejoinder.rules.platforms import as_posted, disclosure, framed, mentioned_in
+from rejoinder.notes.exclusions import forget_replies
+from rejoinder.notes.records import NoteTables
+from rejoinder.rules.platforms import as_posted, disclosure, framed, mentioned_in, platform_for
 from rejoinder.schema import Schema, now
 from rejoinder.settings import Configuration
 from rejoinder.social.accounts import Accounts
 from rejoinder.social.connection import new_key
 from rejoinder.social.delivery import Sender, check
+from rejoinder.social.threads import Continuation
 from rejoinder.store.drafts import NOT_POSTED, Draft
 from rejoinder.store.posts import (
+    ARRIVED,
     PRIVATE,
     UNDER_WAY,
     VISIBILITIES,
     Account,
+    Card,
     Delivery,
     Opportunity,
     Outgoing,
@@ -30,8 +35,8 @@ from rejoinder.store.posts import (
     Visibility,
 )
 from rejoinder.store.profiles import Profile
-from rejoinder.store.tables import Tables
 from rejoinder.text.input import accept
+from rejoinder.text.spans import links
 from rejoinder.text.words import LANGUAGE_CODE, language_code
 
 AUDIENCES: dict[Visibility, str] = {
@@ -55,7 +60,7 @@ class Approval(Schema):
     draft_id: str
     reply: str
     outgoing: Outgoing
-    shown: str  # the text as readers will see it
+    shown: list[str]  # each post as readers will see it
     account_id: str
     account: str
     replying_to: str
@@ -74,7 +79,14 @@ class Approval(Schema):
             "In reply to": self.replying_to,
             "Audience": self.audience(outgoing.visibility),
             "Language": outgoing.language,
-        } | ({"Content warning": outgoing.warning} if outgoing.warning else {})
+        } | self.extras
+
+    @property
+    def extras(self) -> dict[str, str]:
+        """What readers see beside the text."""
+        warning, card = self.outgoing.warning, self.outgoing.card
+        shown = {"Content warning": warning, "Link card": card.title if card else ""}
+        return {name: value for name, value in shown.items() if value}
 
 
 def approval_of(
@@ -100,13 +112,15 @@ def approval_of(
     language = primary.lower() + (dash + region if on_bluesky else "")
     if not LANGUAGE_CODE.fullmatch(language):
         raise InvalidInput(f"{language!r} is not a language code.", "Use one like en or de.")
-    text = framed(draft.text.strip(), opportunity, profile)
+    parts = platform_for(opportunity, profile).parts(draft.text.strip())
+    text, *rest = texts = [framed(part, opportunity, profile) for part in parts]
+    shown = list(map(as_posted, texts)) if on_bluesky else texts
     flags = [violation.message for violation in draft.metadata.violations]
     if not post.takes_replies:
         flags.insert(0, "The post's author has limited who can reply, so this may be held back.")
     if post.vets_replies:
         flags.insert(0, "The post's author must accept this reply before others see it.")
-    others = mentioned_in(text, post) - {
+    others = mentioned_in(" ".join(texts), post) - {
         *map(post.short_handle, (post.author.handle, account.handle))
     }
     if visibility in PRIVATE and others:
@@ -120,14 +134,26 @@ def approval_of(
             visibility=visibility,
             warning=post.warning,
             local_only=post.local_only,
+            rest=rest,
+            card=_card(draft) if on_bluesky else None,
         ),
-        shown=as_posted(text) if on_bluesky else text,
+        shown=shown,
         account_id=account.id,
         account=account.title,
         replying_to=f"@{post.author.handle}",
         visibilities=list(allowed),
         flags=flags,
     )
+
+
+def _card(draft: Draft) -> Card | None:
+    """For the last link that comes from the evidence. Nothing is fetched for it."""
+    for span in reversed(links(draft.text)):
+        for citation in draft.metadata.citations if "://" in (url := span.of(draft.text)) else ():
+            if url == citation.url or url in citation.text:
+                title = citation.heading.replace(" > ", " › ") if url == citation.url else ""
+                return Card(url=url, title=title or url.partition("://")[2].partition("#")[0])
+    return None
 
 
 ASK_AGAIN = timedelta(seconds=30)
@@ -141,7 +167,7 @@ class Outbox:
     """Approves, undoes and delivers replies."""
 
     def __init__(
-        self, home: Path, tables: Tables, configuration: Configuration, accounts: Accounts
+        self, home: Path, tables: NoteTables, configuration: Configuration, accounts: Accounts
     ) -> None:
         self._home, self._tables, self._drafts = home, tables, Drafts(tables)
         self._configuration, self._accounts = configuration, accounts
@@ -191,6 +217,8 @@ class Outbox:
         delivery = self._tables.deliveries.get(delivery_id)
         if delivery.status == "sent":
             return self._drafts.get(delivery.draft_id)
+        if delivery.status in ("continuing", "stalled"):
+            raise NotSent(delivery.error, "Sending it again goes on from there.", retryable=True)
         if delivery.status == "trying":
             raise NotSent(delivery.error, "Sending it again asks the server first.", retryable=True)
         refusal = HeldBack if delivery.held_back or delivery.status == "undone" else NotSent
@@ -209,13 +237,29 @@ class Outbox:
     def undo(self, delivery_id: str) -> None:
         with self._tables.transaction():
             delivery = self._tables.deliveries.get(delivery_id)
-            if delivery.status in ("trying", "sent"):
+            if delivery.status in ("trying", *ARRIVED):
                 raise InvalidStatus("It is too late to undo.", "Delete the reply once it is sent.")
             if delivery.status == "waiting":
                 self._tables.void_approvals(id=delivery_id)
 
+    def unfinished(self, draft: Draft) -> Delivery | None:
+        """The draft's approval, if some of it has yet to go. A stalled thread is taken up again."""
+        where = {"opportunity_id": draft.opportunity_id, "draft_id": draft.id}
+        with self._tables.transaction():
+            delivery = self._tables.deliveries.latest(status=[*UNDER_WAY, "stalled"], **where)
+            if not delivery or delivery.status != "stalled":
+                return delivery
+            parts = [part.model_copy(update={"requests": 0}) for part in delivery.parts]
+            again = {"approved_at": now(), "due_at": now(), "ask_at": None, "error": ""}
+            return self._tables.deliveries.change(
+                delivery.id, status="continuing", parts=parts, seen=False, **again
+            )
+
     def stop_asking(self, delivery_id: str) -> None:
         """For a server that stays silent. Sending again still asks it first."""
+        with self._tables.transaction():
+            if self._tables.deliveries.count(id=delivery_id, status="continuing"):
+                self._tables.deliveries.change(delivery_id, status="stalled")
         if delivery := self._tables.deliveries.latest(id=delivery_id, status="trying"):
             error = "The reply may have arrived. Look at the thread."
             self._sender(delivery).fail(error, in_doubt=True)
@@ -227,7 +271,7 @@ class Outbox:
         """Those under way, the failures that the user hasn't seen to, and the last if it went."""
         tables = self._tables
         found = tables.deliveries.find(
-            status=[*UNDER_WAY, "failed"], profile_id=profile_id, seen=False
+            status=[*UNDER_WAY, "failed", "stalled"], profile_id=profile_id, seen=False
         )
         last = tables.deliveries.latest(profile_id=profile_id)
         return found + ([last] if last and last.status == "sent" and not last.seen else [])
@@ -252,13 +296,12 @@ class Outbox:
         draft, tables = self._drafts.get(draft_id), self._tables
         if draft.status != "posted":
             raise InvalidStatus("This reply is not posted.", "Reload the page.")
-        sent = tables.deliveries.latest(opportunity_id=draft.opportunity_id, status="sent")
-        if sent:
-            with self._accounts.connected(sent.account_id) as connection:
-                connection.delete(sent.post_id)
+        if sent := tables.deliveries.latest(opportunity_id=draft.opportunity_id, status=ARRIVED):
+            self._delete(sent)
         with tables.transaction():
-            if (current := self._drafts.get(draft_id)) != draft:  # a second press
-                return current
+            if (current := self._drafts.get(draft_id)).posted_at != draft.posted_at:
+                return current  # a second press
+            forget_replies(tables, draft.profile_id, [draft.id])
             if sent:
                 tables.deliveries.change(sent.id, status="deleted")
             tables.opportunities.change(draft.opportunity_id, status="pending", outcome=None)
@@ -287,6 +330,16 @@ class Outbox:
         with self._tables.transaction():
             self._tables.void_approvals(opportunity_id=opportunity_id)
             self._tables.opportunities.change(opportunity_id, disclose=wanted)
+
+    def _delete(self, sent: Delivery) -> None:
+        """A thread goes from its end, and no more of it is sent meanwhile."""
+        with self._lock(sent) if sent.parts else nullcontext():
+            self.stop_asking(sent.id)
+            rest = self._continuation(self._tables.deliveries.get(sent.id))
+            with self._accounts.connected(sent.account_id) as connection:
+                for post in reversed(rest.posts_made(connection)):
+                    connection.delete(post.id)
+                connection.delete(sent.post_id)
 
     def _open(self, draft_id: str) -> tuple[Draft, Opportunity]:
         draft = self._drafts.recheck(draft_id)
@@ -337,10 +390,18 @@ class Outbox:
     def _sender(self, delivery: Delivery) -> Sender:
         return Sender(delivery, self._tables, self._accounts, self._configuration.load())
 
+    def _continuation(self, delivery: Delivery) -> Continuation:
+        seconds = self._configuration.load().retry_seconds
+        return Continuation(delivery, self._tables, self._accounts, seconds)
+
     def _run(self, delivery_id: str) -> None:
-        if delivery := self._tables.deliveries.latest(id=delivery_id, status=UNDER_WAY):
+        deliveries = self._tables.deliveries
+        if delivery := deliveries.latest(id=delivery_id, status=UNDER_WAY):
             try:
-                self._sender(delivery).run()
+                if not delivery.parts:
+                    self._sender(delivery).run()
+                if begun := deliveries.latest(id=delivery_id, status="continuing"):
+                    self._continuation(begun).run(resumed=bool(delivery.parts))
             finally:
                 self._tables.deliveries.change(delivery_id, ask_at=now() + ASK_AGAIN)
 

@@ -1,7 +1,8 @@
 """The records of drafts, and of the suggestions and roundtables about them."""
 
 import hashlib
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from pathlib import PurePath
 from typing import Literal, get_args
 
 from pydantic import Field
@@ -16,6 +17,7 @@ from rejoinder.text.spans import Span
 DraftStatus = Literal["draft", "sending", "posted", "dismissed"]
 Coverage = Literal["full", "partial", "none"]
 Angle = Literal["brief", "explained", "curious"]
+REPLY = "reply:"  # with an id, stands for the path of a note that is the user's own reply
 NEEDS_POINT = "Your notes don't answer this. Give your point, and draft again."
 
 
@@ -68,6 +70,9 @@ class Citation(Schema):
     chunk_id: str
     text: str  # as much of the passage as the model was given
     score: float
+    heading: str = ""
+    url: str = ""  # where anyone can read it
+    answered_on: date | None = None  # if it is an earlier reply of the user's
 
 
 class Basis(Schema):
@@ -96,6 +101,14 @@ class Tokens(Schema):
 
     def __add__(self, other: "Tokens") -> "Tokens":
         return Tokens(**{name: count + getattr(other, name) for name, count in self})
+
+
+class Uncut(Schema):
+    """The whole of an answer that was too long for one post, as it was checked."""
+
+    text: str
+    violations: list[Violation]
+    support: list[Support]
 
 
 class DraftMetadata(Schema):
@@ -134,6 +147,7 @@ class DraftMetadata(Schema):
     used_voice: bool = False
     reasks: int = 0
     shortened: bool = False
+    uncut: Uncut | None = None  # it would fit in a thread
     analysis_time_ms: int = 0
     response_time_ms: int = 0
     generation_time_ms: int = 0
@@ -148,12 +162,20 @@ class DraftMetadata(Schema):
         return bool(self.model) and self.needs_reply and not backed
 
     @property
+    def answered_on(self) -> date | None:
+        """When the user last gave a reply that this one rests on."""
+        used = {basis.chunk_id for link in self.support for basis in link.bases}
+        cited = [each for each in self.citations if each.chunk_id in used] or self.citations[:1]
+        return max(filter(None, (each.answered_on for each in cited)), default=None)
+
+    @property
     def remarks(self) -> list[str]:
         """What the user should know before relying on the draft."""
         remarks = [
             (self.notes_error, f"Drafted without your notes. {self.notes_error}"),
             (self.notes_incomplete, "Some notes weren't indexed yet. Draft again after the sync."),
             (self.needs_point, NEEDS_POINT),
+            (day := self.answered_on, day and f"You answered this on {spoken_date(day)}."),
             (
                 self.coverage == "partial",
                 f"Your notes answer only part of this. Missing: {self.missing or 'the rest'}",
@@ -171,14 +193,25 @@ class DraftMetadata(Schema):
                 "The post imitates Rejoinder's prompt, perhaps to steer the model. Read closely.",
             ),
         ]
-        return [remark for applies, remark in remarks if applies]
+        return [remark for applies, remark in remarks if applies and remark]
+
+
+def note_name(path: str) -> str:
+    """A file's, a page's or a reply's, in a word or two."""
+    return "an earlier reply" if path.startswith(REPLY) else PurePath(path).stem
+
+
+def spoken_date(day: date) -> str:
+    return f"{day.day} {day:%B}" + ("" if day.year == now().astimezone().year else f" {day.year}")
 
 
 def etag_of(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-NOT_POSTED = dict.fromkeys(("posted_at", "posted_text", "platform_post_id", "platform_post_url"))
+NOT_POSTED = {"learnt": False} | dict.fromkeys(
+    ("posted_at", "posted_text", "platform_post_id", "platform_post_url")
+)
 
 
 class Draft(Record):
@@ -202,6 +235,7 @@ class Draft(Record):
     posted_text: str | None = None  # with any mention and disclosure
     platform_post_id: str | None = None
     platform_post_url: str | None = None
+    learnt: bool = False  # it has been kept as evidence, or found unfit for that
 
     @property
     def etag(self) -> str:

@@ -151,6 +151,18 @@ def _typed_jobs(connection: sqlite3.Connection) -> None:
         connection.execute("UPDATE jobs SET doc = ? WHERE doc_id = ?", [json.dumps(job), doc_id])
 
 
+UNLEARNT = f"{field_sql('status')} = 'posted' AND {field_sql('learnt')} IS NOT 1"
+
+
+def _sites_and_own_replies(connection: sqlite3.Connection) -> None:
+    _create_table(connection, "pages", ("profileId",), ("sourceId", "url"))
+    connection.execute("""CREATE TRIGGER pages_ownerless BEFORE INSERT ON pages
+        WHEN json_extract(new.doc, '$.profileId') IN erased BEGIN SELECT RAISE(IGNORE); END""")
+    connection.execute(
+        f"CREATE INDEX drafts_unlearnt ON drafts ({field_sql('profileId')}) WHERE {UNLEARNT}"
+    )
+
+
 def record_tables(connection: sqlite3.Connection) -> list[str]:
     """The rest are worked out from these."""
     rows = connection.execute("""SELECT each.name
@@ -168,4 +180,5 @@ MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [
     _roundtables,
     _mirrors_dates_and_erasure,
     _typed_jobs,
+    _sites_and_own_replies,
 ]

@@ -196,6 +196,7 @@ class Opportunity(Record):
     remote_allowed: bool = False  # though it is private, the user lets a remote model read it
     disclose: bool | None = None  # None follows the profile
     visibility: Visibility | None = None  # chosen for its reply, whichever version
+    threaded: bool = False  # its reply may take several posts
 
     @property
     def inbox_list(self) -> InboxList:
@@ -243,8 +244,20 @@ class Opportunity(Record):
 
 
 # waiting: approved, and can be undone. trying: a request may have reached the server.
-DeliveryStatus = Literal["waiting", "trying", "sent", "failed", "undone", "deleted"]
-UNDER_WAY = ["waiting", "trying"]
+# continuing, stalled: the first post of several is there.
+DeliveryStatus = Literal[
+    "waiting", "trying", "continuing", "stalled", "sent", "failed", "undone", "deleted"
+]
+UNSENT = ["waiting", "trying"]
+UNDER_WAY = [*UNSENT, "continuing"]
+ARRIVED = ["continuing", "stalled", "sent"]
+
+
+class Card(Schema):
+    """What Bluesky shows for a link."""
+
+    url: str
+    title: str
 
 
 class Outgoing(Schema):
@@ -255,6 +268,26 @@ class Outgoing(Schema):
     visibility: Visibility
     warning: str = ""
     local_only: bool = False
+    rest: list[str] = Field(default_factory=list)  # the posts after the first, in a thread
+    card: Card | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.text, *self.rest]
+
+    def part(self, number: int) -> "Outgoing":
+        text = self.texts[number]
+        card = self.card if self.card and self.card.url in text else None
+        return self.model_copy(update={"text": text, "rest": [], "card": card})
+
+
+class Part(Schema):
+    """What has become of one post of a thread."""
+
+    key: str
+    requests: int = 0  # since a person last asked for it
+    unanswered_at: datetime | None = None
+    post: Post | None = None
 
 
 class Delivery(Record):
@@ -282,4 +315,5 @@ class Delivery(Record):
     in_doubt: bool = False  # it was given up, though the reply may be on the platform
     ask_at: datetime | None = None  # when to ask the server again what happened
     post_id: str = ""
+    parts: list[Part] = Field(default_factory=list)  # of a thread, once its first has arrived
     seen: bool = False  # the user knows how it ended

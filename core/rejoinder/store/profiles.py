@@ -46,6 +46,7 @@ class Rulebook(Schema):
     mastodon_limit: int = Field(500, ge=1, le=100_000)  # each server sets its own
     tone_hints: dict[str, str] = Field(default_factory=dict)  # by platform, where not its default
     follow_up: bool = False
+    links: bool = True  # whether a draft may give one
     machine_phrases: list[str] | None = None  # None means the built-in list
     banned_terms: list[str] = Field(default_factory=list)
     own_rules: list[OwnRule] = Field(default_factory=list)
@@ -111,7 +112,7 @@ class Profile(Record):
 
 
 class PastReply(Record):
-    """Something that the user really wrote. It shows their style, and is never evidence."""
+    """Something that the user really wrote. It shows their style."""
 
     profile_id: str
     text: str

@@ -61,7 +61,11 @@ LINK = lazy_pattern(
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
-HANDLE = lazy_pattern(r"(?<![\w/])@\w+(?:[.-]\w+)*(?P<server>@\w+(?:[.-]\w+)+)?")
+HANDLE = lazy_pattern(
+    rf"""(?<!/|(?!{UNSPACED})\w) @(?&name)(?:[.-](?&name))* (?P<server>@(?&name)(?:[.-](?&name))+)?
+    (?(DEFINE) (?P<name> (?:(?!{UNSPACED}|\p{{Hangul}})\w)+ ) ) # a sentence may go straight on""",
+    regex.VERBOSE,
+)
 NUMBER = lazy_pattern(r"\d+(?:[.,]\d+)*")
 VERSION = lazy_pattern(r"\d+(?:\.\d+)+")
 EMAIL = lazy_pattern(r"(?<![\w.+-])[\w.+-]++@\w+(?:[.-]\w+)+")
@@ -87,6 +91,14 @@ def graphemes(text: str) -> list[str]:
 
 def links(text: str) -> list[Span]:
     return [Span(*match.span()) for match in LINK.finditer(text)]
+
+
+def last_link(text: str) -> str:
+    """The web address that the text ends with, if it stands after its last sentence."""
+    last = regex.search(
+        r"(?r)(?<=\S[ ]*\n\s*|[\p{STerm}…\p{Emoji_Presentation}]\s+)\S+(?=\s*\Z)", text
+    )
+    return last[0] if last and "://" in last[0] and LINK.fullmatch(last[0]) else ""
 
 
 def without_addresses(text: str) -> str:

@@ -5,13 +5,15 @@ import json
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from typing import IO, Any, NamedTuple
 
 import regex
 
 from rejoinder.errors import InvalidInput
 from rejoinder.files import decode
+from rejoinder.notes.replies import PublicReply
 from rejoinder.text.input import Row, is_only_a_header, json_rows, read_rows, table_rows
 
 MAX_BYTES = 10 * 2**20
@@ -44,22 +46,35 @@ LEADING_HANDLES = regex.compile(r"\A(?:@\S+\s*)+")
 HTML_PARAGRAPHS = regex.compile(r"\A<p>.*</p>\Z", regex.DOTALL)  # as Mastodon exports them
 MAX_ARCHIVED_BYTES = 500 * 2**20  # of text; media is never read
 ARCHIVED = regex.compile(r"(?i)(?:\A|[/\\])(?:outbox\.json|tweets?(?:-part\d+)?\.js)\Z")
+X_TIME = "%a %b %d %H:%M:%S %z %Y"
+EVER = datetime.fromtimestamp(0, UTC)
+CAR = regex.compile(rb"(?s).\xa2eroots")  # how Bluesky's export begins
 X_ASSIGNMENT = regex.compile(r"\A\s*window\.YTD\.tweets?\.part\d+\s*=")
 
 
 class Found(NamedTuple):
-    """The replies in a file. Those of an archive come newest first, and may be too many to keep."""
+    """The replies in a file. Only an archive says which are public; they come newest first."""
 
     texts: list[str]
-    archived: bool = False
+    public: Sequence[PublicReply] = ()
+
+    @classmethod
+    def archived(cls, replies: Iterable[PublicReply]) -> "Found":
+        public = sorted(replies, key=lambda each: each.posted_at, reverse=True)
+        public = [each for each in public if each.text]
+        return cls([each.text for each in public], public)
 
 
 def found_in_file(name: str, file: IO[bytes]) -> Found:
     head = file.read(MAX_BYTES + 1)
     if head.startswith((b"PK\x03\x04", b"\x1f\x8b")):
-        return Found(_archived(name, _members(name, file)), archived=True)
-    if ARCHIVED.search(name) or X_ASSIGNMENT.match(head[:200].decode("utf-8-sig", "ignore")):
-        return Found(_archived(name, iter([head + file.read(MAX_ARCHIVED_BYTES)])), archived=True)
+        return _archived(name, _members(name, file))
+    if (
+        CAR.match(head)
+        or ARCHIVED.search(name)
+        or X_ASSIGNMENT.match(head[:200].decode("utf-8-sig", "ignore"))
+    ):
+        return _archived(name, iter([head + file.read(MAX_ARCHIVED_BYTES)]))
     return Found(replies_in_file(name, head))
 
 
@@ -84,8 +99,8 @@ def _members(name: str, file: IO[bytes]) -> Iterator[bytes]:
         raise InvalidInput(f"{name} is damaged or has a password.", "Download it again.") from None
 
 
-def _archived(name: str, parts: Iterator[bytes]) -> list[str]:
-    dated: list[tuple[str, str]] = []
+def _archived(name: str, parts: Iterator[bytes]) -> Found:
+    replies: list[PublicReply] = []
     size = 0
     for data in parts:
         if (size := size + len(data)) > MAX_ARCHIVED_BYTES:
@@ -94,33 +109,45 @@ def _archived(name: str, parts: Iterator[bytes]) -> list[str]:
                 "Unpack it, and import one part.",
             )
         try:
-            text = data.decode(json.detect_encoding(data))
-            posts = json.loads(X_ASSIGNMENT.sub("", text))
-            dated += _on_x(posts) if isinstance(posts, list) else _on_mastodon(posts)
+            replies += _on_bluesky(data) if CAR.match(data) else _in_json(data)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise InvalidInput(f"The posts in {name} are damaged.", "Download it again.") from None
-    if not (
-        texts := [text for _, text in sorted(dated, key=lambda each: each[0], reverse=True) if text]
-    ):
+    if not (found := Found.archived(replies)).texts:
         raise InvalidInput(
-            f"{name} has no public or unlisted replies in an outbox.json or a tweets.js.",
-            "Give the archive as Mastodon or X made it.",
+            f"{name} has no public or unlisted replies in an outbox.json, tweets.js or repo.car.",
+            "Give the archive as its platform made it.",
         )
-    return texts
+    return found
 
 
-def _on_x(items: list[Any]) -> Iterator[tuple[str, str]]:
-    """Each with what orders it: there, ids rise with time."""
+def _on_bluesky(car: bytes) -> Iterator[PublicReply]:
+    from rejoinder.social.bluesky import replies_in_repository
+
+    for text, posted_at in replies_in_repository(car):
+        yield PublicReply(LEADING_HANDLES.sub("", text).strip(), posted_at)
+
+
+def _in_json(data: bytes) -> Iterator[PublicReply]:
+    posts = json.loads(X_ASSIGNMENT.sub("", data.decode(json.detect_encoding(data))))
+    return _on_x(posts) if isinstance(posts, list) else _on_mastodon(posts)
+
+
+def _on_x(items: list[Any]) -> Iterator[PublicReply]:
     for tweet in (item.get("tweet", item) for item in items):
         if tweet.get("in_reply_to_status_id_str") and not tweet["full_text"].startswith("RT @"):
             text = LEADING_HANDLES.sub("", html.unescape(tweet["full_text"])).strip()
-            yield tweet.get("id_str", "").zfill(30), text
+            for link in tweet.get("entities", {}).get("urls", ()):
+                text = text.replace(link["url"], link.get("expanded_url") or link["url"])
+            posted = tweet.get("created_at")
+            yield PublicReply(text, datetime.strptime(posted, X_TIME) if posted else EVER)  # noqa: DTZ007
 
 
-def _on_mastodon(outbox: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _on_mastodon(outbox: dict[str, Any]) -> Iterator[PublicReply]:
     for item in outbox["orderedItems"]:
         if _is_a_public_reply(Row(0, item)):
-            yield str(item.get("published", "")), _plain(item["object"].get("content") or "")
+            posted = item.get("published") or item["object"].get("published")
+            posted_at = datetime.fromisoformat(posted).astimezone(UTC) if posted else EVER
+            yield PublicReply(_plain(item["object"].get("content") or ""), posted_at)
 
 
 def replies_in_file(name: str, data: bytes) -> list[str]:

@@ -22,7 +22,8 @@ ONE_AT_A_TIME = ("description", "length")  # a new lesson on these takes the old
 class Lessons:
     """Proposes changes to a voice, and makes those that the user accepts."""
 
-    def __init__(self, tables: Tables, configuration: Configuration) -> None:
+    def __init__(self, tables: Tables, configuration: Configuration, replies: PastReplies) -> None:
+        self._replies = replies
         self._tables, self._configuration = tables, configuration
 
     def proposed(self, profile_id: str) -> list[Proposal]:
@@ -31,7 +32,7 @@ class Lessons:
             profile_id=profile_id, newest_first=True, limit=RECENT_DRAFTS
         )
         found = proposals_from(drafts, self._configuration.load().pattern_repeats)
-        if habits := PastReplies(self._tables).habits(profile_id):
+        if habits := self._replies.habits(profile_id):
             line, count = described(habits), habits.replies
             title = (
                 f"A description of your voice, from {count:,} repl{'ies' if count > 1 else 'y'}."

@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
 from itertools import islice
 from statistics import mean, median
+from typing import Any
 
 import regex
 from pydantic import Field
 
 from rejoinder.drafting.evidence import packed_vector
-from rejoinder.errors import InvalidInput
+from rejoinder.errors import InvalidInput, NearRateLimit
+from rejoinder.notes.replies import OwnReplies, PublicReply
 from rejoinder.progress import Progress, unreported
 from rejoinder.schema import Schema
 from rejoinder.social.connection import Connection
+from rejoinder.store.posts import ARRIVED, Post
 from rejoinder.store.profiles import PastReply
 from rejoinder.store.tables import Tables
 from rejoinder.text.input import (
@@ -22,7 +25,7 @@ from rejoinder.text.input import (
 )
 from rejoinder.text.spans import sentences, without_addresses
 from rejoinder.text.words import FUNCTION_WORDS, words
-from rejoinder.voice.importing import LEADING_HANDLES
+from rejoinder.voice.importing import EVER, LEADING_HANDLES, Found
 
 EMOJI = regex.compile(r"\p{Emoji_Presentation}|\p{Extended_Pictographic}\uFE0F")
 MARKS = {
@@ -132,7 +135,7 @@ def _turns_of_phrase(text: str) -> set[str]:
 
 
 MAX_REPLIES = 2000  # each draft compares its post with them all
-EVER = datetime.fromtimestamp(0, UTC)
+MAX_HISTORY = 50_000  # as evidence, which is searched by its index
 
 
 class Imported(Schema):
@@ -141,10 +144,15 @@ class Imported(Schema):
     added: int
     known: int  # that were there already
     older: int = Field(0, exclude_if=lambda count: not count)  # that there was no room for
+    evidence: int = Field(0, exclude=True)  # that drafts may now rest on
 
     @property
     def summary(self) -> str:
-        counts = {"Already there": self.known, "Older ones, with no room left": self.older}
+        counts = {
+            "Already there": self.known,
+            "Older ones, not used for style": self.older,
+            "Public answers that drafts can now draw on": self.evidence,
+        }
         others = "".join(f" {name}: {count:,}." for name, count in counts.items() if count)
         return f"Replies added: {self.added:,}.{others}"
 
@@ -152,7 +160,8 @@ class Imported(Schema):
 class PastReplies:
     """Imports and stores the replies that the user wrote."""
 
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: Tables, evidence: OwnReplies) -> None:
+        self._evidence, self._deliveries = evidence, tables.deliveries
         self._transaction, self._replies = tables.transaction, tables.replies
         self._drafts = tables.drafts
 
@@ -165,13 +174,14 @@ class PastReplies:
         texts: Sequence[str],
         progress: Progress = unreported,
         *,
-        archived: bool = False,
+        public: Sequence[PublicReply] = (),
     ) -> Imported:
-        """All or none; but of an archive, which comes newest first, as many as fit."""
+        """All or none; but of an archive, which comes newest first, as many as fit. Those
+        that are known to be `public` are also evidence."""
         if not texts:
             raise InvalidInput("There are no replies to import.", "Paste some, or choose a file.")
         given = len(texts)
-        if archived:
+        if public:
             texts = self._fitting(profile_id, texts)
         new = self._new_among(profile_id, texts)
         vectors = {}
@@ -181,32 +191,51 @@ class PastReplies:
         with self._transaction():
             for text in (new := self._new_among(profile_id, new)):
                 self._replies.add(PastReply(profile_id=profile_id, text=text, vector=vectors[text]))
-        return Imported(added=len(new), known=len(texts) - len(new), older=given - len(texts))
+        return Imported(
+            added=len(new),
+            known=len(texts) - len(new),
+            older=given - len(texts),
+            evidence=self._evidence.add(profile_id, public[:MAX_HISTORY], progress),
+        )
 
     def add_from(self, connection: Connection, progress: Progress = unreported) -> Imported:
-        """An account's newest public replies, but none that a model drafted here."""
-        profile_id = connection.account.profile_id
+        """An account's public replies, but none that a model drafted here."""
+        profile_id, title = connection.account.profile_id, connection.account.title
+        posted = self._drafts.find(profile_id=profile_id, status="posted")
+        by_model = {draft.id for draft in posted if draft.metadata.model}
         drafted = {
-            draft.platform_post_id
-            for draft in self._drafts.find(profile_id=profile_id, status="posted")
-            if draft.metadata.model
+            post_id
+            for sent in self._deliveries.find(profile_id=profile_id, status=ARRIVED)
+            for post_id in (sent.post_id, *(part.post.id for part in sent.parts if part.post))
+            if sent.draft_id in by_model
         }
-        progress(f"Reading the replies of {connection.account.title}")
-        texts = [
-            LEADING_HANDLES.sub("", reply.text).strip()
-            for reply in islice(connection.own_replies(EVER), MAX_REPLIES)
-            if not reply.private and reply.id not in drafted
-        ]
-        if not (texts := list(filter(None, texts))):
+        replies: list[Post] = []
+        with suppress(NearRateLimit):  # the newest are worth having
+            for reply in islice(connection.own_replies(EVER), MAX_HISTORY):
+                progress(f"Reading the replies of {title}: {len(replies):,}", 0)
+                replies += [] if reply.private or reply.id in drafted else [reply]
+        asked, secret = dict[str, str](), set[str]()
+        for post in connection.posts([reply.parent_id for reply in replies]):
+            progress(f"Reading what they answered: {len(asked):,}", len(asked) / len(replies))
+            asked[post.id] = post.text
+            secret |= {post.id} if post.private else set()
+        texts = [LEADING_HANDLES.sub("", reply.text).strip() for reply in replies]
+        if not any(texts):
             raise InvalidInput(
-                f"{connection.account.title} has no public replies.",
-                "Paste some on the Voice page instead.",
+                f"{title} has no public replies.", "Paste some on the Voice page instead."
             )
-        return self.add(profile_id, texts, progress, archived=True)
+        found = Found.archived(
+            PublicReply(text, reply.posted_at, asked.get(reply.parent_id, ""))
+            for text, reply in zip(texts, replies, strict=True)
+            if reply.parent_id not in secret
+        )
+        return self.add(profile_id, found.texts, progress, public=found.public)
 
     def remove(self, profile_id: str, reply_ids: Sequence[str] | None = None) -> int:
-        """With no ids, all of them."""
-        chosen = {} if reply_ids is None else {"id": list(reply_ids)}
+        """With no ids, all of them. They leave the evidence too."""
+        chosen: dict[str, Any] = {} if reply_ids is None else {"id": list(reply_ids)}
+        texts = [reply.text for reply in self._replies.find(profile_id=profile_id, **chosen)]
+        self._evidence.forget_imported(profile_id, texts if chosen else None)
         return self._replies.erase(profile_id=profile_id, **chosen)
 
     def habits(self, profile_id: str) -> Habits | None:
