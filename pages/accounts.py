@@ -27,14 +27,15 @@ _sign_ins: dict[str, "SignIn"] = {}
 def show() -> None:
     st.title("Accounts")
     with st.container(), reported():
-        _finish_sign_in()
+        finish_sign_in()
     profile = session.profile()
     accounts, looking = st.columns(2, gap="large")
     with accounts:
         for account in session.desk().accounts.all(profile.id):
             with st.container(border=True), reported():
                 _account(account)
-        _connect(profile)
+        st.header("Connect an account", anchor=False)
+        connect_form(profile.id)
     with looking:
         _searches(profile)
         _disclosure(profile)
@@ -57,28 +58,27 @@ def _account(account: Account) -> None:
             st.rerun()
 
 
-def _connect(profile: Profile) -> None:
-    st.header("Connect an account", anchor=False)
+def connect_form(profile_id: str) -> None:
     made = st.session_state.get("connections", 0)  # a new key empties the form
     platform = st.segmented_control(
         "Platform", ("Bluesky", "Mastodon"), default="Bluesky", required=True
     )
     with st.form(f"connect-{platform}-{made}", border=False), reported():
-        (_bluesky if platform == "Bluesky" else _mastodon)(profile)
+        (_bluesky if platform == "Bluesky" else _mastodon)(profile_id)
 
 
-def _bluesky(profile: Profile) -> None:
+def _bluesky(profile_id: str) -> None:
     handle = st.text_input("Handle", placeholder="name.bsky.social")
     password = st.text_input("App password", type="password", autocomplete="off")
     aside("Make one in Bluesky, under Settings, Privacy and security, App passwords.")
     server = st.text_input("Server (optional)", placeholder="Looked up from the handle")
     if st.form_submit_button("Connect", type="primary"):
         with st.spinner("Connecting"):
-            account = session.desk().accounts.add_bluesky(profile.id, handle, password, server)
+            account = session.desk().accounts.add_bluesky(profile_id, handle, password, server)
         _connected(account)
 
 
-def _mastodon(profile: Profile) -> None:
+def _mastodon(profile_id: str) -> None:
     accounts = session.desk().accounts
     server = st.text_input("Server", placeholder="mastodon.social")
     aside("Your server will ask you to let Rejoinder read, post and like.")
@@ -89,15 +89,15 @@ def _mastodon(profile: Profile) -> None:
         return
     with st.spinner("Connecting"):
         if token.strip():
-            _connected(accounts.add_mastodon(profile.id, server, token))
-        sign_in = accounts.start_sign_in(profile.id, server, str(st.context.url))
+            _connected(accounts.add_mastodon(profile_id, server, token))
+        sign_in = accounts.start_sign_in(profile_id, server, str(st.context.url))
     _sign_ins[sign_in.state] = sign_in
     link("Approve it on your server", sign_in.url)
     script = f"<script>location.assign({json.dumps(sign_in.url)})</script>"
     st.html(script, unsafe_allow_javascript=True)
 
 
-def _finish_sign_in() -> None:
+def finish_sign_in() -> None:
     if "state" not in st.query_params:
         return
     answer = st.query_params.to_dict()

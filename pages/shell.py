@@ -1,8 +1,6 @@
-"""What surrounds every page: the menu, the profile, the model in use, and replies on their way."""
+"""What surrounds every page: the menu, the profile, the model in use, and the outbox."""
 
-from functools import partial
 from importlib import import_module
-from math import ceil
 from pathlib import Path
 
 import streamlit as st
@@ -10,53 +8,53 @@ from streamlit.navigation.page import StreamlitPage
 
 from pages.widgets import session
 from pages.widgets.layout import draw_dialog
-from pages.widgets.plain import aside, excerpt, link, notice, reported
-from rejoinder.schema import now
-from rejoinder.store.posts import UNDER_WAY, Delivery
+from pages.widgets.outbox import show_outbox
+from pages.widgets.plain import aside, notice, reported
 
 MENU = {
-    "": {"opportunities": "inbox", "drafts": "edit_note"},
-    "Set up": {
-        "notes": "library_books",
+    "Daily work": {"inbox": "inbox", "opportunities": "travel_explore"},
+    "What it knows": {"notes": "library_books", "voice": "record_voice_over", "rules": "rule"},
+    "Tuning and set-up": {
         "accounts": "alternate_email",
-        "voice": "record_voice_over",
-        "rules": "rule",
         "settings": "settings",
-    },
-    "Go further": {
         "suggestions": "difference",
         "roundtable": "groups",
         "telemetry": "monitoring",
         "lab": "science",
     },
 }
+SIDEBAR_PIXELS = 208
 
 
 def main() -> None:
-    st.set_page_config(page_icon=Path(__file__).with_name("icon.svg"), layout="wide")
+    icon = Path(__file__).with_name("icon.svg")
+    st.set_page_config(page_icon=icon, layout="wide", initial_sidebar_state=SIDEBAR_PIXELS)
     pages = {name: _page(name, icon) for icons in MENU.values() for name, icon in icons.items()}
     st.session_state[session.PAGES] = pages
     menu = {section: [pages[name] for name in names] for section, names in MENU.items()}
-    # The first page lives at /, and Streamlit would call its name "not found".
-    home = partial(session.go_to, "opportunities")
-    menu[""].append(st.Page(home, title="Home", url_path="opportunities", visibility="hidden"))
+    # The first page lives at /, and Streamlit would call its own address "not found".
+    home = st.Page(_go_home, title="Home", url_path="home", default=True, visibility="hidden")
+    menu["Daily work"].append(home)
     page = st.navigation(menu, expanded=True)
     st.set_page_config(page_title=f"{page.title} · Rejoinder")
     with st.sidebar, reported():
         _sidebar()
     with reported():
-        outbox()
-    with reported():
         page.run()
-        if page.title != "Drafts":  # which draws the dialog of its open post
-            draw_dialog(page.title)
+        draw_dialog(page.title)
+    with reported():
+        show_outbox(with_undo=page.title in ("Inbox", "Opportunities"))
+
+
+def _go_home() -> None:
+    session.go_to("inbox", **st.query_params.to_dict())
 
 
 def _page(name: str, icon: str) -> StreamlitPage:
     def show() -> None:
         import_module(f"pages.{name}").show()  # only now: the charts' libraries take a second
 
-    path = "home" if name == "opportunities" else name
+    path = "drafts" if name == "inbox" else name
     return st.Page(show, title=name.title(), icon=f":material/{icon}:", url_path=path)
 
 
@@ -74,65 +72,3 @@ def _sidebar() -> None:
     aside(f"Drafts are written by:\n{desk.models.drafting().title}")
     if warning := desk.models.spending.warning():
         notice(warning, "warning")
-
-
-REFRESH_SECONDS = 0.5
-FAILURES_SHOWN = 2
-OPENING = 60  # characters
-
-
-def outbox() -> None:
-    deliveries = session.desk().outbox.unacknowledged(session.profile().id)
-    if under_way := [each.id for each in deliveries if each.status in UNDER_WAY]:
-        with st.bottom:  # a phone hides the sidebar
-            _live(under_way)
-    failed, sent = ([each for each in deliveries if each.status == s] for s in ("failed", "sent"))
-    if hidden := len(failed[:-FAILURES_SHOWN]):
-        with st.bottom:
-            aside(f"Earlier replies that need a look: {hidden}. Close these to see them.")
-    for delivery in failed[-FAILURES_SHOWN:] + sent:
-        place = st.bottom if delivery.status == "failed" else st.sidebar
-        with place, st.container(border=True, gap="xsmall"), reported():
-            _ended(delivery)
-
-
-@st.fragment(run_every=REFRESH_SECONDS)
-def _live(ids: list[str]) -> None:
-    sending = session.desk().outbox
-    deliveries = [d for d in sending.unacknowledged(session.profile().id) if d.status in UNDER_WAY]
-    if [each.id for each in deliveries] != ids:
-        st.rerun()
-    for delivery in reversed(deliveries):
-        with st.container(horizontal=True, vertical_alignment="center"), reported():
-            aside(excerpt(delivery.reply, OPENING))
-            seconds = ceil((delivery.due_at - now()).total_seconds())
-            st.text(f"Sending in {seconds} s" if seconds > 0 else "Sending…")
-            shortcut = "Z" if delivery is deliveries[-1] else None
-            if delivery.status == "waiting" and st.button(
-                "Undo sending", key=f"undo-{delivery.id}", shortcut=shortcut, type="primary"
-            ):
-                sending.undo(delivery.id)
-                session.go_to("drafts", post=delivery.opportunity_id)
-            if delivery.error:
-                notice(f"{delivery.error} Rejoinder keeps asking.", "warning")
-                if st.button("Stop asking", key=f"stop-{delivery.id}"):
-                    sending.stop_asking(delivery.id)
-                    st.rerun()
-
-
-def _ended(delivery: Delivery) -> None:
-    desk = session.desk()
-    aside(excerpt(delivery.reply, OPENING))
-    if delivery.in_doubt:
-        notice(delivery.error, "warning")
-    elif delivery.status == "failed":
-        notice(f"Not sent. {delivery.error}", "error")
-    else:
-        link("Sent. See the reply", desk.drafts.get(delivery.draft_id).platform_post_url)
-    with st.container(horizontal=True, gap="xsmall"):
-        opened = st.button("Open", key=f"open-delivery-{delivery.id}")
-        if st.button("Close", key=f"close-delivery-{delivery.id}") or opened:
-            desk.outbox.acknowledge(delivery.id)
-            if opened:
-                session.go_to("drafts", post=delivery.opportunity_id)
-            st.rerun()

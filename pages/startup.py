@@ -12,7 +12,7 @@ from rejoinder.errors import RejoinderError
 FIRST_PAGE_SECONDS = 4  # the work starts without one, as for a user of the REST API
 REOPEN_SECONDS = 10
 PAINTING_SECONDS = 1.5  # the browser still fetches and runs code after our script has ended
-FOR_THE_FIRST_PAGE = ("pages.shell", "pages.opportunities", "rejoinder.llm.embedded")
+FOR_THE_FIRST_PAGE = ("pages.shell", "pages.inbox", "rejoinder.llm.embedded")
 
 logger = logging.getLogger(__name__)
 _drawn = threading.Event()

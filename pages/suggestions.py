@@ -92,7 +92,7 @@ def _past(profile_id: str) -> None:
         download_button("Download the result", chosen.result.encode, chosen.name)
     show_debug("suggestion", session.desk().debugging().of_suggestion(chosen.id))
     if chosen.opportunity_id and st.button("Open its draft, to take or leave changes"):
-        session.go_to("drafts", post=chosen.opportunity_id)
+        session.open_post(chosen.opportunity_id)
 
 
 def _save(edit: Edit, decisions: Decisions | None) -> None:

@@ -28,6 +28,7 @@ from rejoinder.social.outbox import Outbox
 from rejoinder.social.polling import Polling
 from rejoinder.social.predrafting import Predrafter
 from rejoinder.social.ranking import Ranking
+from rejoinder.social.triage import Triage
 from rejoinder.store.database import FILE_NAME, Database
 from rejoinder.telemetry.queries import Telemetry
 from rejoinder.voice.lessons import Lessons, Previews
@@ -141,6 +142,10 @@ class Desk:
     @cached_property
     def predrafter(self) -> Predrafter:
         return Predrafter(self.tables, self.inbox, self.models, self.drafting.care)
+
+    @cached_property
+    def triage(self) -> Triage:
+        return Triage(self.tables, self.inbox, self.jobs, self.drafting.care)
 
     @cached_property
     def gaps(self) -> Gaps:

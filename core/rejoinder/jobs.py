@@ -85,6 +85,11 @@ class Jobs:
         waiting = self._jobs.find(lane=lane, status=ACTIVE)
         return min(waiting, key=lambda job: bool(job.batch), default=None)
 
+    def overtaken(self, job: Job) -> bool:
+        """Whether someone is waiting for another in its lane, and nobody for this one."""
+        wanted = self._jobs.ids(lane=job.lane, status=ACTIVE, batch="")
+        return bool(wanted) and job.id not in wanted
+
     def in_batch(self, batch: str) -> list[Job]:
         return self._jobs.find(batch=batch)
 
@@ -109,6 +114,10 @@ MAX_STARTS = 3  # a job that keeps taking the process down is given up
 logger = logging.getLogger(__name__)
 
 
+class GaveWay(Cancelled):
+    """Stops a job that nobody is waiting for, in favour of one that someone is."""
+
+
 class Reporter:
     """A running job's way to show progress. Either method stops a job that was cancelled."""
 
@@ -117,6 +126,8 @@ class Reporter:
         self._written_at: dict[str, float] = {}  # by field
 
     def progress(self, message: str, fraction: float | None = None, /) -> None:
+        if self._job.batch and self._jobs.overtaken(self._job):
+            raise GaveWay
         if message:
             self._write(message=message, fraction=fraction, throttled=fraction is not None)
         elif not self._jobs.advance(self._job.id):
@@ -193,6 +204,10 @@ class Worker:
         ending: dict[str, object] = {"status": "failed", "partial_text": ""}
         try:
             result = self._run_job(job, Reporter(self._jobs, job))
+        except GaveWay:
+            waiting = {"message": "Waiting to start", "partial_text": "", "fraction": None}
+            self._jobs.advance(job.id, status="queued", starts=job.starts, **waiting)
+            return
         except Cancelled:
             return
         except RejoinderError as error:

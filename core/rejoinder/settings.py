@@ -172,6 +172,9 @@ class Settings(BaseSettings):
         0.05, ge=0, le=10, **_shown("posts", "Ranking: the weight of reach")
     )
     draft_after_poll: bool = Field(False, **_shown("posts", "Keep the top five posts drafted"))
+    draft_when_free: bool = Field(
+        True, **_shown("posts", "Draft ahead whenever the model runs on this computer")
+    )
     undo_seconds: float = Field(5, ge=0, le=120, **_shown("posts", "Seconds to undo sending"))
     daily_cap: int = Field(50, ge=1, le=10_000, **_shown("posts", "Most replies in 24 hours"))
     author_cap: int = Field(

@@ -22,7 +22,7 @@ from rejoinder.progress import Progress, unreported
 from rejoinder.schema import Schema, now
 from rejoinder.settings import Configuration
 from rejoinder.store.drafts import PLAIN_DRAFT, DraftOptions, RewriteOptions
-from rejoinder.store.posts import InboxList
+from rejoinder.store.posts import InboxList, Opportunity
 from rejoinder.voice.lessons import Preview, Trial
 
 LOOK_SECONDS = 10
@@ -65,6 +65,10 @@ class Task(Generic[P]):
         return desk.jobs.submit(
             self.job(desk, *args, **kwargs), even_if_running=self.even_if_running
         )
+
+    def submit_behind(self, desk: Desk, batch: str, /, *args: P.args, **kwargs: P.kwargs) -> Job:
+        """As work that nobody is waiting for, which gives way to any other."""
+        return desk.jobs.submit(self.job(desk, *args, **kwargs).model_copy(update={"batch": batch}))
 
     def job(self, desk: Desk, /, *args: P.args, **kwargs: P.kwargs) -> Job:
         given = inspect.signature(self.function).bind(None, *args, **kwargs)
@@ -188,6 +192,12 @@ def download(run: TaskContext) -> str:
     return "The model is on this computer, and works offline from now on."
 
 
+@task("drafts")
+def warm_up(run: TaskContext, profile_id: str) -> str:
+    run.desk.drafting.read_prompts(profile_id, run.progress)
+    return "The model is ready."
+
+
 @task(_model_lane)
 def test(run: TaskContext) -> str:
     return run.desk.models.test(run.progress)
@@ -206,8 +216,7 @@ def test_saved_keys(run: TaskContext) -> str:
 def poll(run: TaskContext, profile_id: str) -> str:
     polled = run.desk.polling.poll(profile_id, run.progress, PATIENCE_SECONDS)
     run.desk.ranking.rank(profile_id, run.progress)
-    if run.desk.configuration.load().draft_after_poll:
-        _queue_top(run.desk, profile_id, None, run.progress, again=False)
+    _draft_ahead(run.desk, profile_id, run.progress)
     waiting = f" Still checking {', '.join(polled.waiting)}." if polled.waiting else ""
     return f"New posts: {polled.added:,}.{waiting}"
 
@@ -215,13 +224,16 @@ def poll(run: TaskContext, profile_id: str) -> str:
 @task("notes", even_if_running=True)
 def rank(run: TaskContext, profile_id: str) -> str:
     run.desk.ranking.rank(profile_id, run.progress)
+    _draft_ahead(run.desk, profile_id, run.progress)
     return "The posts are ranked."
 
 
 @task("accounts")
 def top(run: TaskContext, profile_id: str, inbox_list: InboxList | None = None) -> str:
     run.desk.ranking.rank(profile_id, run.progress)
-    _queue_top(run.desk, profile_id, inbox_list, run.progress, again=True)
+    _queue(
+        run.desk, profile_id, run.desk.predrafter.plan(profile_id, inbox_list, run.progress).posts
+    )
     return "The drafts are on their way."
 
 
@@ -232,16 +244,22 @@ def replies(run: TaskContext, account_id: str) -> str:
     return f"{imported.summary} See them on the Voice page."
 
 
-def _queue_top(
-    desk: Desk, profile_id: str, inbox_list: InboxList | None, progress: Progress, *, again: bool
-) -> None:
-    """As a batch named after the profile. Unasked, a draft that failed or was cancelled is not
-    paid for `again`."""
-    posts = desk.predrafter.plan(profile_id, inbox_list, progress).posts
-    if posts := [post for post in posts if again or not desk.jobs.current("draft", post.id)]:
+def _draft_ahead(desk: Desk, profile_id: str, progress: Progress) -> None:
+    """Unasked, a draft that failed or was cancelled is not tried again."""
+    settings, posts = desk.configuration.load(), []
+    if settings.draft_after_poll:
+        posts += desk.predrafter.plan(profile_id, None, progress).posts
+    if settings.draft_when_free and desk.inbox.count(profile_id):
+        posts += desk.predrafter.while_free(profile_id)
+    _queue(desk, profile_id, [post for post in posts if not desk.jobs.current("draft", post.id)])
+
+
+def _queue(desk: Desk, profile_id: str, posts: list[Opportunity]) -> None:
+    """As a batch named after the profile."""
+    if posts:
         desk.jobs.disband(profile_id)
     for post in posts:
-        desk.jobs.submit(draft.job(desk, post.id).model_copy(update={"batch": profile_id}))
+        draft.submit_behind(desk, profile_id, post.id)
 
 
 def _deliver(desk: Desk) -> float:
@@ -264,8 +282,8 @@ def _look_at_inbox(desk: Desk) -> float:
             poll.submit(desk, profile.id)
         elif (not ranking or ranking.status == "done") and desk.ranking.due(profile.id):
             rank.submit(desk, profile.id)
-        elif desk.configuration.load().draft_after_poll and not (ranking and ranking.active):
-            _queue_top(desk, profile.id, None, unreported, again=False)  # as posts are cleared
+        elif not (ranking and ranking.active):
+            _draft_ahead(desk, profile.id, unreported)  # as posts are cleared
     return LOOK_SECONDS
 
 

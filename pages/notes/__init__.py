@@ -85,7 +85,7 @@ def _usage(profile_id: str) -> None:
     used, total = notes.usage(profile_id), notes.count(profile_id=profile_id)
     aside(f"Drafts have drawn on {len(used):,} of your {total:,} notes.")
     if not used:
-        session.link_to("opportunities", "Draft a reply" if total else "Try the example")
+        session.link_to("inbox", "Draft a reply" if total else "Try the example")
     rows = [
         {
             "Note": note_name(usage.source),

@@ -20,33 +20,41 @@ from rejoinder.notes.records import Source
 PROPOSED = "proposed-source"
 
 
-def add_notes(profile_id: str) -> None:
+def choose_source(profile_id: str, page: str) -> bool:
+    """False while a folder that was chosen waits for its exclusions."""
     desk = session.desk()
 
     def add(path: str | Path) -> None:
         if has_folders(source := desk.notes.propose(profile_id, path)):
             st.session_state[PROPOSED] = source
-            st.rerun()
-        _keep(source)
+        else:
+            _keep(source)
+        st.rerun()
 
-    st.header("Add notes", anchor=False)
     if (proposed := st.session_state.get(PROPOSED)) and proposed.profile_id == profile_id:
         with st.container(border=True):
             _before_indexing(proposed)
-        return
+        return False
     aside(
         "A docs site, a blog or its feed; an Obsidian vault, a docs folder, PDF or Word. "
         "They are only read, and are indexed on this computer."
     )
     if st.button("Choose a folder", icon=":material/folder_open:", type="primary"):
-        open_dialog("Notes", partial(pick_folder, add))
+        open_dialog(page, partial(pick_folder, add))
     with st.form("path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         path = st.text_input("Or type a site's address, or the path of a folder or file")
         typed = st.form_submit_button("Add")
     if typed:
         with reported():
             add(path)
+    return True
 
+
+def add_notes(profile_id: str) -> None:
+    desk = session.desk()
+    st.header("Add notes", anchor=False)
+    if not choose_source(profile_id, "Notes"):
+        return
     uploads = st.session_state.get("uploads", 0)  # a new key empties the uploader
     files = st.file_uploader(
         "Or upload files (one with the same name is replaced)",

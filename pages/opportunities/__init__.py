@@ -1,15 +1,15 @@
-"""The posts worth answering, in two lists, with the first steps for a new user."""
+"""The posts worth answering, in two lists, for searching and for work in bulk."""
 
 from collections.abc import Iterable
 from functools import partial
 
 import streamlit as st
 
-from pages.opportunities.adding import add_posts
-from pages.opportunities.cards import carry_out, show_cards
+from pages.opportunities.cards import carry_out, points_on_cards, show_cards
 from pages.widgets import jobs, session
+from pages.widgets.adding import add_posts
 from pages.widgets.jobs import offer_download, redraw_on_change
-from pages.widgets.layout import folded
+from pages.widgets.layout import open_dialog
 from pages.widgets.plain import aside, notice
 from rejoinder import tasks
 from rejoinder.rules.platforms import PLATFORMS
@@ -36,19 +36,13 @@ EMPTY = {
 def show() -> None:
     carry_out()
     st.title("Opportunities")
-    desk, profile_id = session.desk(), session.profile().id
-    with st.sidebar:
-        redraw_on_change(lambda: _added(profile_id))
+    profile_id = session.profile().id
     with st.container():
-        first_steps(profile_id)
         offer_download()
         gathering(profile_id)
-    if not (desk.accounts.all(profile_id) or desk.examples.present(profile_id)):
-        with st.container():
-            add_posts(profile_id)
-    else:
-        folded("Add a post", add_posts, profile_id)
     _list(profile_id)
+    with st.sidebar:
+        redraw_on_change(lambda: _added(profile_id))
 
 
 def _added(profile_id: str) -> object:
@@ -56,7 +50,7 @@ def _added(profile_id: str) -> object:
     desk = session.desk()
     newest = desk.inbox.newest(profile_id, limit=PAGE_SIZE)
     pasted = next((post.id for post in newest if post.origin == "pasted"), None)
-    return pasted, pasted and desk.drafts.count(pasted)
+    return pasted, pasted and desk.drafts.count(pasted), points_on_cards()
 
 
 def _list(profile_id: str) -> None:
@@ -86,6 +80,8 @@ def _list(profile_id: str) -> None:
                 on_click=st.session_state.update,
                 kwargs={"inbox_list": each},
             )
+        if st.button("Paste a post", icon=":material/add:"):
+            open_dialog("Opportunities", partial(add_posts, profile_id))
         if status == "pending" and posts:
             draft_top(profile_id, inbox_list, None if filtered else posts)
     with st.container():
@@ -110,43 +106,6 @@ def _filters() -> tuple[str, OpportunityStatus, str]:
         status.selectbox("Status", STATUSES, format_func=str.title, label_visibility="collapsed"),
         kinds.selectbox("Only", ONLY, format_func=ONLY.__getitem__, label_visibility="collapsed"),
     )
-
-
-def first_steps(profile_id: str) -> None:
-    desk = session.desk()
-    runs = desk.telemetry.runs
-    if desk.examples.present(profile_id):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            aside("The example is loaded: a gardener's notes, and posts to try them on.")
-            if st.button("Remove the example"):
-                desk.examples.remove(profile_id)
-                tasks.sync.submit(desk, profile_id)
-                st.rerun()
-    elif not runs(profile_id, example=False) and not (
-        desk.inbox.count(profile_id) or desk.accounts.all(profile_id)
-    ):
-        _steps(profile_id)
-
-
-def _steps(profile_id: str) -> None:
-    desk = session.desk()
-    with st.container(border=True):
-        st.markdown("**Welcome. Rejoinder drafts short replies from what you have written down.**")
-        notes, voice, post = st.columns(3)
-        with notes:
-            count = desk.notes.count(profile_id=profile_id)
-            session.link_to("notes", "1\\. Add your notes")
-            aside(f"Done: {count:,} added." if count else "A folder of Markdown, text or PDF.")
-        with voice:
-            session.link_to("voice", "2\\. Describe your voice")
-            aside("Optional. Until then, drafts are professional, direct and calm.")
-        with post:
-            session.link_to("accounts", "3\\. Connect an account")
-            aside("Or paste a post below. Nothing is sent until you approve it.")
-        if st.button("Try an example first", icon=":material/potted_plant:"):
-            desk.examples.add(profile_id)
-            tasks.sync.submit(desk, profile_id)
-            st.rerun()
 
 
 WATCH_SECONDS = 5

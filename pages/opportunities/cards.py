@@ -4,64 +4,75 @@ from typing import Any
 
 import streamlit as st
 
-from pages.widgets import session
+from pages.widgets import place, sending, session
 from pages.widgets.layout import show_component
-from pages.widgets.plain import notice
+from pages.widgets.place import Act
+from pages.widgets.plain import notice, reported
 from pages.widgets.posts import POINT_HINT, answer, flag_text, heading_of
 from pages.widgets.sending import outcome_of
 from rejoinder import RejoinderError
 from rejoinder.social.inbox import MAX_POINT, Ranked
 
-KEY, ASKED, FAILED = "cards", "cards-asked", "cards-failed"
+KEY, LEAVING, LISTED = "cards", "cards-leaving", "cards-listed"
+FILES = ("cards.html", "cards.css", "acts.js", "keys.js", "cards.js")
 
 
 def carry_out() -> None:
-    """What a card's button asked for. Call it before drawing, as it may leave the page."""
-    desk = session.desk()
-    try:
-        match st.session_state.pop(ASKED, None):
-            case {"action": "Open draft", "ids": [post_id]}:
-                session.go_to("drafts", post=post_id)
-            case {"action": "Draft" | "Write" as action, "ids": [post_id]}:
-                answer(desk.inbox.get(post_id), with_model=action == "Draft")
-            case {"action": "Like", "ids": [post_id]}:
-                desk.outbox.like(post_id)
-            case {"action": "Dismiss", "ids": ids}:
-                desk.inbox.dismiss_all(ids)
-            case {"action": "Restore", "ids": [post_id]}:
-                desk.inbox.restore(post_id)
-    except RejoinderError as error:
-        st.session_state[FAILED] = str(error)
+    """What a callback may not do. Call it before drawing, as it may leave the page."""
+    _act()
+    match st.session_state.pop(LEAVING, None):
+        case "Open draft", post_id:
+            session.open_post(post_id)
+        case action, post_id:
+            with reported():
+                answer(session.desk().inbox.get(post_id), with_model=action == "Draft")
 
 
 def show_cards(ranked: list[Ranked]) -> None:
+    here = place.here()
+    st.session_state[LISTED] = [each.opportunity.id for each in ranked]
     with st.container():
-        if error := st.session_state.pop(FAILED, None):
-            notice(error, "error")
+        if here.error:
+            notice(here.error, "error")
             st.toast("That didn't work. The reason is above the list.")
-    data = {"cards": list(map(_card, ranked)), "hint": POINT_HINT, "longestPoint": MAX_POINT}
-    show_component(
-        "cards",
-        ("cards.html", "cards.css", "cards.js"),
-        KEY,
-        data,
-        on_points_change=lambda: _save_points(st.session_state[KEY]["points"]),
-        on_act_change=_note_action,
-    )
+            here.error = ""
+    data: dict[str, Any] = {
+        "cards": list(map(_card, ranked)),
+        "hint": POINT_HINT,
+        "longestPoint": MAX_POINT,
+    }
+    data["done"] = here.acts_done[-1:]
+    show_component("cards", FILES, KEY, data, on_acts_change=_act)
 
 
-def _note_action() -> None:
-    if asked := st.session_state[KEY]["act"]:
-        _save_points(asked["points"])
-        st.session_state[ASKED] = asked
+def points_on_cards() -> list[str]:
+    """Another tab may change one."""
+    posts = session.desk().tables.opportunities.find(id=st.session_state.get(LISTED, []))
+    return [post.point for post in posts]
 
 
-def _save_points(points: dict[str, str] | None) -> None:
-    try:
-        for post_id, point in (points or {}).items():
-            session.desk().inbox.set_point(post_id, point)
-    except RejoinderError as error:
-        st.session_state[FAILED] = str(error)
+def _act() -> None:
+    here, inbox = place.here(), session.desk().inbox
+
+    def perform(act: Act) -> None:
+        try:
+            match act:
+                case {"name": "point", "post": post_id, "text": text}:
+                    inbox.set_point(post_id, text)
+                case {"name": "Open draft" | "Draft" | "Write" as action, "posts": [post_id]}:
+                    st.session_state[LEAVING] = action, post_id
+                case {"name": "Like", "posts": [post_id]}:
+                    sending.like(here, post_id)
+                case {"name": "Dismiss", "posts": ids}:
+                    sending.dismiss(here, ids)
+                case {"name": "Restore", "posts": [post_id]}:
+                    inbox.restore(post_id)
+                case {"name": "undo"}:
+                    here.undo()
+        except RejoinderError as error:
+            here.error = str(error)
+
+    here.carry_out(KEY, perform)
 
 
 def _card(ranked: Ranked) -> dict[str, Any]:

@@ -3,12 +3,13 @@
 import streamlit as st
 
 from pages.widgets import jobs, session
-from pages.widgets.editors import show_reply
+from pages.widgets.editors import Decisions, Edit, review, save_reply
 from pages.widgets.plain import aside, notice, price, reported, short_path
 from pages.widgets.traces import show_debug
 from rejoinder import tasks
 from rejoinder.roundtable.outcome import Outcome
 from rejoinder.roundtable.roundtables import MAX_FOCUS, MAX_ROUNDS
+from rejoinder.rules.platforms import disclosure
 from rejoinder.store.drafts import Round, Roundtable, SeatResponse
 
 REFRESH_SECONDS = 1.5
@@ -75,21 +76,34 @@ def _decision(outcome: Outcome) -> None:
 def _suggestion(table: Roundtable, suggestion_id: str) -> None:
     desk = session.desk()
     draft = desk.drafts.recheck(table.draft_id or "")
-    if (branch := st.session_state.get("branched_draft")) and branch in [
-        each.id for each in desk.drafts.versions(draft.opportunity_id)
-    ]:
-        notice(
-            "The draft had changed in another tab. Your text is a new version on the Drafts page."
-        )
+    if st.session_state.get("branched_draft") == draft.id:
+        notice("The draft had changed in another tab. Your text is a new version in the inbox.")
     st.subheader("Suggested changes", anchor=False)
-    show_reply(desk.inbox.get(draft.opportunity_id), draft, desk.suggestions.get(suggestion_id))
+    review(
+        "Reply",
+        draft.text,
+        key=f"reply-{draft.opportunity_id}",
+        document=draft.id,
+        save=_save,
+        platform=desk.drafts.platform(draft.opportunity_id),
+        violations=draft.metadata.violations,
+        ignored=draft.metadata.ignored,
+        suggestion=desk.suggestions.get(suggestion_id),
+        suffix=disclosure(desk.inbox.get(draft.opportunity_id), session.profile()),
+        locked=draft.status != "draft",
+    )
+
+
+def _save(edit: Edit, decisions: Decisions | None) -> None:
+    if not save_reply(edit, decisions):
+        st.session_state["branched_draft"] = edit.document
 
 
 def _continuing(table: Roundtable) -> None:
     desk = session.desk()
     with st.container(horizontal=True):
         if table.opportunity_id and st.button("Open the draft"):
-            session.go_to("drafts", post=table.opportunity_id)
+            session.open_post(table.opportunity_id)
         with st.popover("Continue", key=f"continue-{table.id}-{len(table.rounds)}"):
             left = table.rounds_wanted - len(table.ended_rounds)
             rounds = st.number_input("More rounds", 1, MAX_ROUNDS, min(max(left, 1), MAX_ROUNDS))

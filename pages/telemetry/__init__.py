@@ -41,7 +41,7 @@ def show() -> None:
     telemetry = session.desk().telemetry
     if not any(telemetry.runs(None, example=kind) for kind in (False, True)):
         aside("Nothing is recorded yet. Figures appear with the first draft that a model writes.")
-        session.link_to("opportunities", "Draft a reply")
+        session.link_to("inbox", "Draft a reply")
         show_seats(Scope(profile=session.profile().id))
         return
     scope = _filters()
@@ -342,7 +342,7 @@ def _run_detail(detail: RunDetail, set_name: str) -> None:
         adding = post and st.button("Add to a test set", key=f"add-{run.id}")
         if post and st.button("Open the post", key=f"open-{run.id}"):
             st.session_state["profile_id"] = post.profile_id
-            session.go_to("drafts", post=post.id)
+            session.open_post(post.id)
     if adding:
         _add([run.id], set_name)
     if trace and traced:

@@ -9,9 +9,8 @@ from pages.widgets import session
 from pages.widgets.layout import show_component
 from pages.widgets.plain import notice, price
 from rejoinder import RejoinderError
-from rejoinder.rules.platforms import Platform, disclosure
-from rejoinder.store.drafts import NEEDS_POINT, Draft, Suggestion, Violation
-from rejoinder.store.posts import Opportunity
+from rejoinder.rules.platforms import Platform
+from rejoinder.store.drafts import Suggestion, Violation
 from rejoinder.text.spans import graphemes
 
 
@@ -103,7 +102,7 @@ def ace(
         mount("ace", ("ace.html", "editor.css", "ace.js"), key, data | last, on_edit)
 
 
-FILES = ("review.html", "editor.css", "review.css", "marks.js", "review.js")
+REVIEW = ("review.html", "editor.css", "review.css", "keys.js", "marks.js", "review.js")
 
 
 class Decisions(NamedTuple):
@@ -123,8 +122,24 @@ def review(
     text: str,
     *,
     key: str,
-    document: str,
     save: Callable[[Edit, Decisions | None], object],
+    **given: Any,
+) -> None:
+    def on_edit(sent: dict[str, Any]) -> None:
+        decisions = Decisions(**sent["decisions"]) if sent["decisions"] else None
+        save(Edit(sent["document"], sent["text"], sent["seen"]), decisions)
+
+    token = ((st.session_state.get(key) or {}).get("edit") or {}).get("token")
+    data = review_data(label, text, token=token, **given)
+    mount("review", (*REVIEW, "review_alone.js"), key, data, on_edit)
+
+
+def review_data(
+    label: str,
+    text: str,
+    *,
+    document: str,
+    token: str | None,  # tells the browser which of its edits this reflects
     platform: Platform | None = None,
     violations: Sequence[Violation] = (),
     ignored: Sequence[Violation] = (),
@@ -133,15 +148,9 @@ def review(
     suffix: str = "",
     editable: bool = True,
     locked: bool = False,
-    focus: bool = False,
-) -> None:
+) -> dict[str, Any]:
     """A text that isn't `editable` still takes changes; a `locked` one takes nothing."""
-
-    def on_edit(sent: dict[str, Any]) -> None:
-        decisions = Decisions(**sent["decisions"]) if sent["decisions"] else None
-        save(Edit(sent["document"], sent["text"], sent["seen"]), decisions)
-
-    data = {
+    return {
         "label": label,
         "text": text,
         "document": document,
@@ -149,17 +158,14 @@ def review(
         "suffix": suffix,  # copied with the text
         "editable": editable,
         "locked": locked,
-        "focus": focus,
         "length": platform.count(text) if platform else len(graphemes(text)),
-        "limit": platform.limit if platform else 0,
+        "limit": platform.limit * platform.posts if platform else 0,
         "violations": [v.to_json() | {"ignored": v in ignored} for v in (*violations, *ignored)],
         "suggestion": suggestion and suggestion.id,
         "changes": _changes(suggestion, text) if suggestion else [],
         "about": _about(suggestion) if suggestion else "",
-        # Tells the browser that this data already reflects its latest edit.
-        "token": ((st.session_state.get(key) or {}).get("edit") or {}).get("token"),
+        "token": token,
     }
-    mount("review", FILES, key, data, on_edit)
 
 
 def _changes(suggestion: Suggestion, text: str) -> list[dict[str, Any]]:
@@ -183,42 +189,15 @@ def _about(suggestion: Suggestion) -> str:
     return "\n".join((about, *metadata.remarks))
 
 
-def show_reply(post: Opportunity, draft: Draft, suggestion: Suggestion | None) -> None:
-    review(
-        "Reply",
-        draft.text,
-        key=f"reply-{draft.opportunity_id}",
-        document=draft.id,
-        save=_save,
-        platform=session.desk().drafts.platform(draft.opportunity_id),
-        violations=draft.metadata.violations,
-        ignored=draft.metadata.ignored,
-        suggestion=suggestion,
-        placeholder="Write your reply",
-        suffix=disclosure(post, session.profile()),
-        locked=draft.status != "draft",
-        focus=st.session_state.get("to_write") == draft.id and not draft.text,
-    )
-    with st.container():
-        if draft.status != "draft":
-            notice(f"This version is {draft.status}. {draft.dismissal_reason}".strip())
-            return
-        if st.session_state.get("branched_draft") == draft.id:
-            notice("The draft had changed in another tab, so your text became this new version.")
-        for remark in draft.metadata.remarks:
-            if remark != NEEDS_POINT:  # the page asks for it, above the reply
-                notice(remark)
-
-
-def _save(edit: Edit, decisions: Decisions | None) -> None:
+def save_reply(edit: Edit, decisions: Decisions | None) -> bool:
+    """False if another tab had changed the draft, so that the text became a new version."""
     desk = session.desk()
     saved = desk.drafts.edit_or_branch(edit.document, edit.text, seen=edit.seen)
     if saved.text.splitlines() != edit.text.splitlines():
-        return  # decisions about a text that another tab has replaced
+        return True  # decisions about a text that another tab has replaced
     desk.drafts.choose(saved.id)
-    if saved.id != edit.document:
-        st.session_state["branched_draft"] = saved.id
-    elif decisions and decisions.suggestion:
+    if saved.id == edit.document and decisions and decisions.suggestion:
         desk.suggestions.mark(decisions.suggestion, decisions.statuses)
     if decisions and saved.status == "draft":
         desk.drafts.ignore(saved.id, decisions.places)
+    return saved.id == edit.document

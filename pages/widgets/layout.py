@@ -40,7 +40,7 @@ OPEN = "open-dialog"
 
 def open_dialog(subject: str, dialog: Callable[[], None]) -> None:
     """Streamlit would close it at a redraw, as when a countdown or a job ends. This one lasts until
-    `close_dialog`, which is also its `on_dismiss`. Its subject is its page's title, or its post."""
+    `close_dialog`, which is also its `on_dismiss`. Its subject is its page's title."""
     st.session_state[OPEN] = subject, dialog
 
 

@@ -38,7 +38,7 @@ def link(label: str, url: str | None) -> None:
         st.html(f'<a {address} style="color: inherit; font-size: .875rem">{escape(label)}</a>')
 
 
-def show_diff(diff: Diff) -> None:
+def show_diff(diff: Diff, only: Literal["del", "ins", None] = None) -> None:
     """Struck through and underlined, so that colour isn't the only sign."""
     pieces, done = [], 0
     for change in diff.changes:
@@ -47,9 +47,9 @@ def show_diff(diff: Diff) -> None:
             ("del", "error", change.original),
             ("ins", "success", change.suggested),
         ):
-            if text:
+            if text and only in (None, tag):
                 style = f"background: rgb({TINTS[kind]} / .22)"
-                style += "; margin-right: .15rem" if tag == "del" and bool(change.suggested) else ""
+                style += "; margin-right: .15rem" if tag == "del" and not only else ""
                 pieces.append(f'<{tag} style="{style}">{escape(text)}</{tag}>')
         done = change.position.end
     st.html(f'<div style="{PROSE}">{"".join(pieces)}{escape(diff.original[done:])}</div>')

@@ -33,6 +33,12 @@ def ask_for_rewrite() -> RewriteOptions | None:
     return RewriteOptions.of(pressed[0], **options) if pressed else None
 
 
+def wish_for(kind: str) -> RewriteOptions:
+    """With the options that were last set."""
+    keys = {"tone": "wish-Tone", "audience": "wish-Audience", "model": _model_key()}
+    return RewriteOptions.of(kind, **{k: st.session_state.get(v) or "" for k, v in keys.items()})
+
+
 def summary(suggestion: Suggestion) -> str:
     when = suggestion.metadata.timestamp.astimezone()
     return f"{when:%d %b, %H:%M:%S} · {suggestion.wish.instruction or suggestion.wish.type}"
@@ -49,7 +55,10 @@ def _line(label: str, example: str) -> str:
 
 
 def _model() -> str:
-    choices = session.desk().models.choices()
-    # Keyed by the choices, so that a new model in Settings becomes the default here too.
-    key = f"wish-model-{choices}"
+    choices, key = session.desk().models.choices(), _model_key()
     return st.selectbox("Model", choices, accept_new_options=True, key=key, persist_state="session")
+
+
+def _model_key() -> str:
+    """By the choices, so that a new model in Settings becomes the default here too."""
+    return f"wish-model-{session.desk().models.choices()}"

@@ -1,60 +1,68 @@
-"""Approving a reply, and the other ways to be done with a post."""
+"""Approving a reply, and the other ways to be done with a post. Each can be undone."""
 
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn
 
 import streamlit as st
 
-from pages.widgets import session
+from pages.widgets import place, session
 from pages.widgets.layout import close_dialog, open_dialog
-from pages.widgets.plain import aside, link, notice, reported
+from pages.widgets.place import Done, Place
+from pages.widgets.plain import aside, excerpt, notice, reported
 from rejoinder.errors import RejoinderError
-from rejoinder.rules.platforms import disclosure
 from rejoinder.social.outbox import Approval, Choices
-from rejoinder.store.drafts import Draft
 from rejoinder.store.posts import Opportunity
 
 SHOWN = "approval-shown"
+OPENING = 60  # characters
 
 
-def finishing(post: Opportunity, draft: Draft | None) -> None:
+def ask_approval(draft_id: str) -> None:
+    st.session_state.pop(SHOWN, None)
+    open_dialog("Inbox", partial(_approve, draft_id))
+
+
+def send(here: Place, approval: Approval) -> None:
+    outbox = session.desk().outbox
+    delivery = outbox.approve(approval)
+    here.finish(Done("", delivery.opportunity_id, partial(outbox.undo, delivery.id)))
+
+
+def mark_posted(here: Place, draft_id: str) -> None:
+    outbox = session.desk().outbox
+    draft = outbox.mark_posted(draft_id)
+    label = f"Marked as posted: {excerpt(draft.text, OPENING)}"
+    here.finish(Done(label, draft.opportunity_id, partial(outbox.retract, draft.id)))
+
+
+def like(here: Place, post_id: str) -> None:
+    outbox = session.desk().outbox
+    label = f"Liked: {excerpt(outbox.like(post_id).text, OPENING)}"
+    here.finish(Done(label, post_id, partial(outbox.unlike, post_id)))
+
+
+def dismiss(
+    here: Place, post_ids: list[str], draft_id: str | None = None, reason: str = ""
+) -> None:
+    """With the draft that the user saw, so that Telemetry counts it."""
     desk = session.desk()
-    connected = desk.accounts.of(post.account_id)
-    if draft and draft.status == "posted":
-        _posted(draft)
-    if post.status != "pending" and not (draft and draft.status == "posted"):
-        _closed(post)
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        is_open = draft and draft.status == "draft"
-        if draft and is_open:
-            if connected and st.button("Send and next", type="primary", shortcut="S"):
-                desk.outbox.prepare(draft.id)  # a refusal needs no dialog
-                st.session_state.pop(SHOWN, None)
-                open_dialog(post.id, partial(_approve, draft.id))
-            last = desk.outbox.latest(post.id)
-            by_hand = not connected or connected.signed_out or (last and last.status == "failed")
-            # With a key, so that a press never counts for a version that has arrived since.
-            if by_hand and st.button("I posted this", key=f"posted-{draft.id}"):
-                desk.outbox.mark_posted(draft.id)
-                move_on(post.id)
-        if connected and post.status == "pending" and st.button("Like and next", shortcut="L"):
-            desk.outbox.like(post.id)
-            move_on(post.id)
-        if is_open:
-            _disclosure(post)
+    with desk.tables.transaction():
+        posts = desk.tables.opportunities.find(id=post_ids, status="pending")
+        desk.inbox.dismiss_all(post.id for post in posts)
+        drafts = desk.tables.drafts.ids(id=draft_id or "", status="draft") if posts else []
+        for each in drafts:
+            desk.drafts.dismiss(each, reason)
 
+    def undo() -> None:
+        with desk.tables.transaction():
+            for each in desk.tables.opportunities.ids(id=[p.id for p in posts], status="dismissed"):
+                desk.inbox.restore(each)
+            for each in desk.tables.drafts.ids(id=drafts, status="dismissed"):
+                desk.drafts.restore(each)
 
-def move_on(post_id: str) -> NoReturn:
-    st.session_state["dismissed_post"] = post_id
-    st.rerun()
-
-
-def _disclosure(post: Opportunity) -> None:
-    wanted = bool(disclosure(post, session.profile()))
-    if st.checkbox("Disclose AI help", wanted, key=f"disclose-{post.id}-{wanted}") != wanted:
-        session.desk().outbox.disclose(post.id, not wanted)
-        st.rerun()
+    if posts:
+        what = f"{len(posts):,} posts" if len(posts) > 1 else excerpt(posts[0].text, OPENING)
+        here.finish(Done(f"Dismissed: {what}", posts[0].id, undo))
 
 
 @st.dialog("Send this reply?", on_dismiss=close_dialog)
@@ -90,9 +98,9 @@ def _approve(draft_id: str) -> None:
             for flag in approval.flags:
                 notice(flag, "warning")
         if st.button("Send", type="primary", shortcut="Enter") and seen:
-            delivery = outbox.approve(seen)
+            send(place.here(), seen)
             close_dialog()
-            move_on(delivery.opportunity_id)
+            st.rerun()
 
 
 def _keep_audience(draft_id: str, key: str) -> None:
@@ -100,29 +108,6 @@ def _keep_audience(draft_id: str, key: str) -> None:
         session.desk().outbox.prepare(
             draft_id, Choices(visibility=st.session_state[key]), keep=True
         )
-
-
-def _posted(draft: Draft) -> None:
-    sent = bool(draft.platform_post_id)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        link("See the reply", draft.platform_post_url)
-        if sent:
-            with st.popover("Delete the reply"):
-                aside("It is removed from the platform. Its text stays here as a draft.")
-                retract = st.button("Yes, delete it")
-        else:
-            retract = st.button("I didn't post it")
-    if retract:
-        session.desk().outbox.retract(draft.id)
-        st.rerun()
-
-
-def _closed(post: Opportunity) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        aside(outcome_of(post))
-        if post.restorable and st.button("Restore the post"):
-            session.desk().inbox.restore(post.id)
-            st.rerun()
 
 
 def outcome_of(post: Opportunity) -> str:

@@ -43,5 +43,12 @@ def go_to(page: str, **query: str) -> NoReturn:
     st.switch_page(st.session_state[PAGES][page], query_params=query)
 
 
+def open_post(post_id: str) -> NoReturn:
+    from pages.widgets.place import here
+
+    here().post_id = post_id
+    go_to("inbox", post=post_id)
+
+
 def link_to(page: str, label: str) -> None:
     st.page_link(st.session_state[PAGES][page], label=label)

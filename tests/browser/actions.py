@@ -61,7 +61,23 @@ def sees(page, text):
     expect(page.get_by_text(text).first).to_be_visible()
 
 
+def start_pasting(page):
+    open_page(page, "Opportunities")
+    press(page, "Paste a post")
+
+
+def from_menu(page, name):
+    press(page, "More")
+    press(page, name)
+
+
+def keys(page, *pressed):
+    for key in pressed:
+        page.keyboard.press(key)
+
+
 def paste(page, text, action="Draft a reply", point=""):
+    start_pasting(page)
     page.get_by_label("Paste a post").fill(text)
     page.get_by_label("Your point (optional)").fill(point)
     press(page, action)

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from rejoinder.api.auth import cookie_for
+from tests.support.loopback import QuietHandler, serving
 from tests.support.machine import dashboard, program
 
 expect.set_options(timeout=60_000)
@@ -24,6 +25,14 @@ def browser():
         browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
         yield browser
         browser.close()
+
+
+@pytest.fixture(autouse=True)
+def no_model_unasked(desk):
+    """Or this machine's own models would be found, and draft behind each test."""
+    with serving(QuietHandler) as nothing:
+        desk.configuration.save(draft_when_free=False, server_url=nothing)
+        yield
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from tests.support.lab import ANSWER, POSTS
 def test_a_draft_from_the_api_appears_in_an_open_dashboard(desk, claude, garden, page, url):
     claude.writes = lambda body: ANSWER
     page.goto(url)
-    sees(page, "Paste a post")
+    sees(page, "Where do you post?")
     with client_of(url, desk) as api:
         post = api.post("/opportunities", json={"text": POSTS[0]}).json()
         sees(page, POSTS[0])
-        open_page(page, "Drafts")
+        open_page(page, "Inbox")
         api.post(f"/opportunities/{post['id']}/suggest")
         expect(reply_box(page)).to_have_value(ANSWER)
 

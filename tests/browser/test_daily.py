@@ -6,11 +6,10 @@ import io
 import pytest
 from playwright.sync_api import expect
 
-from pages.drafts.choices import POSTS_LISTED
 from pages.shell import MENU
+from rejoinder.social.triage import LISTED
 from tests.browser.actions import (
     at_rest,
-    button,
     choose,
     open_page,
     press,
@@ -44,57 +43,10 @@ THINGS = [
     "spade",
     "cloche",
 ]
-KEYS = {
-    "send": ["g", "s", "Enter"],
-    "edit": ["g", "e", "Escape", "s", "Enter"],
-    "like": ["l"],
-    "dismiss": ["d"],
-}
-MIX = ["send", "like", "send", "dismiss", "edit", "send", "like", "send", "dismiss", "send"] * 2
-
-
-def test_twenty_mixed_mentions_are_cleared_in_sixty_keys(page, mastodon, claude, desk, profile):
-    desk.configuration.save(near_copy_similarity=1)
-    for number in range(len(MIX)):
-        mastodon.post(f"reader{number}", f"@me about plant {number}, what now?")
-    desk.polling.poll(profile)
-    claude.writes = lambda body: (
-        f"What kind of {THINGS[len(claude.requests) % len(THINGS)]} do you use?"
-    )
-    with dashboard() as url:
-        page.goto(f"{url}/opportunities")
-        expect(page.get_by_role("article")).to_have_count(len(MIX))
-        page.get_by_role("link", name="Drafts").press("Enter")
-        pressed = 1
-        for left, way in zip(range(len(MIX), 0, -1), MIX, strict=True):
-            expect(button(page, "Draft a reply")).to_be_visible()
-            expect(page.get_by_role("dialog")).to_have_count(0)
-            post = page.url
-            for key in KEYS[way]:
-                settle(page)
-                page.keyboard.press(key)
-                pressed += 1
-                if key == "g":
-                    expect(button(page, "Regenerate")).to_be_visible()
-                elif key == "e":
-                    expect(reply_box(page)).to_be_focused()
-                    page.keyboard.type(" Thanks.")
-                elif key == "Escape":
-                    sees(page, "Saved")
-                elif key == "s":
-                    expect(button(page, "Send")).to_be_visible()
-            wait_until(lambda left=left: desk.inbox.count(profile) == left - 1)
-            if left > 1:
-                expect(page).not_to_have_url(post)
-        sees(page, "No post is waiting")
-    assert pressed <= 60
-    assert sum(reply["text"].endswith("Thanks.") for reply in mastodon.sent) == MIX.count("edit")
-    assert len(mastodon.sent) == MIX.count("send") + MIX.count("edit")
-    assert sum("favourited" in each for each in mastodon.statuses.values()) == MIX.count("like")
 
 
 def test_drafts_opens_on_the_best_post_and_hides_no_failure(page, mastodon, desk, profile):
-    for number in range(POSTS_LISTED + 1):
+    for number in range(LISTED + 5):
         mastodon.post(f"reader{number}", f"@me about plant {number}, what now?")
     desk.polling.poll(profile)
     desk.ranking.rank(profile)
@@ -175,7 +127,7 @@ def test_no_page_fetches_or_runs_what_strangers_and_notes_say(draft, page, claud
 
 def test_a_card_keeps_its_point_and_the_keyboards_place(page, claude, desk, profile, url):
     last, second, first = (desk.inbox.paste(profile, f"Post {n}?") for n in (3, 2, 1))
-    page.goto(url)
+    page.goto(f"{url}/opportunities")
     cards = page.get_by_role("article")
     cards.nth(2).get_by_label("Your point for this post").fill("fixed in 2.3")
     wait_until(lambda: desk.inbox.get(last.id).point == "fixed in 2.3")
@@ -220,6 +172,6 @@ def test_data_is_exported_and_a_profile_deleted(page, desk, profile, url, tmp_pa
     page.get_by_label("Type its name").fill("default")
     press(page, "Delete it for good")
     expect(page.get_by_role("dialog")).to_have_count(0)
-    open_page(page, "Opportunities")
-    sees(page, "Welcome.")
+    page.get_by_role("link", name="Inbox").click()
+    sees(page, "What do you know?")
     assert "A post" in (tmp_path / "all.jsonl").read_text()

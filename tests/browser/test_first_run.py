@@ -5,9 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import button, open_page, paste, press, reply_box, sees, settle, unfold
-from tests.support.loopback import wait_until
+from tests.browser.actions import keys, open_page, paste, press, reply_box, sees, unfold
+from tests.support.loopback import serving
 from tests.support.machine import REJOINDER, dashboard, program, users_environment
+from tests.support.server import ScriptedServer
 
 
 @pytest.fixture
@@ -26,23 +27,28 @@ def watched(tmp_path, tiny_model):
 
 def test_notes_post_draft_edit_and_chart_with_no_key_and_no_traffic(page, folder, watched):
     page.goto(watched)
-    sees(page, "Welcome.")
-    open_page(page, "Notes")
-    page.get_by_label("Or type the path").fill(str(folder))
+    sees(page, "What do you know?")
+    page.get_by_label("Or type a site's address").fill(str(folder))
     press(page, "Add")
     sees(page, "3 indexed")
+    sees(page, "Where do you post?")
+    press(page, "Skip this")
+    expect(page.get_by_label("Paste a post")).to_be_visible()
+    open_page(page, "Notes")
     page.get_by_label("Search your notes").fill("Why does my compost heap smell?")
     page.keyboard.press("Enter")
     sees(page, "Mix in torn cardboard")
 
-    open_page(page, "Opportunities")
     paste(page, "Why are my seedlings so tall and floppy?", point="they need more light")
     expect(reply_box(page)).not_to_be_empty(timeout=120_000)
+    page.keyboard.press("o")
     sees(page, "Written by local:HuggingFaceTB/SmolLM2-135M-Instruct")
     sees(page, "seedlings.md")
     reply_box(page).fill("Zebras.")
-    expect(page.locator("ins").first).to_contain_text("Zebras")
     sees(page, "7 of 300")
+    keys(page, "Escape", "b")
+    expect(page.locator("ins").first).to_contain_text("Zebras")
+    keys(page, "Escape")
 
     open_page(page, "Telemetry")
     expect(page.get_by_role("definition").first).to_have_text("1")
@@ -66,16 +72,11 @@ def test_the_example_is_drafted_and_removed(page, claude, embedder, url, desk, p
     claude.will("They are short of light.")
     page.goto(url)
     press(page, "Try an example first")
-    sees(page, "The example is loaded")
-    wait_until(lambda: not desk.jobs.current("sync", profile).active)
-    expect(button(page, "Cancel")).to_have_count(0)  # the list moves up as the progress goes
-    settle(page)
-    press(page, "Draft")
+    press(page, "Draft a reply")
     expect(reply_box(page)).to_have_value("They are short of light.")
-    sees(page, "seedlings.md (example)")
-    open_page(page, "Opportunities")
+    sees(page, "From Raising seedlings › Tall, floppy seedlings")
     press(page, "Remove the example")
-    sees(page, "Welcome.")
+    sees(page, "What do you know?")
     assert desk.notes.count(profile_id=profile) == 0
 
 
@@ -96,3 +97,19 @@ def test_a_folder_is_picked_by_clicking_and_a_file_uploaded(page, folder, monkey
         page.locator("input[type=file]").set_input_files(note)
         sees(page, "bees.md (upload)")
         sees(page, "1 indexed")
+
+
+def test_a_running_ollama_is_offered(page, desk, url):
+    ollama = ScriptedServer()
+    models = (("chat:8b", "8.0B"), ("nomic-embed-text", "1.1B"))
+    ollama["told"]["/api/tags"] = {
+        "models": [{"name": name, "details": {"parameter_size": size}} for name, size in models]
+    }
+    with serving(ollama.handler()) as address:
+        desk.configuration.save(server_url=address)
+        page.goto(url)
+        sees(page, "Ollama is running here")
+        expect(page.get_by_text("nomic")).to_have_count(0)
+        press(page, "Use chat:8b")
+        sees(page, f"chat:8b at {address}")
+    assert not desk.configuration.load().server_small

@@ -5,13 +5,27 @@ from playwright.sync_api import expect
 
 from rejoinder.schema import now
 from rejoinder.store.drafts import DraftOptions
-from tests.browser.actions import button, choose, open_page, paste, press, reply_box, sees, settle
+from tests.browser.actions import (
+    choose,
+    from_menu,
+    keys,
+    open_page,
+    paste,
+    press,
+    reply_box,
+    sees,
+    settle,
+)
 from tests.support.bluesky import Person
 from tests.support.loopback import wait_until
 from tests.support.proxy import Fault, faulty
 
 HOSTILE = "![x](http://elsewhere.example/a.png) <img src=http://elsewhere.example/b.png>"
 REPLY = "They are short of light. Mine were too."
+
+
+def confirm(page):
+    return page.get_by_role("dialog").get_by_role("button", name="Send")
 
 
 def test_a_mention_is_drafted_edited_sent_and_deleted(
@@ -35,18 +49,18 @@ def test_a_mention_is_drafted_edited_sent_and_deleted(
         sees(page, f"Seed diary {HOSTILE}")
 
         reply_box(page).fill(REPLY)
-        press(page, "Send and next")
+        press(page, "Send")
         expect(page.get_by_role("dialog")).to_contain_text(f"From @{me.handle}")
         expect(page.get_by_role("dialog")).to_contain_text(REPLY)
-        press(page, "Send")
+        confirm(page).click()
         sees(page, "No post is waiting")
         press(page, "Undo sending")
         expect(reply_box(page)).to_be_editable()
         assert me.records() == []
 
         desk.configuration.save(undo_seconds=0)
-        press(page, "Send and next")
-        button(page, "Send").dblclick()
+        keys(page, "s")
+        confirm(page).dblclick()
         sees(page, "Sent. See the reply")
         me.settle()
         thread = me.get("app.bsky.feed.getPostThread", uri=root["uri"])["thread"]
@@ -88,12 +102,13 @@ def test_the_lists_are_searched_dismissed_restored_and_liked(
     press(page, "Restore")
     sees(page, "Found: 0")
 
-    open_page(page, "Drafts")
+    open_page(page, "Inbox")
     sees(page, "This conversation is private")
     sees(page, f"Content warning: {HOSTILE}")
     page.keyboard.press("l")
     expect(page.get_by_text("This conversation is private")).to_have_count(0)
-    assert (private["favourited"], claude.analysis_requests) == (True, [])
+    wait_until(lambda: private.get("favourited"))
+    assert claude.analysis_requests == []
     claude.will("What have you tried?")
     open_page(page, "Opportunities")
     sees(page, "1 to draft, for about $")
@@ -106,7 +121,7 @@ def test_a_pasted_post_is_copied_with_its_disclosure_and_recorded(page, url, des
     page.goto(url)
     paste(page, "When do we meet?", "Write it myself")
     reply_box(page).fill("On Friday.")
-    page.get_by_text("Disclose AI help").click()
+    from_menu(page, "Disclose AI help")
     sees(page, "35 of 300")
     press(page, "Copy")
     assert (
@@ -115,7 +130,7 @@ def test_a_pasted_post_is_copied_with_its_disclosure_and_recorded(page, url, des
     settle(page)
     press(page, "I posted this")
     sees(page, "No post is waiting")
-    assert desk.inbox.count(profile, "responded") == 1
+    wait_until(lambda: desk.inbox.count(profile, "responded") == 1)
 
 
 def test_signing_in_to_mastodon_comes_back_to_the_same_profile(page, mastodon, desk, url):
@@ -149,13 +164,14 @@ def test_the_variant_that_was_copied_is_the_one_recorded(page, desk, profile, ur
     if way == "picked":
         variant("explained")
     page.goto(f"{url}/drafts")
-    press(page, "Use this" if way == "picked" else "Copy")
+    page.get_by_role("button", name="On Friday, brief." if way == "picked" else "Copy").click()
     wait_until(lambda: desk.drafts.get(first).chosen_at)
     variant("curious")
     page.reload()
     expect(reply_box(page)).to_have_value("On Friday, brief.")
     press(page, "I posted this")
     sees(page, "No post is waiting")
+    sees(page, "Marked as posted")
     assert [d.id for d in desk.drafts.versions(post) if d.status == "posted"] == [first]
 
 
@@ -173,25 +189,25 @@ def test_the_send_dialog_keeps_its_audience_and_outlasts_another_countdown(
         desk.tables.deliveries.change(delivery.id, due_at=now())
 
     page.goto(f"{url}/drafts?post={draft.opportunity_id}")
-    press(page, "Send and next")
+    press(page, "Send")
     choose(page, "Audience", "Only those you mention")
     page.get_by_label("Language").fill("nl")
     wait_until(lambda: desk.drafts.get(draft.id).language == "nl")
     count_down(waiting)
     sees(page, "Sent. See the reply")
     settle(page)
-    press(page, "Send")
+    confirm(page).click()
     press(page, "Undo sending")
     expect(reply_box(page)).to_be_editable()
     expect(page.get_by_role("dialog")).to_have_count(0)
     page.reload()
-    press(page, "Send and next")
+    press(page, "Send")
     expect(page.get_by_label("Language")).to_have_value("nl")
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_have_count(0)
     settle(page)
-    press(page, "Send and next")
-    press(page, "Send")
+    keys(page, "s")
+    confirm(page).click()
     sees(page, "Undo sending")
     count_down(desk.outbox.latest(draft.opportunity_id))
     wait_until(lambda: len(mastodon.sent) == 2)

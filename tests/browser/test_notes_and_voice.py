@@ -2,7 +2,17 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import choose, open_page, paste, press, reply_box, sees, settle, unfold
+from tests.browser.actions import (
+    choose,
+    from_menu,
+    open_page,
+    paste,
+    press,
+    reply_box,
+    sees,
+    settle,
+    unfold,
+)
 from tests.support.files import write
 from tests.support.loopback import wait_until
 
@@ -18,11 +28,12 @@ def test_each_sentence_shows_its_support_and_an_edit_becomes_a_note(page, claude
     claude.will("They are short of light. Which way does the window face?")
     page.goto(url)
     paste(page, "Why are my seedlings so tall and floppy?")
-    rows = page.get_by_role("table", name="Support").get_by_role("row")
+    page.get_by_text("From Seedlings").click()
+    rows = page.get_by_role("table", name="What backs").get_by_role("row")
     expect(rows).to_contain_text(["when they are short of light. garden/seed", "Claims nothing"])
     reply_box(page).fill("They are short of light. Mine took 12 days to recover.")
     expect(rows).to_contain_text(["garden/seedlings.md", "Your own words"])
-    press(page, "Save as a note")
+    from_menu(page, "Save as a note")
     sees(page, "It is on the Notes page")
     open_page(page, "Notes")
     open_tab(page, "Used")
@@ -137,7 +148,7 @@ def test_the_prompt_editor_keeps_what_is_typed(page, claude, url, desk):
 
 def test_folders_are_ticked_off_before_indexing_and_stay_off(page, folder, url, desk, profile):
     def add():
-        page.get_by_label("Or type the path").fill(str(folder))
+        page.get_by_label("Or type a site's address").fill(str(folder))
         press(page, "Add")
         sees(page, "Nothing has been read yet")
 

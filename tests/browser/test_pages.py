@@ -3,7 +3,19 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import open_page, paste, press, reply_box, sees, sending, settle, unfold
+from tests.browser.actions import (
+    from_menu,
+    keys,
+    open_page,
+    paste,
+    press,
+    reply_box,
+    sees,
+    sending,
+    settle,
+    start_pasting,
+    unfold,
+)
 from tests.support.claude import KEY, Say
 from tests.support.loopback import wait_until
 from tests.support.machine import dashboard
@@ -21,16 +33,18 @@ def test_a_reply_streams_and_is_regenerated_copied_and_dismissed(page, claude, g
     sees(page, "They ▍")
     open_page(page, "Voice")
     pause.set()
-    open_page(page, "Drafts")
+    open_page(page, "Inbox")
     expect(reply_box(page)).to_have_value("They need light.")
+    keys(page, "b")
     expect(page.locator("del")).to_contain_text("Hope this helps")
+    keys(page, "Escape")
 
-    press(page, "Regenerate")
+    from_menu(page, "Draft again")
     expect(reply_box(page)).to_have_value(LAMP)
     press(page, "Copy")
     sees(page, "Copied")
     assert page.evaluate("navigator.clipboard.readText()") == LAMP
-    press(page, "Dismiss")
+    from_menu(page, "Dismiss, and say why")
     page.get_by_text("Not my voice").click()
     press(page, "Dismiss the draft")
     sees(page, "This version is dismissed. Not my voice")
@@ -44,19 +58,21 @@ def test_a_reply_streams_and_is_regenerated_copied_and_dismissed(page, claude, g
 
 def test_nothing_typed_is_lost(page, url, desk, profile):
     page.goto(url)
+    start_pasting(page)
     page.get_by_label("Paste a post").fill("When do we meet?")
     with sending(page, "any weekday"):
         page.get_by_label("Your point (optional)").fill("any weekday")
+    keys(page, "Escape")
     open_page(page, "Notes")
-    open_page(page, "Opportunities")
     page.reload()
+    start_pasting(page)
     expect(page.get_by_label("Your point (optional)")).to_have_value("any weekday")
     expect(page.get_by_label("Paste a post")).to_have_value("When do we meet?")
     press(page, "Write it myself")
 
     reply_box(page).press_sequentially("On Tuesday 🌱", delay=40)
     open_page(page, "Voice")
-    open_page(page, "Drafts")
+    open_page(page, "Inbox")
     expect(reply_box(page)).to_have_value("On Tuesday 🌱")
     reply_box(page).fill("On Friday.")
     page.reload()
@@ -73,7 +89,7 @@ def test_with_no_evidence_the_page_invites_a_point(page, claude, url):
     paste(page, "Why does export crash?")
     sees(page, "Your notes don't answer this.")
     press(page, "Draft from my point")
-    sees(page, "Type your point first")
+    sees(page, "There is no point yet")
     page.get_by_label("Your point for this post").fill("fixed in 2.3")
     press(page, "Draft from my point")
     expect(reply_box(page)).to_have_value("That's fixed in 2.3.")
@@ -90,7 +106,8 @@ def test_other_peoples_text_stays_text(page, claude, folder, desk, profile, url)
     page.goto(url)
     paste(page, f"{POST} {HOSTILE}")
     expect(reply_box(page)).to_have_value(f"They want light. {HOSTILE}")
-    sees(page, f"want light. {HOSTILE}")
+    keys(page, "o")
+    expect(page.get_by_role("figure")).to_contain_text(f"want light. {HOSTILE}")
     reply_box(page).fill(HOSTILE * 5)
     sees(page, "over Bluesky's limit")
     open_page(page, "Opportunities")
@@ -129,7 +146,7 @@ def test_a_wrong_model_name_blocks_nothing(page, desk, url):
     desk.configuration.save(model="local:claude-distill.gguf")
     page.goto(url)
     sees(page, "There is no model file")
-    expect(page.get_by_label("Paste a post")).to_be_visible()
+    expect(page.get_by_label("Or type a site's address")).to_be_visible()
     open_page(page, "Settings")
     expect(page.get_by_label("Which GGUF")).to_have_value("claude-distill.gguf")
     page.get_by_label("Which GGUF").fill("my model")
@@ -176,5 +193,5 @@ def test_the_printed_link_signs_a_browser_in(page, tmp_path):
         page.goto(url)
         sees(page, "not signed in")
         page.goto(re.search(r"http\S+", (tmp_path / "out").read_text())[0])
-        sees(page, "Welcome.")
+        sees(page, "What do you know?")
         assert "token" not in page.url

@@ -10,6 +10,8 @@ from tests.browser.actions import (
     at_rest,
     button,
     choose,
+    from_menu,
+    keys,
     open_page,
     press,
     reply_box,
@@ -35,11 +37,6 @@ def opened(page, desk, profile, claude, url):
         return draft
 
     return open_reply
-
-
-def keys(page, *pressed):
-    for key in pressed:
-        page.keyboard.press(key)
 
 
 def test_one_violation_is_fixed_and_one_ignored(page, opened, desk):
@@ -75,7 +72,7 @@ def test_typing_goes_on_while_a_model_writes(page, opened, claude, desk):
     page.keyboard.type(", or")
     sees(page, "Which ▍")
     pause.set()
-    expect(page.get_by_role("radiogroup", name="Version")).to_be_visible()
+    sees(page, "Reply · Version 1")
     page.keyboard.type(" later.")
     wait_until(lambda: desk.drafts.get(draft.id).text == "Soon, or later.")
 
@@ -93,10 +90,11 @@ def test_the_page_counts_as_the_command_does_and_one_press_copies_what_was_typed
     sees(page, f"{cli('check', text, '--json').json['length']} of 300")
     reply_box(page).fill("👩‍👩‍👧‍👦" * 121)
     sees(page, "3,000-byte limit")
-    expect(button(page, "Copy")).to_be_disabled()
+    press(page, "Copy")
+    sees(page, "Blocked by a rule, so not copied.")
 
     reply_box(page).fill("On Tuesday.")
-    expect(button(page, "Copy")).to_be_enabled()
+    sees(page, "11 of 300")
     reply_box(page).fill("On Friday.")
     press(page, "Copy")
     sees(page, "Copied")
@@ -139,6 +137,7 @@ def test_an_edit_in_another_tab_is_not_overwritten(page, opened, desk):
         "On Friday.",
         "On Monday.",
     ]
+    keys(page, "Escape", "b")
     expect(page.locator("del")).to_have_text("Friday")
 
 
@@ -148,19 +147,19 @@ def test_variants_are_shown_side_by_side_and_an_edit_to_one_is_found_again(page,
     claude.will(*variants)
     keys(page, "v")
     expect(reply_box(page)).to_have_value(variants[2])
-    expect(button(page, "Regenerate")).to_be_visible()  # the page moves up as the job ends
-    settle(page)
-    boxes = [page.get_by_test_id("stText").filter(has_text=v).bounding_box() for v in variants]
-    assert len({box["y"] for box in boxes}) == 1
-    press(page, "Use this")
+    expect(button(page, "Cancel")).to_be_hidden()  # the page moves up as the job ends
+    offered = [page.get_by_role("button", name=each) for each in variants]
+    assert len({each.bounding_box()["y"] for each in offered}) == 1
+    offered[0].click()
     expect(reply_box(page)).to_have_value(variants[0])
     reply_box(page).fill("Which day is best?")
     sees(page, "Saved")
     open_page(page, "Voice")
-    open_page(page, "Drafts")
+    open_page(page, "Inbox")
     page.reload()
     expect(reply_box(page)).to_have_value("Which day is best?")
 
+    keys(page, "b")
     choose(page, "From", "Version 1")
     expect(page.locator("del")).to_have_text("Soon.")
 
@@ -174,7 +173,7 @@ def test_triage_by_keyboard(page, opened, desk, profile):
     keys(page, "k")
     expect(reply_box(page)).to_have_value("On Tuesday.")
     settle(page)
-    keys(page, "d")
+    keys(page, "Shift+D")
     sees(page, "Why? (optional)")
     settle(page)
     keys(page, "Shift+Enter")
@@ -182,20 +181,20 @@ def test_triage_by_keyboard(page, opened, desk, profile):
     assert desk.drafts.get(draft.id).status == desk.inbox.get(draft.opportunity_id).status
     assert desk.inbox.count(profile, "dismissed") == 1
     press(page, "This flag is wrong")
-    expect(page.get_by_text("Needs care.")).to_have_count(0)
+    expect(page.get_by_text("Needs care")).to_have_count(0)
 
 
 def test_the_argument_and_templates_are_folded_away_until_wanted(page, opened, claude):
     opened("Hm.", post="Seedlings need no lamp. Mine grew without one.")
     expect(page.get_by_text("Set out the argument")).to_be_hidden()
-    page.get_by_text("The post's argument").click()
+    from_menu(page, "The post's argument")
     press(page, "Set out the argument")
     sees(page, "What worked on one windowsill")
     claude.will("Which way does yours face?")
     press(page, "Draft against the warrant")
     expect(reply_box(page)).to_have_value("Which way does yours face?")
 
-    page.get_by_text("Templates", exact=True).click()
+    from_menu(page, "Templates")
     settle(page)
     at_rest(page)  # while it unfolds, the button moves from under a click
     page.get_by_label("A new template").fill(f"Fixed in {{version}}. {HOSTILE}")

@@ -3,7 +3,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import open_page, press, reply_box, sees, sending, settle
+from tests.browser.actions import from_menu, open_page, press, reply_box, sees, sending, settle
 from tests.browser.test_lab import HOSTILE
 from tests.support.claude import Say
 from tests.support.lab import POSTS
@@ -22,7 +22,7 @@ def test_a_draft_goes_before_the_table_and_takes_its_change(
     seat(claude, said("Revise it.", change="Say 5 cm."), said(), slow)
     claude.writes = lambda body: WRONG.replace("50", "5")
     page.goto(f"{url}/drafts")
-    press(page, "Roundtable")
+    from_menu(page, "Roundtable")
     sees(page, "9 answers in about")
     page.get_by_text("Seats", exact=True).click()
     with sending(page, "You are a beginner."):

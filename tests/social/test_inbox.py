@@ -492,3 +492,27 @@ def test_a_drafted_problem_keeps_its_place(desk, mastodon, claude, refresh, inte
     claude.writes = lambda body: "Which kind?"
     desk.drafting.draft(first)
     assert (refresh()[0]["id"] == first) == stays
+
+
+def test_mentions_are_drafted_ahead_only_when_that_is_free(
+    desk, profile, mastodon, scripted_server, garden
+):
+    scripted_server["text"] = "They are short of light."
+    mastodon.post("ann", "@me why are my seedlings so tall and floppy?")
+    desk.polling.poll(profile)
+    (mention,), _ = desk.inbox.newest(profile), desk.inbox.paste(profile, "Why is my compost wet?")
+    (worker := tasks.worker(desk)).start()
+    wait_until(lambda: desk.drafts.versions(mention.id))
+    worker.stop()
+    assert desk.predrafter.while_free(profile) == []
+    desk.tables.drafts.remove(opportunity_id=mention.id)
+    assert [post.id for post in desk.predrafter.while_free(profile)] == [mention.id]
+    desk.configuration.save(server_url="https://models.example.org")
+    assert desk.predrafter.while_free(profile) == []
+
+
+def test_posts_that_ask_the_same_thing_are_grouped(desk, profile, embedder):
+    texts = ("are you open on sunday?", "are you open on monday?", "is the shop open on Sundays")
+    posts = [desk.inbox.paste(profile, text).id for text in texts]
+    desk.ranking.rank(profile)
+    assert [desk.inbox.get(each).group for each in posts] == [posts[0], "", posts[0]]

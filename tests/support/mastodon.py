@@ -162,8 +162,8 @@ class FakeMastodon:
             case _, "statuses", key, *rest if key in self.statuses:
                 if verb == "DELETE":
                     return 200, self.statuses.pop(key)
-                if rest == ["favourite"]:
-                    self.statuses[key]["favourited"] = True
+                if rest in (["favourite"], ["unfavourite"]):
+                    self.statuses[key]["favourited"] = rest == ["favourite"]
                 status = self.statuses[key]
                 return 200, self._context(status) if rest == ["context"] else status
         return 404, {"error": "Record not found"}

@@ -118,7 +118,8 @@ class Checker:
 
     def answers(self, text: str) -> bool:
         """Whether a small model's reply rests on the excerpts that it picked. Where it doubted
-        them, its first claim must, as that is the answer and the rest is padding."""
+        them much, its first claim must, as that is the answer and the rest is padding. Where it
+        had no doubt, a claim that fails is the writing's fault, and is asked for again."""
         brief = self.brief
         if not (self._is_small_answer and (claims := self._claims(text))):
             return True
@@ -126,10 +127,7 @@ class Checker:
             return brief.doubt <= MUCH_DOUBT
         if brief.doubt > MUCH_DOUBT:
             return self._rests(claims[0])
-        denied = brief.doubt < SOME_DOUBT and any(
-            self.verdicts[each].outcome == "contradicted" for each in claims
-        )
-        return denied or any(map(self._rests, claims))
+        return brief.doubt < SOME_DOUBT or any(map(self._rests, claims))
 
     def without_padding(self, text: str) -> str:
         """After a sound answer, a small model likes to add a thought of its own."""

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import get_args
 
@@ -9,7 +10,7 @@ from rejoinder.drafting.analysis import analyse, queries, set_out
 from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.drafts import with_link
 from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
-from rejoinder.drafting.reading import WORDS, read
+from rejoinder.drafting.reading import WORDS, read, reading_request
 from rejoinder.drafting.writer import Reply, Writer
 from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError, RejoinderError
 from rejoinder.llm.backend import OnText
@@ -23,6 +24,7 @@ from rejoinder.notes.records import Hit
 from rejoinder.progress import Progress, prefixed, unreported
 from rejoinder.rules.brief import Brief, Context
 from rejoinder.rules.care import CareClassifier
+from rejoinder.rules.platforms import DEFAULT_PLATFORM
 from rejoinder.schema import new_id
 from rejoinder.settings import Configuration
 from rejoinder.store.drafts import (
@@ -154,6 +156,23 @@ class Drafting:
             self._notes.embedder.embed([])
         if (model := self._models.drafting()).paid:
             model.load()
+
+    def read_prompts(self, profile_id: str, progress: Progress) -> None:
+        """The embedded model takes a minute over its prompts' examples, and then keeps them."""
+        model, profile = self._models.drafting(), self._tables.profiles.get(profile_id)
+        if not model.embedded or model.missing():
+            return
+        latest = self._tables.opportunities.latest(profile_id=profile_id)
+        platform = latest.platform if latest else DEFAULT_PLATFORM
+        post = Opportunity(profile_id=profile_id, platform=platform, text="Why?")
+        note = Hit(source="", chunk_id="", heading="", text="Because.", score=0)
+        gatherer = EvidenceGatherer(post, UNANALYSED, None, self._notes, self._configuration.load())
+        brief = gatherer.brief(profile, [note], self._tables, model.profile)
+        prompt = self._prompts.active("drafting", model.profile)
+        for done, request in enumerate((reading_request(brief), brief.request(prompt))):
+            progress("Warming the model up", done / 2)
+            with suppress(ModelError):  # one token is no answer
+                model.write(request.model_copy(update={"max_tokens": 1}), progress=progress)
 
     def argument(self, opportunity_id: str, progress: Progress = unreported) -> Argument:
         """The post's claim, grounds, warrant, backing and rebuttal, worked out once."""

@@ -20,6 +20,7 @@ from rejoinder.notes.search import RERANKER
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, briefly
 from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis
+from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
 from rejoinder.text.words import ENGLISH, content_words, terms
 
@@ -35,7 +36,13 @@ ASKS_NOTHING = 0.12
 NO_ANSWER = 0.8
 WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
 LOOSE_FIT = -2  # the reranker's logit
+SAME_QUESTION = 0.45  # a cosine
 ALIKE = 0.42  # "mail" is that like "post", and "branch" is not that like "wood"
+
+
+def reading_request(brief: Brief) -> Request:
+    post = {"post": brief.disputed or brief.post, **brief.context.for_prompt(brief.model)}
+    return built_in("reading").request({}, {"passages": briefly(brief.passages), **post})
 
 
 def read(
@@ -48,9 +55,7 @@ def read(
     """With only the excerpts that answer. A brief with no analysis gets one. `nearest` finds the
     excerpts for a question, best first."""
     progress("Reading the post and your notes")
-    post = {"post": brief.disputed or brief.post, **brief.context.for_prompt(model.profile)}
-    prompt = built_in("reading")
-    request = prompt.request({}, {"passages": briefly(brief.passages), **post})
+    request = reading_request(brief)
     with recorder.step("reading", model=model.name, request=request.to_json()) as details:
         request = request.model_copy(update={"with_chances": True})
         completion = model.write(request, progress=progress)
@@ -89,7 +94,7 @@ def read(
     brief = replace(brief, passages=passages, question=question, doubt=doubt)
     if _only_other_codes(question, passages) or _about_something_else(brief, near, progress):
         return unanswered
-    brief = replace(brief, loose_fit=_fits_loosely(brief))
+    brief = replace(brief, loose_fit=_fits_loosely(brief) or _has_drifted(brief))
     return replace(brief, coverage="partial" if missing else "full", missing=" ".join(missing))
 
 
@@ -112,7 +117,8 @@ def _about_something_else(brief: Brief, near: list[Hit], progress: Progress) -> 
     unknown = [w for w in content_words(brief.question) if w.isalpha() and terms(w) <= absent]
     if unknown and brief.doubt < SOME_DOUBT:
         (encoder := encoder_for(WORDS.name)).load(progress)
-        unknown = [w for w in unknown if len(encoder.token_ids(w)) > 1]  # a common word is one
+        # A common word is one token, or its stem is.
+        unknown = [w for w in unknown if all(len(encoder.token_ids(e)) > 1 for e in (w, *terms(w)))]
     evidence = list(set(content_words(" ".join(briefly(brief.passages)))))
     if not (unknown and evidence):
         return False
@@ -127,6 +133,19 @@ def _fits_loosely(brief: Brief) -> bool:
     evidence = " ".join(hit.text for hit in brief.evidence)
     (logit,) = encoder_for(RERANKER).run_all([(brief.question, evidence)])
     return bool(logit.item() < LOOSE_FIT)
+
+
+def _has_drifted(brief: Brief) -> bool:
+    """With the notes before it, the model may restate the post as a question that they answer."""
+    if (
+        brief.point
+        or brief.language != ENGLISH
+        or brief.context.thread
+        or brief.context.attachments
+    ):
+        return False
+    post, question = Embedder().embed([brief.disputed or brief.post, brief.question], recall=True)
+    return bool(post @ question < SAME_QUESTION)
 
 
 def _only_other_codes(question: str, passages: list[Hit]) -> bool:

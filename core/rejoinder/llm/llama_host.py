@@ -9,6 +9,7 @@ import sys
 
 CONTEXT_TOKENS = 6144  # shared by the slots
 SLOTS = 6  # each keeps the start of one prompt ready: the analysis, and five ways to reply
+BATCH_TOKENS = 64  # a call can be cancelled only between batches
 ERRORS_ONLY = 1
 
 
@@ -31,6 +32,7 @@ def main() -> None:
     params.warmup = False
     params.verbosity = ERRORS_ONLY
     params.n_ctx = CONTEXT_TOKENS
+    params.n_batch = params.n_ubatch = BATCH_TOKENS
     params.n_parallel = SLOTS
     params.kv_unified = True
     params.cache_ram_mib = 0

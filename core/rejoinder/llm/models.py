@@ -53,6 +53,15 @@ class Model:
         self.capacity = cache(backend.capacity)
         self.missing, self.download, self.paid = backend.missing, backend.download, backend.paid
 
+    @property
+    def embedded(self) -> bool:
+        return self.name.startswith("local:")
+
+    @property
+    def free(self) -> bool:
+        """Only on this computer: a server elsewhere may charge, though we know no price."""
+        return not self._backend.remote()
+
     def may_read(self, post: Opportunity) -> bool:
         return post.may_leave or not self._backend.remote()
 
@@ -198,6 +207,9 @@ async def _unless_cancelled(call: Coroutine[None, None, Result], progress: Progr
     return task.result()
 
 
+SMALL_UNDER = 7  # billions of parameters
+
+
 class _Ready(BaseModel):
     ready: Literal["yes", "no"]
 
@@ -255,6 +267,16 @@ class Models:
         """The downloads that stand before the next draft, in words."""
         needs = (self.analysis().missing(), self.drafting().missing())
         return list(dict.fromkeys(filter(None, needs)))
+
+    def on_ollama(self) -> dict[str, float]:
+        """The chat models of an Ollama on this computer, each with its billions of parameters."""
+        from rejoinder.llm.server import local_models
+
+        return local_models(self._configuration.load().server_url)
+
+    def use_ollama(self, name: str) -> None:
+        small = self.on_ollama().get(name, 0) < SMALL_UNDER
+        self._configuration.save(model=f"server:{name}", server_small=small)
 
     def verify(self, name: str) -> None:
         """Raise if a well-formed name could never be a model, such as a path with no file."""

@@ -37,6 +37,20 @@ PROMPT_AND_REPLY = 2400  # tokens, with a thread and one more attempt
 BYTES_A_TOKEN = 3  # code and names take more tokens than prose
 
 
+def local_models(url: str) -> dict[str, float]:
+    """Ollama's, largest first. Nothing is asked of another computer."""
+    found = {}
+    with suppress(*NOT_TOLD, AttributeError):
+        tags = f"{url.removesuffix('/v1')}/api/tags"
+        if is_loopback(url):
+            told = httpx2.get(tags, timeout=1, trust_env=False, verify=trusted())
+            for each in told.json()["models"]:
+                size = re.fullmatch(r"([\d.]+)B", each["details"].get("parameter_size", ""))
+                if size and not (each.get("remote_host") or "embed" in each["name"]):
+                    found[each["name"]] = float(size[1])
+    return dict(sorted(found.items(), key=lambda each: -each[1]))
+
+
 class Server(Backend):
     """The backend for a server with OpenAI's chat API."""
 

@@ -184,13 +184,14 @@ POSTS = (
     "My tomato seedlings are really tall and keep flopping over. Do they need more fertiliser?",
     "Help, the compost heap has started to smell like rotten eggs and the neighbours have noticed.",
     "Hot take: if you aren't watering your vegetable beds every single day, you're doing it wrong.",
-    "Which chainsaw should I buy?",
+    "When is the seed swap this year?",
+    "What date is this year's seed swap? I don't want to miss it.",
     "Thanks, the cardboard trick worked!",
 )
 
 
 class Examples:
-    """A gardener's three notes and five posts, to try the real pipeline on."""
+    """A gardener's three notes and six posts, to try the real pipeline on."""
 
     def __init__(self, tables: Tables, notes: Notes) -> None:
         self._tables, self._notes = tables, notes

@@ -244,7 +244,7 @@ def _feature(match: regex.Match[str], did_of: Callable[[str], str | None]) -> Fa
     return {"$type": f"{kind}mention", "did": did} if did else None
 
 
-POSTS = "app.bsky.feed.post"
+POSTS, LIKES = "app.bsky.feed.post", "app.bsky.feed.like"
 PAGE = 100
 POSTS_AT_ONCE = 25
 TURNS = 20
@@ -363,14 +363,20 @@ class Bluesky(Connection):
             raise PostGone("The post has been deleted.", "Dismiss it.")
         if not views[0].get("viewer", {}).get("like"):
             subject = {"uri": post.uri, "cid": views[0]["cid"]}
-            self._create("app.bsky.feed.like", new_key(), {"subject": subject})
+            self._create(LIKES, new_key(), {"subject": subject})
+
+    def unlike(self, post: Post) -> None:
+        """From the account's own newest records: the post's view may not show the like yet."""
+        where = {"repo": self.account.user_uri, "collection": LIKES}
+        for like in self._api.get("com.atproto.repo.listRecords", limit=PAGE, **where)["records"]:
+            if like["value"]["subject"]["uri"] == post.uri:
+                self.delete(like["uri"])
 
     def delete(self, post_id: str) -> None:
-        where = {"repo": self.account.user_uri, "collection": POSTS}
+        *_, collection, key = post_id.split("/")
+        where = {"repo": self.account.user_uri, "collection": collection, "rkey": key}
         with suppress(PostGone):
-            self._api.post(
-                "com.atproto.repo.deleteRecord", rkey=post_id.rpartition("/")[2], **where
-            )
+            self._api.post("com.atproto.repo.deleteRecord", **where)
 
     def close(self) -> None:
         self._xrpc.close()

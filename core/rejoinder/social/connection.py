@@ -97,6 +97,9 @@ class Connection(ABC):
     def like(self, post: Post) -> None: ...
 
     @abstractmethod
+    def unlike(self, post: Post) -> None: ...
+
+    @abstractmethod
     def delete(self, post_id: str) -> None:
         """A post that is already gone is no error."""
 

@@ -263,6 +263,9 @@ class Mastodon(Connection):
     def like(self, post: Post) -> None:
         self._api("status_favourite", post.id)
 
+    def unlike(self, post: Post) -> None:
+        self._api("status_unfavourite", post.id)
+
     def delete(self, post_id: str) -> None:
         with suppress(PostGone):
             self._api("status_delete", post_id)

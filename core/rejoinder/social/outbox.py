@@ -67,6 +67,11 @@ class Approval(Schema):
     visibilities: list[Visibility]  # that may be chosen
     flags: list[str]  # what to know first, such as violations that don't block
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether there is nothing to know beyond the reply, its account and its audience."""
+        return not (self.flags or self.outgoing.rest or self.outgoing.local_only)
+
     def audience(self, visibility: Visibility) -> str:
         where = " (on your server only)" if self.outgoing.local_only else ""
         return AUDIENCES[visibility] + where
@@ -321,6 +326,15 @@ class Outbox:
             return self._tables.opportunities.change(
                 current.id, status="responded", outcome="liked"
             )
+
+    def unlike(self, opportunity_id: str) -> Opportunity:
+        """And let the post wait again."""
+        opportunity = self._tables.opportunities.get(opportunity_id)
+        if not (opportunity.outcome == "liked" and opportunity.post):
+            raise InvalidStatus("This post is no longer marked as liked.", "Reload the page.")
+        with self._accounts.connected(opportunity.account_id) as connection:
+            connection.unlike(opportunity.post)
+        return self._tables.opportunities.change(opportunity.id, status="pending", outcome=None)
 
     def set_disclosure(self, profile_id: str, line: str, *, by_default: bool) -> None:
         line = " ".join(accept(line, "disclosure", limit=MAX_DISCLOSURE).split())

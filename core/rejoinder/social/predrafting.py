@@ -9,10 +9,11 @@ from rejoinder.llm.spending import USUAL_ANALYSIS, USUAL_DRAFT, total
 from rejoinder.progress import Progress
 from rejoinder.rules.care import CareClassifier
 from rejoinder.social.inbox import Inbox, Ranked
-from rejoinder.store.posts import InboxList, Opportunity
+from rejoinder.store.posts import ADDRESSED, InboxList, Opportunity
 from rejoinder.store.tables import Tables
 
 TOP = 5
+AHEAD = 20  # when it costs nothing
 CONSIDERED = 100
 RECENT = 20
 
@@ -44,6 +45,21 @@ class Predrafter:
         """A post that has a draft keeps its place in the five, so that asking again adds none."""
         best = self._inbox.find(profile_id, inbox_list=inbox_list, limit=CONSIDERED).posts
         return self.plan_among(best, profile_id, progress)
+
+    def while_free(self, profile_id: str) -> list[Opportunity]:
+        """Those to draft unasked, with a model on this computer. What the user or a program has
+        added is theirs to draft."""
+        models = self._models
+        if not (models.drafting().free and models.analysis().free) or models.missing():
+            return []
+        return [
+            post
+            for post, _, _ in self._inbox.find(profile_id, limit=AHEAD).posts
+            if post.fit
+            and (post.example or post.origin in ADDRESSED or (post.search and post.fit.answerable))
+            and (post.care_waived or not self._care.for_listing(post))
+            and not self._tables.drafts.count(opportunity_id=post.id)
+        ]
 
     def plan_among(
         self, ranked: Iterable[Ranked], profile_id: str, progress: Progress | None = None

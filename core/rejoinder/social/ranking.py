@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import regex
 
+from rejoinder.llm.encoders import Embedder
 from rejoinder.notes.library import Notes
 from rejoinder.progress import Progress, unreported
 from rejoinder.rules.care import CareClassifier
@@ -15,7 +16,8 @@ from rejoinder.settings import Configuration, Settings
 from rejoinder.store.database import Database
 from rejoinder.store.posts import Fit, InboxList, Opportunity
 from rejoinder.store.tables import Tables
-from rejoinder.text.spans import lazy_pattern
+from rejoinder.text.spans import lazy_pattern, without_addresses
+from rejoinder.text.words import content_words
 
 HALF_LIFE_SECONDS = 86_400
 WIDE_REACH = 100
@@ -94,6 +96,13 @@ def _sounds_like_a_problem(text: str) -> bool:
 
 
 EXPIRING = ["search", "thread", "file"]
+GROUPED = 100  # of the best posts
+LEAST_WORDS = 2
+SAME_QUESTION = 0.75  # a cosine
+# To the embedder, Sunday's hours and Monday's are one question.
+PARTICULAR = lazy_pattern(
+    r"(?i)\d+(?:\.\d+)*|\b(?:mon|tues|wednes|thurs|fri|satur|sun)(?=day)|\b(?:today|tomorrow)\b"
+)
 
 
 class Ranking:
@@ -113,7 +122,8 @@ class Ranking:
         return bool(self._stale(profile_id, self._notes.state(profile_id)))
 
     def rank(self, profile_id: str, progress: Progress = unreported) -> None:
-        """Search the notes for each post that is new, or was searched for before they changed."""
+        """Search the notes for each post that is new, or was searched for before they changed.
+        Then find those that ask the same thing."""
         state = self._notes.state(profile_id)
         for done, post_id in enumerate(stale := self._stale(profile_id, state)):
             progress(
@@ -133,6 +143,28 @@ class Ranking:
             with self._tables.transaction():
                 if self._tables.opportunities.count(id=post_id):
                     self._tables.opportunities.change(post_id, fit=fit)
+        if stale and Embedder().downloaded:
+            self._group(profile_id)
+
+    def _group(self, profile_id: str) -> None:
+        """What is private or needs care stands alone."""
+        settings, moment, tables = self._configuration.load(), now().timestamp(), self._tables
+        best = sorted(
+            waiting(tables.database, profile_id), key=lambda f: -f.score(settings, moment)
+        )
+        posts = tables.opportunities.find(id=[each.id for each in best[:GROUPED]])
+        asked = {
+            post.id: text
+            for post in posts
+            if len(content_words(text := without_addresses(post.searchable))) >= LEAST_WORDS
+            and not (post.private or self._care.for_listing(post))
+        }
+        groups = _grouped(asked)
+        with tables.transaction():
+            for post in posts:
+                group = groups.get(post.id, "")
+                if group != post.group and tables.opportunities.count(id=post.id):
+                    tables.opportunities.change(post.id, group=group)
 
     def expire(self, profile_id: str) -> None:
         """Only what was found for the user, not what they chose. Drafts stay."""
@@ -160,3 +192,21 @@ class Ranking:
             "SELECT id FROM waiting WHERE profile = ? AND notes_state IS NOT ? ORDER BY doc_id DESC"
         )
         return [post_id for (post_id,) in self._tables.database.execute(sql, [profile_id, state])]
+
+
+def _grouped(texts: dict[str, str]) -> dict[str, str]:
+    """The first of its group, for each that has one. Each of a group is like every other."""
+    ids, groups = list(texts), list[list[int]]()
+    vectors = Embedder().embed(list(texts.values()), recall=True)
+    named = [set(PARTICULAR.findall(text.lower())) for text in texts.values()]
+
+    def alike(one: int, other: int) -> bool:
+        agree = named[one] <= named[other] or named[other] <= named[one]
+        return agree and vectors[one] @ vectors[other] >= SAME_QUESTION
+
+    for new in range(len(ids)):
+        if group := next((each for each in groups if all(alike(new, old) for old in each)), None):
+            group.append(new)
+        else:
+            groups.append([new])
+    return {ids[each]: ids[group[0]] for group in groups if group[1:] for each in group}

@@ -196,6 +196,7 @@ class Opportunity(Record):
     remote_allowed: bool = False  # though it is private, the user lets a remote model read it
     disclose: bool | None = None  # None follows the profile
     visibility: Visibility | None = None  # chosen for its reply, whichever version
+    group: str = ""  # shared by waiting posts that ask the same thing
     threaded: bool = False  # its reply may take several posts
 
     @property

@@ -17,9 +17,8 @@ const MAX_ROWS = 30;
 const segmenter = new Intl.Segmenter();
 const graphemes = (text) => [...segmenter.segment(text)].length;
 
-// Streamlit calls this on mounting, and again whenever the data changes.
-export default function ({ data: sent, parentElement, setStateValue }) {
-  const data = JSON.parse(sent.json);
+// Call it again whenever the data changes. Returns what undoes its hold on the keyboard.
+function review(data, parentElement, sendEdit) {
   const part = (selector) => parentElement.querySelector(selector);
   const button = (action) => part(`[data-do="${action}"]`);
   const showState = (text) => (part(".state").textContent = text);
@@ -30,7 +29,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
   function send(edit) {
     view.awaited = String(Math.random());
     const decisions = view.decided ? decisionsIn(view.marks, box.value, view.touched) : null;
-    setStateValue("edit", { ...edit, decisions, token: view.awaited });
+    sendEdit({ ...edit, decisions, token: view.awaited });
   }
   // A text that only takes changes has nothing typed to protect from what another tab decided.
   if (!data.editable && view.awaited && view.awaited === data.token) box.saving.seen = [box.value];
@@ -48,7 +47,6 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     if (box.value !== saving.stored) followTyping(view.marks, saving.stored, box.value);
   }
   view.text = box.value;
-  if (saving.replaced && data.focus) box.focus();
 
   const changes = () => view.marks.changes.filter((change) => change.span);
   const pending = () => changes().filter((change) => change.status === "pending");
@@ -136,11 +134,12 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     edit: () => box.focus(),
     async copy() {
       saving.save({ always: !data.locked }); // so that a reload opens the version that was copied
-      if (blocked()) return showState("Blocked by a rule, so not copied.");
+      if (blocked()) return void showState("Blocked by a rule, so not copied.");
       try {
         await navigator.clipboard.writeText(box.value + data.suffix);
         button("copy").firstChild.textContent = "Copied";
         setTimeout(() => (button("copy").firstChild.textContent = "Copy"), 2000);
+        return true;
       } catch {
         box.select();
         showState("The browser didn't allow copying. Press Ctrl+C or ⌘C.");
@@ -148,6 +147,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     },
   };
 
+  view.save = saving.save;
   view.actions = actions; // an element that outlives this call must not act on its data
 
   // Elements that are replaced between a press and its release would lose the click.
@@ -227,13 +227,16 @@ export default function ({ data: sent, parentElement, setStateValue }) {
       : `${shown} characters`;
     part(".counter").classList.toggle("over", Boolean(over));
     // The last space keeps a final empty line from collapsing.
-    part(".underlines").replaceChildren(...underlined(box.value, view.marks.violations), " ");
+    const doubts = box.value === saving.stored ? (data.doubts ?? []) : [];
+    const lines = marksFrom({ ...data, violations: doubts }).violations.map((v) => ({ ...v, action: "log" }));
+    part(".underlines").replaceChildren(...underlined(box.value, [...view.marks.violations, ...lines]), " ");
     fill(".violations", view.marks.violations.slice(0, MAX_ROWS).map(violationRow));
     button("edit").hidden = box.readOnly;
     button("undo").disabled = data.locked || !view.past.length;
     button("redo").hidden = !view.future.length;
     button("copy").disabled = blocked();
     drawSuggestion();
+    view.onDraw?.();
   }
 
   part(".label").textContent = data.label;
@@ -262,11 +265,9 @@ export default function ({ data: sent, parentElement, setStateValue }) {
   // On the way down, so that Streamlit's own R and C never see the key.
   window.removeEventListener("keydown", view.onKey, true);
   view.onKey = (event) => {
-    const [target] = event.composedPath();
-    const typing = target.matches?.("input, textarea, select, [contenteditable]");
-    const busy = (typing && !(target === box && box.readOnly)) || document.querySelector("[role=dialog]");
+    const busy = !keysAreOurs(event) || view.paused?.();
     const action = KEYS[event.shiftKey ? event.key?.toUpperCase() : event.key?.toLowerCase()];
-    if (!action || busy || !box.isConnected || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!action || busy || !box.isConnected) return;
     event.preventDefault();
     event.stopPropagation();
     actions[action]();

@@ -1,47 +1,56 @@
 """What a draft drew on, and which words bear out each of its sentences."""
 
 from html import escape
-
-import streamlit as st
+from typing import Any
 
 from pages.widgets import session
-from pages.widgets.plain import PROSE, TINTS, aside, short_path
+from pages.widgets.plain import TINTS, price, short_path
 from rejoinder.drafting.claims import closest
 from rejoinder.rules.sentences import statement_in
-from rejoinder.store.drafts import Basis, Citation, Draft
-from rejoinder.text.spans import Span, sentences
+from rejoinder.store.drafts import Basis, Citation, Draft, note_name
+from rejoinder.text.spans import Span, last_link, sentences
 
-CELL = f"{PROSE}; padding: .4rem 1rem .4rem 0"
+NOT_CONFIRMED = "Not confirmed"
 
 
-def show_evidence(draft: Draft) -> None:
-    st.subheader("Evidence", anchor=False)
+def evidence_of(draft: Draft | None) -> dict[str, Any]:
+    """One line, the markup that it opens on, and the sentences that the check left in doubt."""
+    if not (draft and draft.metadata.model and draft.text):
+        return {"source": "", "evidence": "", "doubts": []}
     metadata = draft.metadata
-    if metadata.point:
-        with st.container(border=True):
-            st.text(metadata.point)
-            aside("Your point")
     used = [basis for link in metadata.support for basis in link.bases]
-    for citation in metadata.citations:
-        with st.container(border=True):
-            st.html(f'<div style="{PROSE}">{_marked(citation, used)}</div>')
-            aside(short_path(citation.source))
-    if not metadata.point and not metadata.citations:
-        aside("None of your notes was used.")
-
-
-def show_support(draft: Draft) -> None:
-    metadata = draft.metadata
-    if not draft.offered or not (metadata.citations or metadata.point):
-        return
-    st.subheader("What backs each sentence", anchor=False)
-    rows = (
-        f'<tr style="border-top: 1px solid rgb(128 128 128 / .25); vertical-align: top">'
-        f'<td style="{CELL}; width: 45%">{escape(span.of(draft.text))}</td>'
-        f'<td style="{CELL}; font-size: .875rem">{_backing(span, draft)}</td></tr>'
-        for span in sentences(draft.text)
+    cited = sorted(metadata.citations, key=lambda c: all(b.chunk_id != c.chunk_id for b in used))
+    said = [span for span in sentences(draft.text) if span.of(draft.text) != last_link(draft.text)]
+    backing = {span: _backing(span, draft) for span in said if cited or metadata.point}
+    doubts = [span for span, found in backing.items() if found.startswith(NOT_CONFIRMED)]
+    resting = [c for c in cited if any(b.chunk_id == c.chunk_id for b in used)]
+    sources = [*(["your point"] if metadata.point else []), *map(_title, resting)]
+    sources = list(dict.fromkeys(sources or map(_title, cited[:1])))
+    line = f"From {' and '.join(sources[:2])}" if sources else "From none of your notes"
+    rows = "".join(
+        f"<tr><th scope=row>{escape(span.of(draft.text))}</th><td>{found}</td></tr>"
+        for span, found in backing.items()
     )
-    st.html(f'<table aria-label="Support" style="width: 100%">{"".join(rows)}</table>')
+    passages = "".join(
+        f"<figure><blockquote>{_marked(citation, used)}</blockquote>"
+        f"<figcaption>{escape(short_path(citation.source))}</figcaption></figure>"
+        for citation in cited
+    )
+    written = (
+        f"Written by {metadata.model} in {metadata.generation_time_ms / 1000:.1f} s, "
+        f"{price(metadata.cost)}. Read as: {metadata.intent}, about {metadata.main_topic}."
+    )
+    table = rows and f'<table aria-label="What backs each sentence">{rows}</table>'
+    return {
+        "source": line + (f" · not confirmed: {len(doubts)}" if doubts else ""),
+        "evidence": f"{table}{passages}<p>{escape(written)}</p>",
+        "doubts": [span._asdict() for span in doubts],
+    }
+
+
+def _title(citation: Citation) -> str:
+    trail = citation.heading.split(" > ")
+    return " › ".join(dict.fromkeys((trail[0], trail[-1]))) or note_name(citation.source)
 
 
 def _backing(span: Span, draft: Draft) -> str:
@@ -59,7 +68,7 @@ def _backing(span: Span, draft: Draft) -> str:
             return "Claims nothing"
     elif not any(each.accepted for each in session.desk().suggestions.of_draft(draft.id)):
         return "Your own words"
-    return "<br>".join(["Not confirmed. Compare:", *near] if near else ["Not confirmed"])
+    return "<br>".join([f"{NOT_CONFIRMED}. Compare:", *near] if near else [NOT_CONFIRMED])
 
 
 def _sources(bases: list[Basis], citations: list[Citation], tint: str) -> list[str]:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.editors import Edit, editor
+from pages.widgets.layout import close_dialog
 from pages.widgets.plain import aside, notice, reported
 from pages.widgets.posts import POINT_HINT, answer
 from rejoinder import tasks
@@ -32,7 +33,12 @@ def _unsent(profile_id: str) -> Unsent:
     return Unsent(new_id())
 
 
+@st.dialog("Add a post", width="medium", on_dismiss=close_dialog)
 def add_posts(profile_id: str) -> None:
+    paste_form(profile_id)
+
+
+def paste_form(profile_id: str) -> None:
     unsent = _unsent(profile_id)
     editor(
         "Paste a post",
@@ -71,6 +77,7 @@ def add_posts(profile_id: str) -> None:
             post = session.desk().sources.add(profile_id, unsent.text, platform, unsent.point)
             _unsent.clear(profile_id)  # only once the post is stored
             tasks.rank.submit(session.desk(), profile_id)
+            close_dialog()
             if keep:
                 st.rerun()
             answer(post, with_model=draft)
