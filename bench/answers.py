@@ -1,8 +1,8 @@
 """Do the drafts answer everyday posts, and does the check tell false claims from sound ones?
 
-DATA has everyday/, notes.jsonl and queries.jsonl. The fifth desk's posts and claims are in
-bench/cases, model-written and model-labelled. A reply's regular expressions are necessary and not
-sufficient, so read the file of replies too.
+DATA has everyday/, notes.jsonl and queries.jsonl. The posts and claims of two more desks are
+in bench/cases, model-written and model-labelled. A reply's regular expressions are necessary and
+not sufficient, so read the file of replies too.
 """
 
 import json
@@ -39,7 +39,6 @@ from rejoinder.text.spans import graphemes
 
 PARTS = ("drafts", "claims", "reach")
 CASES = Path(__file__).with_name("cases")
-LIBRARY = "starlette"
 LIMIT = 300
 PLAIN_NOTE_CHARACTERS = 1000
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
@@ -47,7 +46,9 @@ FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=P
 
 @click.command(help=__doc__)
 @click.argument("data", type=FOLDER)
-@click.option("--docs", type=FOLDER, help="Starlette 1.11.2's docs, for the fifth desk.")
+@click.option(
+    "--docs", type=(str, FOLDER), multiple=True, help="A desk of bench/cases, and its docs."
+)
 @click.option("--desk", "desks", multiple=True, help="Only this desk. May be repeated.")
 @click.option("--only", type=click.Choice(PARTS), multiple=True, help="May be repeated.")
 @click.option("--every", default=1, help="Draft every Nth post of each kind.")
@@ -56,7 +57,7 @@ FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=P
 @click.option("--replies", type=click.File("w", "utf-8"), default="-")
 def main(
     data: Path,
-    docs: Path | None,
+    docs: tuple[tuple[str, Path], ...],
     desks: tuple[str, ...],
     only: tuple[str, ...],
     every: int,
@@ -67,12 +68,12 @@ def main(
     for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
         del os.environ[name]
     folders = {each.name: each for each in (data / "everyday" / "notes").iterdir()}
-    folders |= {LIBRARY: docs} if docs else {}
+    folders |= dict(docs)
     folders = {name: folder for name, folder in folders.items() if name in (desks or folders)}
     posts, claims = (
         [
             row
-            for path in (data / "everyday" / f"{kind}.jsonl", CASES / f"{LIBRARY}-{kind}.jsonl")
+            for path in (data / "everyday" / f"{kind}.jsonl", *CASES.glob(f"*-{kind}.jsonl"))
             for row in read_rows(path)
             if row["desk"] in folders
         ]

@@ -73,6 +73,7 @@ def made_up_run(
         first_output=TEXT,
         version=1,
         status=status,
+        learnt=True,
         dismissal_reason=chance.choice(REASONS) * (status == "dismissed"),
         metadata=DraftMetadata(
             constraints=platform_named(platform).constraints,

@@ -114,7 +114,11 @@ def test_the_example_of_a_rule():
 
 def test_the_benchmarks_take_their_arguments(tmp_path, monkeypatch):
     """They run for hours, so they are only parsed."""
-    for folder in ("shared/data", "clone/released", "clone/starlette/docs"):
+    for folder in (
+        "shared/data",
+        "clone/released",
+        *(f"clone/{p}/{f}" for p in ("starlette", "flask") for f in ("docs", "site")),
+    ):
         (tmp_path / folder).mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "clone")
     found = re.findall(r"python -m (bench\.\w+)(.*)", "".join(blocks("benchmarks.md", "sh")))

@@ -17,19 +17,31 @@ from bench.year.processes import Server, dashboard, serving
 from rejoinder import Desk, tasks
 from rejoinder.social.predrafting import TOP
 
-PAUSE_MS = 250
+PAUSE_MS, READING_MS = 250, 1000
+STEPS = 20
 # Drawn: the title is there, the script has ended, nothing is stale or a placeholder, each chart has
 # its marks, and a frame has been painted since.
 WATCH = """title => { window.drawn = new Promise(done => {
   let clicked = performance.now()
   addEventListener("click", event => clicked = event.timeStamp, {capture: true, once: true})
   const all = selector => [...document.querySelectorAll(selector)]
-  const ready = () => all("h1").some(each => each.textContent.trim() == title)
+  const inbox = () => all(".st-key-inbox *").find(each => each.shadowRoot)?.shadowRoot
+  const ready = () => (title == "Inbox" ? inbox()?.querySelector(".inbox[data-open]")
+      : all("h1").some(each => each.textContent.trim() == title))
     && all("[data-test-script-state=notRunning]").length
     && !all("[data-stale=true], [data-testid=stSkeleton]").length
     && all("[data-testid=stVegaLiteChart]").every(each => each.querySelector("svg, canvas"))
   const look = () => ready()
     ? setTimeout(() => done(performance.now() - clicked)) : requestAnimationFrame(look)
+  requestAnimationFrame(look)
+}) }"""
+# From just before the key to the frame after the one that shows another post.
+NEXT_POST = """() => { window.drawn = new Promise(done => {
+  const host = [...document.querySelectorAll(".st-key-inbox *")].find(each => each.shadowRoot)
+  const inbox = host.shadowRoot.querySelector(".inbox"), before = inbox.dataset.open
+  const started = performance.now()
+  const look = () => ![before, ""].includes(inbox.dataset.open)
+    ? setTimeout(() => done(performance.now() - started)) : requestAnimationFrame(look)
   requestAnimationFrame(look)
 }) }"""
 
@@ -51,7 +63,7 @@ def pages(browser: Browser, desk: Desk, rounds: int) -> Row:
         dashboard(desk) as ours,
     ):
         pressed, walked = _open(browser, button, "Presses: 0"), _open(browser, menu, "PageA")
-        page = _open(browser, ours, "Opportunities")
+        page = _open(browser, ours, "Inbox")
         _wait_until_quiet(ours)
         steps = list(zip(_menu(page), _menu(walked), strict=True))
         for (title, link), (plain_title, plain_link) in [*steps[1:], steps[0]] * (rounds + 1):
@@ -83,7 +95,7 @@ def start(browser: Browser, desk: Desk, rounds: int) -> Row:
     pairs = [
         (
             seconds(lambda: _plain("one_button"), "Presses: 0"),
-            seconds(lambda: dashboard(desk), "Opportunities"),
+            seconds(lambda: dashboard(desk), "Inbox"),
         )
         for _ in range(rounds)
     ]
@@ -92,20 +104,24 @@ def start(browser: Browser, desk: Desk, rounds: int) -> Row:
 
 
 def drafted_ahead(browser: Browser, desk: Desk) -> Row:
-    """Also the dashboard's memory, once it has drafted, and after every page."""
+    """The time to the next post, by J and by dismissing. Also the dashboard's memory."""
     profile_id, opened, waits = desk.profiles.find().id, [], 0
     top = [each.opportunity.id for each in desk.inbox.find(profile_id).posts[:TOP]]
     with dashboard(desk, draft_after_poll=True) as server:
         while not all(map(desk.drafts.versions, top)):
             time.sleep(0.5)
-        page = _open(browser, server, "Opportunities")
-        (_, to_the_list), *others = _menu(page)
-        for number in range(TOP):
+        page = _open(browser, server, "Inbox")
+        _, *others = _menu(page)
+        _wait_until_quiet(server)
+        for number in range(STEPS):
             runs = desk.telemetry.runs(profile_id, example=False)
-            opened.append(_click(page, page.get_by_text("Open draft").nth(number), "Drafts"))
             filled = page.get_by_role("textbox", name="Reply", exact=True).input_value()
-            waits += not filled or desk.telemetry.runs(profile_id, example=False) > runs
-            _click(page, to_the_list, "Opportunities")
+            if page.locator(".inbox").get_attribute("data-open") in top:
+                waits += not filled or desk.telemetry.runs(profile_id, example=False) > runs
+            page.wait_for_timeout(READING_MS)
+            page.evaluate(NEXT_POST)
+            page.keyboard.press("j" if number < STEPS / 2 else "d")
+            opened.append(page.evaluate("window.drawn"))
         post = desk.inbox.paste(profile_id, "Does beer keep better in cans or in bottles?")
         tasks.draft.submit(desk, post.id)
         while not desk.drafts.versions(post.id):
@@ -115,11 +131,12 @@ def drafted_ahead(browser: Browser, desk: Desk) -> Row:
             _click(page, link, title)
         memory["everyPageMegabytes"] = server.megabytes
         page.close()
-    return {"waitsForAModel": waits, "openMs": round(median(opened))} | memory
+    next_post = {"median": round(median(opened)), "slowest": round(max(opened))}
+    return {"waitsForAModel": waits, "nextPostMs": next_post} | memory
 
 
 def _draft_from_notes(desk: Desk) -> None:
-    """So that the Drafts page has all its parts."""
+    """So that the inbox has all its parts."""
     ranked = desk.inbox.find(desk.profiles.find().id).posts
     drafts = (desk.drafting.draft(each.opportunity.id) for each in ranked)
     next(draft for draft in drafts if draft.metadata.citations)

@@ -58,7 +58,7 @@ def _plan(profile_id: str, draft_id: str | None, form: str) -> None:
             key=f"topic-{form}",
             document=f"topic-{form}",
             save=lambda edit: typed.update(topic=edit.text),
-            placeholder="For a draft, press Roundtable on the Drafts page.",
+            placeholder="For a draft, choose Roundtable in the inbox.",
         )
     typed["focus"] = st.text_input(
         "Focus question (optional)", typed["focus"], MAX_FOCUS, key=f"focus-{form}", live=True

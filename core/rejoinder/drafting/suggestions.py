@@ -191,7 +191,7 @@ class Suggestions:
                 if drafts.get(before.draft_id).text != before.result:
                     raise InvalidStatus(
                         "The draft has been edited since this suggestion.",
-                        "Take the changes on the Drafts page, or ask for a new suggestion.",
+                        "Take the changes in the inbox, or ask for a new suggestion.",
                     )
                 drafts.edit(before.draft_id, after.result)
             return after

@@ -223,6 +223,7 @@ def rst_html(text: str) -> str:
     others = "|".join((*directives, *SPHINX_UNSHOWN.split()))
     names = rf"class|only(?=::[ ]html$)|(?!(?i:{others})::)[\w.+-]+(?::[\w.+-]+)*"
     text = regex.sub(directive.format(names), box, text, flags=flags)
+    text = regex.sub(r"(?m)^\.\. _[\w.-]+:$", "", text)  # a label would take its heading's anchor
     text = regex.sub(r"(?<![\w`]):(?:\w+:)?([\w-]+):`([^`]+)`", role, text)
     settings = {
         "file_insertion_enabled": False,  # a note must not pull in a file that is excluded

@@ -281,6 +281,8 @@ def _main_text(page: "BeautifulSoup") -> str:
     main = next((found[0] for found in marked if len(found) == 1), None) or _guessed(page)
     if len(articles := main.select("article")) == 1 and articles[0].select("h1"):
         main = articles[0]
+    for label in main.select(".admonition-title, summary"):  # so that it stays with its box
+        label.append("" if label.get_text().strip().endswith((":", "?", ".")) else ":")
     for box in main.select("aside"):  # here, a warning or a footnote
         box.name = "div"
     return str(main) if main.select("h1") else f"{title}{main}"
