@@ -80,7 +80,7 @@ class Desk:
 
     @cached_property
     def replies(self) -> PastReplies:
-        return PastReplies(self.tables, self.notes.replies)
+        return PastReplies(self.tables, self.notes.replies, self.drafting.care)
 
     @cached_property
     def lessons(self) -> Lessons:

@@ -57,10 +57,13 @@ def _opened(items: list[Item], here: place.Place) -> Item | None:
     desk, listed = session.desk(), {item.post.id: item for item in items}
     if (linked := st.query_params.get("post")) and linked != here.in_address:
         with reported():
-            here.post_id = desk.inbox.get(linked).id
+            post = desk.inbox.get(linked)
+            if post.profile_id != here.profile_id:
+                session.use_profile(post.profile_id)
+            here.post_id = post.id
     opened = listed.get(here.post_id)
-    if not opened and (post := desk.tables.opportunities.latest(id=here.post_id)):
-        items.insert(0, opened := desk.triage.item(post))
+    if not opened and (left := desk.tables.opportunities.latest(id=here.post_id)):
+        items.insert(0, opened := desk.triage.item(left))
     opened = opened or next(iter(items), None)
     here.order = [item.post.id for item in items]
     here.post_id = here.in_address = opened.post.id if opened else ""
@@ -84,7 +87,7 @@ def _data(items: list[Item], opened: Item | None, here: place.Place) -> dict[str
         "example": desk.examples.present(profile_id),
         "longestPoint": MAX_POINT,
         "error": here.error,
-        "done": here.acts_done[-1:],
+        "receipt": here.receipt,
     }
 
 

@@ -17,19 +17,21 @@ from rejoinder.store.drafts import SUGGESTION_TYPES, Draft
 from rejoinder.store.posts import Opportunity
 
 KEY = "inbox"
+NOT_SAVED = "Not saved."
 
 
 def carry_out() -> None:
     here = place.here()
 
     def perform(act: Act) -> None:
-        if act["name"] not in ("open", "edit", "point"):
+        if act["name"] not in ("edit", "point") or here.error.startswith(NOT_SAVED):
             here.error = ""
         try:
             _carry_out(act, here)
         except RejoinderError as error:
-            here.error = f"Not saved. {error}" if act["name"] == "edit" else str(error)
-            here.post_id = act.get("post") or here.post_id
+            here.error = f"{NOT_SAVED} {error}" if act["name"] == "edit" else str(error)
+            if act["name"] != "undo":
+                here.post_id = act.get("post") or here.post_id
 
     here.carry_out(KEY, perform)
 

@@ -6,9 +6,9 @@ from typing import Any
 from pages.widgets import session
 from pages.widgets.plain import TINTS, price, short_path
 from rejoinder.drafting.claims import closest
-from rejoinder.rules.sentences import statement_in
 from rejoinder.store.drafts import Basis, Citation, Draft, note_name
 from rejoinder.text.spans import Span, last_link, sentences
+from rejoinder.text.statements import statement_in
 
 NOT_CONFIRMED = "Not confirmed"
 

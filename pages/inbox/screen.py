@@ -25,6 +25,7 @@ STATES: dict[State, str] = {
     "no reply": "No reply needed",
     "drafting": "Drafting",
     "new": "Not drafted",
+    "sending": "Sending",
     "closed": "Done",
 }
 
@@ -135,6 +136,8 @@ def _notices(item: Item, draft: Draft | None) -> list[list[str]]:
         notices += [[remark, "info", ""] for remark in remarks]
         if session.desk().drafts.fits_a_thread(draft):
             notices.append(["The whole answer needs more than one post.", "info", "thread"])
+    elif draft and draft.status == "sending":
+        notices.append(["This reply is approved, and on its way.", "info", ""])
     elif draft and draft.status == "dismissed" and post.status == "pending":
         text = f"This version is dismissed. {draft.dismissal_reason}".strip()
         notices.append([text, "info", "revive"])

@@ -1,5 +1,6 @@
 """The dialogs behind the inbox's menu."""
 
+from functools import partial
 from typing import NoReturn
 
 import streamlit as st
@@ -7,6 +8,7 @@ import streamlit as st
 from pages.widgets import jobs, place, sending, session
 from pages.widgets.editors import Edit, editor
 from pages.widgets.layout import close_dialog
+from pages.widgets.place import Done
 from pages.widgets.plain import aside, reported, show_diff
 from pages.widgets.rewriting import ask_for_rewrite, summary
 from rejoinder import diff, tasks
@@ -183,7 +185,9 @@ def reject(draft_id: str) -> None:
             post_id = desk.drafts.get(draft_id).opportunity_id
             sending.dismiss(place.here(), [post_id], draft_id, reason)
         elif version:
-            desk.drafts.dismiss(draft_id, reason)
+            post_id = desk.drafts.dismiss(draft_id, reason).opportunity_id
+            done = Done("Dismissed the draft.", post_id, partial(desk.drafts.restore, draft_id))
+            place.here().history.append(done)
         if version or post:
             _close()
 

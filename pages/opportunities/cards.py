@@ -41,7 +41,7 @@ def show_cards(ranked: list[Ranked]) -> None:
         "hint": POINT_HINT,
         "longestPoint": MAX_POINT,
     }
-    data["done"] = here.acts_done[-1:]
+    data["receipt"] = here.receipt
     show_component("cards", FILES, KEY, data, on_acts_change=_act)
 
 

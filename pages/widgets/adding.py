@@ -46,6 +46,7 @@ def paste_form(profile_id: str) -> None:
         key=f"paste-{profile_id}",
         document=unsent.document,
         save=unsent.keep,
+        focus=True,
         placeholder="Its text, or its link on Bluesky or Mastodon",
     )
     left, right = st.columns([3, 1])

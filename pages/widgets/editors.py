@@ -30,6 +30,7 @@ def editor(
     document: str,
     save: Callable[[Edit], object],
     placeholder: str = "",
+    focus: bool = False,
 ) -> None:
     """`document` names what is being edited; one box may show several in turn."""
     data = {"label": label, "text": text, "document": document, "placeholder": placeholder}
@@ -40,7 +41,13 @@ def editor(
         st.session_state[saved_key] = sent["text"]
 
     files = ("editor.html", "editor.css", "editor.js")
-    mount("editor", files, key, data | {"saved": st.session_state.pop(saved_key, None)}, on_edit)
+    mount(
+        "editor",
+        files,
+        key,
+        data | {"saved": st.session_state.pop(saved_key, None), "focus": focus},
+        on_edit,
+    )
 
 
 def mount(

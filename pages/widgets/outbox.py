@@ -27,7 +27,7 @@ def show_outbox(*, with_undo: bool) -> None:
         for delivery in failed[-FAILURES_SHOWN:]:
             _ended(delivery)
         if under_way:
-            _live(under_way, counts_down=not (last and last.label))
+            _live(under_way, has_key=not (last and last.label))
         if last and last.label:
             _undoable(last.label)
         elif not under_way and (sent := [each for each in deliveries if each.status == "sent"]):
@@ -44,21 +44,24 @@ def _undoable(label: str) -> None:
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
-def _live(ids: list[str], counts_down: bool) -> None:
+def _live(ids: list[str], has_key: bool) -> None:
     """One line for the newest, so that quick work doesn't pile them up. Z reaches the rest."""
     outbox = session.desk().outbox
     deliveries = [d for d in outbox.unacknowledged(session.profile().id) if d.status in UNDER_WAY]
     if [each.id for each in deliveries] != ids:
         st.rerun()
     for delivery in deliveries:
-        if not (delivery.error or (counts_down and delivery is deliveries[-1])):
+        if not (delivery.error or delivery is deliveries[-1]):
             continue
         with st.container(horizontal=True, vertical_alignment="center"), reported():
             seconds = ceil((delivery.due_at - now()).total_seconds())
             when = f"Sending in {seconds} s" if seconds > 0 else "Sending"
             aside(f"{when}: {excerpt(delivery.reply, OPENING)}")
             if delivery.status == "waiting" and st.button(
-                "Undo sending", key=f"undo-{delivery.id}", shortcut="Z", type="primary"
+                "Undo sending",
+                key=f"undo-{delivery.id}",
+                shortcut="Z" if has_key and delivery is deliveries[-1] else None,
+                type="primary",
             ):
                 outbox.undo(delivery.id)
                 here = place.here()

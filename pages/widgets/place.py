@@ -9,6 +9,7 @@ import streamlit as st
 
 from pages.widgets import session
 from rejoinder.errors import InvalidStatus
+from rejoinder.schema import new_id
 from rejoinder.store.drafts import Draft, Suggestion
 
 ACTS_REMEMBERED = 500
@@ -28,6 +29,7 @@ class Place:
     """One profile's, in one tab."""
 
     profile_id: str
+    id: str = field(default_factory=new_id)  # an act for any other is not carried out
     post_id: str = ""
     in_address: str = ""  # any other in the address came by a link
     order: list[str] = field(default_factory=list)  # of the list, as it was last drawn
@@ -49,9 +51,14 @@ class Place:
         acts = (st.session_state.get(key) or {}).get("acts") or ()
         with self._turn:
             for act in acts:
-                if act["id"] not in self.acts_done:
+                if act["place"] == self.id and act["id"] not in self.acts_done:
                     perform(act)
                     self.acts_done = [*self.acts_done[-ACTS_REMEMBERED:], act["id"]]
+
+    @property
+    def receipt(self) -> dict[str, str]:
+        """For acts.js."""
+        return {"place": self.id, "done": "".join(self.acts_done[-1:])}
 
     def finish(self, done: Done) -> None:
         """The post after it opens."""
@@ -67,8 +74,8 @@ class Place:
         outbox = session.desk().outbox
         waiting = [d for d in outbox.unacknowledged(self.profile_id) if d.status == "waiting"]
         if self.history:
-            (done := self.history.pop()).undo()
-            self.post_id = done.post_id
+            self.post_id = (done := self.history.pop()).post_id  # also if it is too late
+            done.undo()
         elif waiting:
             outbox.undo(waiting[-1].id)
             self.post_id = waiting[-1].opportunity_id

@@ -7,7 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from rejoinder import tasks
-from tests.browser.actions import button, keys, open_page, press, reply_box, sees, settle
+from tests.browser.actions import button, choose, keys, open_page, press, reply_box, sees, settle
 from tests.support.claude import Say
 from tests.support.loopback import wait_until
 
@@ -217,3 +217,50 @@ def test_it_fits_a_laptop_and_a_phone_and_axe_finds_nothing_serious(page, mentio
     settle(page)
     for each in (page.locator(".row").first, reply_box(page), button(page, "Send")):
         expect(each).to_be_in_viewport(ratio=1)
+
+
+def test_a_quick_z_stops_a_send_and_a_change_of_profile_repeats_nothing(
+    page, mentions, mastodon, desk, url
+):
+    desk.configuration.save(undo_seconds=120)
+    desk.profiles.create("Work")
+    (post,) = mentions(1)
+    page.goto(url)
+    is_open(page, post)
+    page.wait_for_timeout(READING_MS)
+    keys(page, "Control+Enter", "z")
+    wait_until(lambda: desk.tables.deliveries.count(status="undone"))
+    settle(page)
+    press(page, "Dismiss")
+    press(page, "Undo")
+    is_open(page, post)
+    choose(page, "Profile", "Work")
+    sees(page, "What do you know?")
+    assert [each.status for each in desk.tables.deliveries.find()] == ["undone"]
+    assert desk.inbox.get(post).status == "pending"
+
+
+def test_a_reply_that_is_out_of_view_is_shown_before_it_goes(page, mentions, desk, url):
+    (post,) = mentions(1, "Try\n" * 2 + "\n" * 40 + "a lamp.")
+    assert desk.drafts.versions(post)[0].metadata.violations == []
+    page.goto(url)
+    is_open(page, post)
+    page.wait_for_timeout(READING_MS)
+    keys(page, "Control+Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("a lamp.")
+    assert desk.tables.deliveries.count() == 0
+
+
+def test_no_letter_is_lost_after_w_or_before_a_reload(page, mentions, desk, url):
+    (post,) = mentions(1)
+    page.goto(url)
+    is_open(page, post)
+    page.keyboard.type("wHello and good luck", delay=30)
+    expect(reply_box(page)).to_have_value("Hello and good luck")
+    keys(page, "Escape", "t")
+    page.keyboard.type("fixed in 2.3")
+    page.reload()
+    wait_until(lambda: desk.inbox.get(post).point == "fixed in 2.3")
+    is_open(page, post)
+    keys(page, "+")
+    expect(page.get_by_label("Paste a post")).to_be_focused()

@@ -165,6 +165,11 @@ def test_a_reply_that_invents_the_answer_shows_that_there_is_none(draft, scripte
     assert (result["text"], result["metadata"]["coverage"], cited(result)) == ("", "none", [])
 
 
+def test_a_sure_pick_is_not_dropped_for_a_loose_wording(draft, scripted_server):
+    scripted_server.update(text="Yours want a brighter spot.", best="floppy")
+    assert draft()["metadata"]["coverage"] == "full"
+
+
 def test_a_wrong_yes_is_flagged(draft, scripted_server):
     question = "Are floppy seedlings getting enough light?"
     scripted_server.update(text=f"Yes. {REPLY}", best="floppy", analysis=asks(question))
@@ -335,7 +340,8 @@ def test_a_server_gets_it_only_if_it_can_see(with_picture, scripted_server, desk
     [
         ("Why are seedlings floppy?", 0.2, []),
         ("When does the heap cool?", 0.2, ["focus.question"]),
-        ("When does the heap cool?", 0.01, []),
+        ("When does the heap cool?", 0.01, ["focus.question"]),  # which the post didn't ask
+        ("When do tall seedlings flop?", 0.01, []),
     ],
 )
 def test_a_true_line_that_may_miss_the_question_is_flagged(

@@ -126,3 +126,17 @@ def test_blueskys_export_is_read(me, stranger, network, cli, tmp_path, embedder,
     (tmp_path / "repo.car").write_bytes(export)
     cli("voice", "import", tmp_path / "repo.car")
     assert [each["text"] for each in kept()] == [ANSWER]
+
+
+def test_an_import_keeps_no_courtesy_no_crisis_and_nothing_forgotten(mastodon, cli, embedder, kept):
+    for asked, said in (
+        ("I want to kill myself tonight", "You matter, and tomorrow can be different."),
+        ("love your work!", "Thanks so much, glad you like it!"),
+        (ASKED, ANSWER),
+    ):
+        mastodon.post("me", said, in_reply_to_id=mastodon.post("ann", asked)["id"])
+    cli("accounts", "import-replies", "me@home.example")
+    (reply,) = kept()
+    kept("--forget", reply["id"])
+    cli("accounts", "import-replies", "me@home.example")
+    assert (reply["text"], kept()) == (ANSWER, [])

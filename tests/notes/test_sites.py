@@ -271,3 +271,56 @@ def test_a_folder_with_a_public_address_has_links(cli, tmp_path, claude, name, t
     cli("notes", "add", tmp_path / "docs", "--address", address)
     assert cli("draft", POST, "--json").json["text"] == f"{LIGHT}\nhttps://example.org{link}"
     assert os.fspath(tmp_path) not in claude.last_read
+
+
+def test_a_site_in_maintenance_keeps_its_notes(cli, site, held):
+    cli("notes", "add", f"{site.url}/docs/")
+    site.update(dict.fromkeys(DOCS, Raw(status=302, headers=(("Location", "/soon.html"),))))
+    site["/soon.html"] = page("Back soon", "We are down for maintenance.")
+    assert "seems to be down" in cli("notes", "sync").out
+    assert held() == DOCS
+
+
+def test_a_retired_page_does_not_lead_to_the_whole_site(cli, site, held):
+    cli("notes", "add", f"{site.url}/docs/seedlings/")
+    site["/docs/seedlings/"] = Raw(status=301, headers=(("Location", "/docs/"),))
+    assert "Add that if you want it all" in cli("notes", "sync").out
+    assert held() == set()
+
+
+def test_a_sitemap_of_versions_leads_into_the_current_one(cli, site, held):
+    site["/"] = Raw(status=302, headers=(("Location", "/docs/"),))
+    site["/sitemap.xml"] = sitemap([f"{site.url}/docs/", f"{site.url}/shop/"])
+    cli("notes", "add", site.url)
+    assert held() == DOCS
+
+
+@pytest.mark.parametrize(
+    ("body", "encoding", "passages"),
+    [
+        (
+            '<main><h2><button>To Canada?</button></h2><div hidden role="region">Yes.</div></main>',
+            "utf-8",
+            [("To Canada?", "Yes.")],
+        ),
+        (
+            f"<main><h1>A</h1><p>{LIGHT}</p><article><h1>B</h1>Sale!</article></main>",
+            "utf-8",
+            [("A", LIGHT), ("B", "Sale!")],
+        ),
+        (
+            '<body style="visibility: hidden"><form><input type="search"><main>5 Kč, 50 €</main>',
+            "windows-1250",
+            [("", "5 Kč, 50 €")],
+        ),
+    ],
+)
+def test_a_page_is_read_as_a_reader_sees_it(cli, desk, site, body, encoding, passages):
+    kind = (("Content-Type", f"text/html; charset={encoding}"),)
+    site["/faq"] = Raw(body.encode(encoding), headers=kind)
+    cli("notes", "add", f"{site.url}/faq")
+    assert [(each.heading, each.text) for each in desk.tables.passages.find()] == passages
+
+
+def test_a_mistyped_org_file_is_no_site(cli):
+    assert "There is no file or folder" in cli("notes", "add", "todo.org").err

@@ -74,11 +74,12 @@ def test_a_refused_part_waits_for_a_person(cli, desk, profile, mastodon, draft):
     assert is_whole(mastodon)
 
 
-def test_a_thread_whose_start_was_deleted_is_not_continued(cli, mastodon, draft):
+@pytest.mark.parametrize("place", [0, 1], ids=["the post", "the first part"])
+def test_a_thread_whose_start_was_deleted_is_not_continued(cli, mastodon, draft, place):
     mastodon.proxy.will(STATUSES, None, Fault(False, 422, b'{"error": "No"}'))
     cli("send", draft, "--yes", "--thread")
-    del mastodon.statuses[mastodon.sent[0]["id"]]
-    assert ("has been deleted" in cli("send", draft).err, mastodon.sent) == (True, [])
+    del mastodon.statuses[list(mastodon.statuses)[place]]
+    assert ("has been deleted" in cli("send", draft).err, len(mastodon.sent)) == (True, 1 - place)
 
 
 def test_an_answer_that_was_shortened_can_be_had_whole(desk, profile, claude, folder):

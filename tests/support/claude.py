@@ -6,8 +6,8 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 
-from rejoinder.rules.sentences import statement_in
 from rejoinder.text.spans import sentences
+from rejoinder.text.statements import statement_in
 from rejoinder.text.words import terms
 from tests.support.loopback import QuietHandler
 

@@ -18,7 +18,10 @@ from rejoinder.notes.records import Hit
 from rejoinder.notes.search import excerpts
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, Outcome, Verdict, as_notes, briefly
-from rejoinder.rules.sentences import (
+from rejoinder.schema import Schema
+from rejoinder.store.drafts import Basis, Citation, Support
+from rejoinder.text.spans import Span, lazy_pattern, sentences
+from rejoinder.text.statements import (
     NAMES_HELP,
     REMARKS,
     URGES_HELP,
@@ -26,9 +29,6 @@ from rejoinder.rules.sentences import (
     is_personal,
     statement_in,
 )
-from rejoinder.schema import Schema
-from rejoinder.store.drafts import Basis, Citation, Support
-from rejoinder.text.spans import Span, lazy_pattern, sentences
 from rejoinder.text.words import ENGLISH, terms
 
 OWN = Basis(chunk_id=None)
@@ -119,7 +119,7 @@ class Checker:
     def answers(self, text: str) -> bool:
         """Whether a small model's reply rests on the excerpts that it picked. Where it doubted
         them much, its first claim must, as that is the answer and the rest is padding. Where it
-        had no doubt, a claim that fails is the writing's fault, and is asked for again."""
+        had no doubt, only invented figures show that: any other fault is asked for again."""
         brief = self.brief
         if not (self._is_small_answer and (claims := self._claims(text))):
             return True
@@ -127,7 +127,8 @@ class Checker:
             return brief.doubt <= MUCH_DOUBT
         if brief.doubt > MUCH_DOUBT:
             return self._rests(claims[0])
-        return brief.doubt < SOME_DOUBT or any(map(self._rests, claims))
+        trusted = brief.doubt < SOME_DOUBT and self._particulars_noted(text) is not False
+        return trusted or any(map(self._rests, claims))
 
     def without_padding(self, text: str) -> str:
         """After a sound answer, a small model likes to add a thought of its own."""
@@ -162,10 +163,15 @@ class Checker:
         if (outcome := self.verdicts[claim].outcome) != "unsure":
             return outcome in ("supported", "borrowed")
         post, noted = self.brief.post, " ".join(hit.text for hit in self.brief.passages)
-        exact = set(PARTICULAR.findall(claim)) - set(PARTICULAR.findall(post))
-        if exact:
-            return not exact.isdisjoint(PARTICULAR.findall(noted))
+        if (exact := self._particulars_noted(claim)) is not None:
+            return exact
         return len(taken := terms(claim) - terms(post)) > 1 and taken <= terms(noted)
+
+    def _particulars_noted(self, text: str) -> bool | None:
+        """Whether any figure or option that it adds to the post is the evidence's; None if none."""
+        added = set(PARTICULAR.findall(text)) - set(PARTICULAR.findall(self.brief.post))
+        noted = PARTICULAR.findall(" ".join(hit.text for hit in self.brief.passages))
+        return not added.isdisjoint(noted) if added else None
 
     def _check_yes_or_no(self, opening: str) -> None:
         """Alone, "Yes, you can" says nothing that the notes could deny."""

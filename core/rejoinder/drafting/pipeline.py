@@ -41,6 +41,7 @@ from rejoinder.store.profiles import Profile
 from rejoinder.store.runs import CANCELLED, FAILURE, Generation, Step, Trace
 from rejoinder.store.tables import Tables
 from rejoinder.text.input import accept
+from rejoinder.text.words import language_code
 
 ANGLES: tuple[Angle, ...] = get_args(Angle)
 
@@ -152,6 +153,7 @@ class Drafting:
         """Load what the first draft would wait for, but download nothing. The embedded model
         and its checker wait until they are wanted, as they take gigabytes."""
         self.care.scores("Ready?")
+        language_code("Is everything ready for the first reply?", "")
         if self._notes.count() and self._notes.embedder.downloaded:
             self._notes.embedder.embed([])
         if (model := self._models.drafting()).paid:

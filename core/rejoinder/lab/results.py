@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 from rejoinder.lab.records import Experiment
 from rejoinder.llm.spending import dollars, total
 from rejoinder.rules.length import rough_tokens
-from rejoinder.rules.sentences import URGES_HELP, is_question, statement_in
 from rejoinder.schema import Schema
 from rejoinder.store.posts import ASKING
 from rejoinder.store.runs import Case, Cell, Manner
 from rejoinder.telemetry.intervals import FEWEST_PAIRS, Difference, Rate, paired, wilson
 from rejoinder.text.spans import sentences
+from rejoinder.text.statements import URGES_HELP, is_question, statement_in
 from rejoinder.text.words import closeness, is_copied
 
 Unit = Literal["share", "score", "tokens", "seconds", "dollars"]

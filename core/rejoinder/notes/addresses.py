@@ -7,6 +7,7 @@ import regex
 
 from rejoinder.errors import InvalidInput
 from rejoinder.notes.exclusions import resolved, unquoted
+from rejoinder.notes.formats import SUFFIXES
 from rejoinder.notes.records import Source
 from rejoinder.text.input import accept
 from rejoinder.text.spans import LINK
@@ -19,9 +20,11 @@ IN_A_REPOSITORY = regex.compile(r"/(?:blob|tree|src/branch)/")
 
 
 def is_address(typed: str | Path) -> bool:
-    """Not a path. Without a scheme, it is one only if no file has that name."""
+    """Not a path. Without a scheme, it is one only if no file has or might have that name."""
     text = _bare(str(typed))
-    return bool(SCHEME.match(text) or (LINK.fullmatch(text) and not resolved(text).exists()))
+    mistyped = text.lower().endswith(SUFFIXES) and not text.startswith("www.")  # todo.org
+    bare = LINK.fullmatch(text) and not (mistyped or resolved(text).exists())
+    return bool(SCHEME.match(text) or bare)
 
 
 def web_address(typed: str | Path) -> str:

@@ -34,7 +34,10 @@ def resolved(path: str | Path) -> Path:
 def existing(path: str | Path) -> Path:
     found = resolved(path)
     if not os.path.exists(found):  # noqa: PTH110  (Path's raises for a name that is too long)
-        raise InvalidInput(f"There is no file or folder at {found}.", "Check the path.")
+        raise InvalidInput(
+            f"There is no file or folder at {found}.",
+            "Check the path. A site's address starts with https://.",
+        )
     return found
 
 

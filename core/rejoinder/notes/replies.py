@@ -12,15 +12,18 @@ from rejoinder.notes.records import REPLIES, NoteTables, Read, Source
 from rejoinder.notes.sync import as_note
 from rejoinder.progress import Progress, unreported
 from rejoinder.schema import Schema
+from rejoinder.settings import Settings
 from rejoinder.store.drafts import REPLY, Draft
 from rejoinder.store.migrations import UNLEARNT, field_sql
 from rejoinder.store.posts import PRIVATE, SMALL_TALK
 from rejoinder.text.spans import HANDLE, last_link, sentences, without_addresses
+from rejoinder.text.statements import URGES_HELP, statement_in
 from rejoinder.text.words import content_words, words
 
 QUESTION_CHARACTERS = 200
 STANDS_ALONE = 5  # content words: without its question, "Yes, on Fridays" answers anything
 STORED_AT_ONCE = 100
+CARE = Settings.model_fields["care_threshold"].default
 
 
 class PublicReply(NamedTuple):
@@ -65,8 +68,11 @@ class OwnReplies:
 
     def forget(self, profile_id: str, reply_id: str) -> None:
         """The reply itself stays where it was posted."""
-        if not forget_replies(self._tables, profile_id, [reply_id.strip()]):
-            raise NotFound(f"No reply has the id {reply_id!r}.", "See `rejoinder notes replies`.")
+        with self._tables.transaction():
+            if not forget_replies(self._tables, profile_id, [wanted := reply_id.strip()]):
+                raise NotFound(f"No reply has the id {wanted!r}.", "See `rejoinder notes replies`.")
+            earlier = self._tables.profiles.get(profile_id).forgotten_replies
+            self._tables.profiles.change(profile_id, forgotten_replies=[*earlier, wanted])
 
     def forget_imported(self, profile_id: str, texts: Sequence[str] | None = None) -> None:
         """With no texts, all of them."""
@@ -79,10 +85,12 @@ class OwnReplies:
             forget_replies(self._tables, profile_id, ids)
 
     def add(self, profile_id: str, replies: Sequence[PublicReply], progress: Progress) -> int:
-        """Those that were sent from here are known already, or were deleted on purpose."""
+        """They come newest first. Those that were sent from here are known already."""
         posted = self._tables.drafts.find(profile_id=profile_id, status="posted")
         sent, added = {_id_of(text) for d in posted for text in (d.text, d.posted_text or "")}, 0
-        new = [reply for reply in replies if _id_of(reply.text) not in sent]
+        sent.update(self._tables.profiles.get(profile_id).forgotten_replies)
+        newest = {_id_of(reply.text): reply for reply in reversed(replies)}
+        new = [reply for reply_id, reply in newest.items() if reply_id not in sent]
         for done in range(0, len(new), STORED_AT_ONCE):
             progress(f"Indexing replies: {done:,} of {len(new):,}", done / len(new))
             batch = new[done : done + STORED_AT_ONCE]
@@ -116,7 +124,14 @@ class OwnReplies:
         informs = metadata.point or metadata.drawn_from_notes or draft.in_own_words
         if post.private or audience in PRIVATE or post.visibility in PRIVATE or post.example:
             return None
-        if metadata.care or metadata.intent in SMALL_TALK or not (informs and draft.posted_at):
+        care = metadata.care or (
+            post.fit and max((post.fit.care or {}).values(), default=0) >= CARE
+        )
+        if (
+            (care and not post.care_waived)
+            or metadata.intent in SMALL_TALK
+            or not (informs and draft.posted_at)
+        ):
             return None
         return PublicReply(draft.text, draft.posted_at, post.searchable)
 
@@ -132,8 +147,9 @@ def _as_note(profile_id: str, reply_id: str, reply: PublicReply) -> Read | None:
         text = text[greeted.end() :].lstrip(" ,:")
     link = last_link(text)
     question = " ".join(without_addresses(reply.question).split())[:QUESTION_CHARACTERS]
-    stated = (said for span in sentences(text) if not (said := span.of(text)).endswith("?"))
-    if len(content_words(without_addresses(" ".join(stated)))) < (1 if question else STANDS_ALONE):
+    stated = (statement_in(span.of(text)) for span in sentences(text))
+    said = content_words(without_addresses(" ".join(stated)))
+    if len(said) < (1 if question else STANDS_ALONE) or URGES_HELP.search(text):
         return None
     day = reply.posted_at.astimezone().date()
     sections = [Section("", each) for each in passages_of(text.removesuffix(link).strip())]

@@ -100,13 +100,14 @@ class Crawl:
         self._site, self._tables, self._client, self._store = site, tables, client, store
         self._began = site.begun_at if site.begun_at and now() - site.begun_at < REFRESH else now()
         self._known = {page.url: page for page in tables.pages.find(source_id=site.id)}
-        self._home, self._lines = site.path, Lines(site)
+        self._home, self._section, self._lines = site.path, _path(site.path), Lines(site)
         self._queue, self._queued = deque[str](), set[str]()
         self._pages: list[Page] = []  # with their notes, until they are stored
         self._read: list[Read] = []
-        self._gone: list[str] = []
+        self._gone, self._alive = set[str](), set[str]()
+        self._had = [note.path for note in tables.notes.find(source_id=site.id)]
         self._problems: dict[str, str] = {}
-        self._indexed = self._alive = self._failures = 0
+        self._indexed = self._failures = 0
 
     def run(self, progress: Progress) -> SyncReport:
         self._change(begun_at=self._began)
@@ -118,8 +119,14 @@ class Crawl:
             self._problems = {self._site.path: f"{reason}{kept}"} | self._problems
             ending = {"due_at": now() + RETRY}
         self._save(progress)
-        # A broken server may deny every page, where a single one may really be gone.
-        gone = self._gone if self._alive or len(self._gone) == 1 else []
+        gone = self._gone.intersection(self._had)
+        if len(gone) > 1 and len(self._alive) < 2 and self._alive.isdisjoint(self._had):
+            gone = self._alive  # a broken server denies every page, or shows one in their place
+            self._problems.setdefault(
+                self._site.path, "It seems to be down, so its notes are kept."
+            )
+            ending["due_at"] = now() + RETRY
+        gone |= set(filter(self._is_excluded, self._had))
         skipped = [Skipped(source=url, reason=why) for url, why in self._problems.items()]
         with self._tables.transaction():
             notes = (self._tables.notes.ids(**self._note_at(url)) for url in gone)
@@ -136,8 +143,7 @@ class Crawl:
         self._client.robots(self._home)
         start = self._visit(self._home)
         if start and start.moved_to:
-            self._home = start.moved_to
-            start = self._visit(self._home)
+            start = self._follow_move(start.moved_to)
         self._queued.add(_key(self._home))
         follows_links = False
         if start and start.kind in ("feed", "list"):
@@ -147,14 +153,14 @@ class Crawl:
             raise Down(f"It has over {MAX_PAGES:,} pages. Give the address of one section.")
         else:
             # Some sitemaps name only the front page of each version of the docs.
-            follows_links = len(listed) < 2
-            self._enqueue(listed)
+            home = _path(self._home)
+            if follows_links := not any(_path(url).startswith(f"{home}/") for url in listed):
+                self._section = home if listed else self._section
+            self._enqueue(filter(self._is_in_section, listed))
             self._enqueue(
                 filter(self._is_in_section, start.listed if start and follows_links else ())
             )
-        self._enqueue(
-            url for url, page in self._known.items() if page.kind == "page" and page.noted
-        )
+        self._enqueue(filter(self._is_on_the_site, self._had))
         while self._queue and self._tables.sources.count(id=self._site.id, removed=False):
             done, total = len(self._queued) - len(self._queue), len(self._queued)
             progress(f"Reading {site_of(self._home)}: {done:,} of {total:,} pages", done / total)
@@ -163,9 +169,20 @@ class Crawl:
             if len(self._pages) >= STORED_AT_ONCE:
                 self._save(progress)
 
+    def _follow_move(self, home: str) -> Page | None:
+        """A section may move. But a page that is retired often leads to the whole site."""
+        if self._section.startswith(f"{_path(home)}/"):
+            self._problems[self._home] = f"It redirects to {home}. Add that if you want it all."
+            return None
+        self._home = home
+        if not f"{_path(home)}/".startswith(f"{self._section}/"):
+            self._section = _path(home)
+        return self._visit(home)
+
     def _by_sitemap(self, start: Page | None) -> list[str]:
         if start and start.kind != "page":
             waiting, self._home = [start.url], urljoin(self._home, ".")
+            self._section = _path(self._home)
         else:
             beside = (f"{self._section}/sitemap.xml", "/sitemap.xml")
             named = (*self._client.robots(self._home).sitemaps, *beside)
@@ -189,8 +206,7 @@ class Crawl:
         if known and known.noted and not self._tables.notes.count(**self._note_at(url)):
             known = None
         try:
-            if url != self._home and self._lines.cover(self._name_of(url)) and not is_sitemap:
-                self._gone.append(url)
+            if url != self._home and self._is_excluded(url) and not is_sitemap:
                 return None
             if not (known and known.checked_at >= self._began):
                 known = self._fetch(url, known, is_sitemap, follows_links)
@@ -201,12 +217,11 @@ class Crawl:
                 raise
             if not is_sitemap:  # most are only guessed at
                 self._problems[url] = str(reason)
-                self._gone += [url] if isinstance(reason, Gone) else []
+                self._gone |= {url} if isinstance(reason, Gone) else set()
             return None
         self._failures = 0
         if not is_sitemap:
-            self._alive += 1
-            self._gone += [] if known.noted else [url]
+            (self._alive if known.noted else self._gone).add(url)
             self._problems |= {url: known.problem} if known.problem else {}
         return known
 
@@ -277,14 +292,9 @@ class Crawl:
     def _note_at(self, url: str) -> dict[str, str]:
         return {"profile_id": self._site.profile_id, "path": url, "source_id": self._site.id}
 
-    @property
-    def _section(self) -> str:
-        """The path that was named, or the one that the site moved it to."""
-        named, home = (_path(url) for url in (self._site.path, self._home))
-        return named if f"{home}/".startswith(f"{named}/") else home
-
-    def _name_of(self, url: str) -> str:
-        return unquote(urlsplit(url).path.removeprefix(self._section).lstrip("/"))
+    def _is_excluded(self, url: str) -> bool:
+        name = unquote(_path(url).removeprefix(self._section).lstrip("/"))
+        return bool(name) and (self._lines.cover(name) or self._lines.cover(f"{name}/"))
 
     def _is_on_the_site(self, url: str) -> bool:
         return site_of(url) == site_of(self._home) and not NO_PAGE.search(urlsplit(url).path)

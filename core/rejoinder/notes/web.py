@@ -23,6 +23,7 @@ from rejoinder.notes.formats import Reading, first_date, read_bytes
 from rejoinder.notes.records import Page, PageKind, Unreadable
 from rejoinder.progress import Progress
 from rejoinder.settings import is_loopback
+from rejoinder.text.markdown import skeleton
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup, Tag
@@ -36,9 +37,11 @@ PAUSE, LONGEST_PAUSE = 0.25, 60  # seconds between requests
 REDIRECTS = 5
 SUFFIX_OF = {"text/markdown": ".md", "text/plain": ".md", "application/pdf": ".pdf"}
 OPENING = regex.compile(rb"(?i)<(?:\w+:)?(urlset|sitemapindex|rss|feed|rdf|html|!doctype html)\b")
-FURNITURE = """nav, footer, button, form:has(input[type=search]), [role=navigation], [role=search],
-    [aria-hidden=true], .headerlink, .hash-link, .viewcode-link, .linenos, .lineno, .comments,
-    #comments, .toctree-wrapper"""
+FURNITURE = """nav, footer, button, [role=navigation], [role=search], [aria-hidden=true], noscript,
+    .headerlink, .hash-link, .viewcode-link, .linenos, .lineno, .comments, #comments,
+    .toctree-wrapper"""
+FOLDED = "body, [role=tabpanel], [role=region], [hidden=until-found]"  # which a reader can open
+NOT_INDEXED = regex.compile(r"(?i)\b(?:noindex|none)\b(?<!:\s*none)")
 HEADINGS = "h1, h2, h3, h4, h5, h6"
 DATED = 'meta[property$="modified_time"], meta[property$="published_time"]'
 FEW_WORDS = 20
@@ -191,24 +194,42 @@ def content_of(response: Response) -> Content:
     try:
         if body.startswith(b"\x1f\x8b"):  # a sitemap.xml.gz
             body = zlib.decompressobj(wbits=31).decompress(body, MAX_SITEMAP_BYTES)
-        root = (found[1].lower() if (found := OPENING.search(body[:2000])) else b"").decode()
+        head = body[:2000].replace(b"\0", b"")  # UTF-16's
+        root = (found[1].lower() if (found := OPENING.search(head)) else b"").decode()
         if name.suffix not in (".md", ".txt"):
             if root in ("urlset", "sitemapindex"):
                 return _sitemap(url, body, root)
             if root in ("rss", "feed", "rdf"):
                 return _feed(url, body)
+        if NOT_INDEXED.search(response.headers.get("x-robots-tag", "")):
+            return Content(problem="It asks not to be indexed.")
         if "html" in media:
-            return _page(url, decode(body))
+            return _page(url, _decoded(response))
         if not (suffix := ".md" if name.suffix == ".md" else SUFFIX_OF.get(media)):
             return Content(problem=f"It is {media or 'a file'}, not a page.")
         if name.name.lower() == "llms.txt":
-            links = regex.findall(r"\]\(<?([^\s)>]+)", decode(body))
-            return Content("list", listed=[absolute(url, link) for link in links])
-        return Content(notes={url: read_bytes(name.stem, suffix, body)})
+            return Content(
+                "list", listed=[absolute(url, each) for each in skeleton(decode(body)).targets]
+            )
+        if name.name.lower() == "sitemap.txt":
+            return Content("sitemap", listed=[absolute(url, line) for line in decode(body).split()])
+        reading = read_bytes(name.stem, suffix, body)
+        plain = [replace(each, anchor="") for each in reading.passages]  # a raw file has none
+        return Content(notes={url: replace(reading, passages=plain)})
     except Unreadable as reason:
         return Content(problem=str(reason))
-    except (ValueError, zlib.error):
+    except (ValueError, OverflowError, zlib.error):
         return Content(problem="It is damaged, or is not text.")
+
+
+def _decoded(response: Response) -> str:
+    """As its server says, unless it is UTF-8: many servers say Latin-1 of everything."""
+    body = response.body or b""
+    said = httpx2.Response(200, headers={"content-type": response.headers["content-type"]})
+    for encoding in filter(None, ("utf-8-sig", said.charset_encoding)):
+        with suppress(UnicodeError, LookupError):
+            return body.decode("cp1252" if encoding == "iso-8859-1" else encoding)
+    return decode(body)
 
 
 def _sitemap(url: str, body: bytes, root: str) -> Content:
@@ -225,6 +246,7 @@ def _feed(url: str, body: bytes) -> Content:
     import feedparser
 
     content = Content("feed")
+    body = regex.sub(rb"(?i)&#(?:5[5-7]\d{3}|xd[89a-f]\w\w|\d{8,});", b"", body)  # half an emoji
     for entry in feedparser.parse(BytesIO(body)).entries:  # a string, it would take for an address
         if not (link := entry.get("link") and absolute(url, entry.link)):
             continue
@@ -236,7 +258,9 @@ def _feed(url: str, body: bytes) -> Content:
         with suppress(Unreadable):
             page = f"<title>{entry.get('title', '')}</title>{text}"
             reading = read_bytes("", ".html", page.encode("utf-8-sig", "replace"))
-            content.notes[link] = replace(reading, dated=day and date(*day[:3]))
+            content.notes[link] = replace(
+                reading, dated=date(*day[:3]) if day and day[0] > 0 else None
+            )
     return content
 
 
@@ -246,10 +270,10 @@ def _page(url: str, html: str) -> Content:
     page = BeautifulSoup(BytesIO(html.encode()), "lxml", from_encoding="utf-8")
     base = absolute(url, _attribute(page, "base[href]", "href")) or url
     listed = [absolute(base, str(link["href"])) for link in page.select("a[href]")]
-    refresh = _attribute(page, 'meta[http-equiv="refresh" i]', "content")
+    refresh = _attribute(page, 'meta[http-equiv="refresh" i]:not(noscript *)', "content")
     if moved := regex.match(r"(?i)\s*\d\W+url\W*?=[ '\"]*([^'\"]+)", refresh):
         return Content(listed=[absolute(base, moved[1])])
-    if "noindex" in _attribute(page, 'meta[name="robots" i]', "content").lower():
+    if NOT_INDEXED.search(_attribute(page, 'meta[name="robots" i]', "content")):
         return Content(listed=listed, problem="It asks not to be indexed.")
     dated, scripted = first_date(_attribute(page, DATED, "content")), bool(page.select("script"))
     try:
@@ -274,13 +298,19 @@ def _attribute(page: "BeautifulSoup", selector: str, name: str) -> str:
 def _main_text(page: "BeautifulSoup") -> str:
     """A page that marks its main text is taken at its word, which keeps its code as it is."""
     title = str(page.title or "")
+    for question in page.select(f":is({HEADINGS}) button, button[aria-expanded]:not(header *)"):
+        question.name = "span"  # an accordion's
+    for folded in page.select(FOLDED):
+        folded.attrs = {"id": str(folded.get("id", ""))}
     without_hidden(page, FURNITURE)
     for listing in page.select("table.highlighttable, table.lntable"):  # code beside line numbers
         listing.replace_with(*listing.select("pre")[-1:])
-    marked = (page.select(selector) for selector in ("[role=main]", "main", "article"))
-    main = next((found[0] for found in marked if len(found) == 1), None) or _guessed(page)
-    if len(articles := main.select("article")) == 1 and articles[0].select("h1"):
-        main = articles[0]
+    marked = (page.select(selector) for selector in ("[role=main]", "main"))
+    main = next((found[0] for found in marked if len(found) == 1), None)
+    whole = len((main or page).get_text("", strip=True))
+    articles = (main or page).select("article")  # or only a teaser
+    main = next((a for a in articles if 2 * len(a.get_text("", strip=True)) > whole), main)
+    main = main or _guessed(page)
     for label in main.select(".admonition-title, summary"):  # so that it stays with its box
         label.append("" if label.get_text().strip().endswith((":", "?", ".")) else ":")
     for box in main.select("aside"):  # here, a warning or a footnote

@@ -12,12 +12,12 @@ from rejoinder.notes.search import by_passage
 from rejoinder.rules import engine
 from rejoinder.rules.platforms import Platform
 from rejoinder.rules.rule import Masked
-from rejoinder.rules.sentences import statement_in
 from rejoinder.store.drafts import PLAIN_DRAFT, Basis, Constraints, Coverage, DraftOptions
 from rejoinder.store.posts import ASKING, SMALL_TALK, Analysis, Intent, Opportunity, Turn
 from rejoinder.store.profiles import DEFAULT_VOICE, Care, Lengths, Profile
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import VERSION, Span, sentences
+from rejoinder.text.statements import statement_in
 from rejoinder.text.words import ENGLISH, terms
 
 UNREAD = ("Image", "(The post has a picture that you can't see.)")

@@ -13,10 +13,10 @@ from rejoinder.rules import engine, support
 from rejoinder.rules.brief import Brief, Output, Verdict
 from rejoinder.rules.engine import run
 from rejoinder.rules.rule import Finding, Rule
-from rejoinder.rules.sentences import NAMES_HELP, URGES_HELP, is_question, statement_in
 from rejoinder.store.drafts import Violation
 from rejoinder.store.posts import ASKING
 from rejoinder.text.spans import NUMBER, Span, lazy_pattern, sentences
+from rejoinder.text.statements import NAMES_HELP, URGES_HELP, is_question, statement_in
 from rejoinder.text.words import ENGLISH, terms, words
 
 CUT_OFF = "length.cut_off"

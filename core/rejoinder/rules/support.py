@@ -10,8 +10,8 @@ from rapidfuzz import fuzz, process
 
 from rejoinder.rules.brief import Brief, Outcome, Output
 from rejoinder.rules.rule import Finding, Rule
-from rejoinder.rules.sentences import statement_in
 from rejoinder.text.spans import HANDLE, LINK, NUMBER, QUOTATION, Span, lazy_pattern
+from rejoinder.text.statements import statement_in
 from rejoinder.text.words import ENGLISH, FUNCTION_WORDS, terms, words
 
 MADE_UP_LINK = "support.link"

@@ -21,7 +21,6 @@ from rejoinder.errors import (
     PlatformError,
     RejoinderError,
 )
-from rejoinder.rules.sentences import COURTESY, statement_in
 from rejoinder.schema import new_id, now
 from rejoinder.settings import Settings
 from rejoinder.social.accounts import Accounts
@@ -47,6 +46,7 @@ from rejoinder.store.posts import (
 )
 from rejoinder.store.tables import Tables
 from rejoinder.text.spans import HANDLE, LINK, lazy_pattern, sentences
+from rejoinder.text.statements import COURTESY, statement_in
 from rejoinder.text.words import terms, words
 
 DAY = timedelta(days=1)

@@ -32,6 +32,8 @@ class Continuation:
                     self._refuse_if_deleted(connection)
                 for number in range(1, len(self._delivery.parts)):
                     while not self._delivery.parts[number].post:
+                        if self._tables.deliveries.get(self._delivery.id).status != "continuing":
+                            return  # the user has stopped it
                         self._step(connection, number)
             self._change(status="sent", error="")
         except NoClearAnswer as error:
@@ -80,6 +82,8 @@ class Continuation:
 
     def _refuse_if_deleted(self, connection: Connection) -> None:
         post = self._tables.opportunities.get(self._delivery.opportunity_id).post
+        if post:
+            connection.thread(post)  # which raises if it is gone, or behind a block
         for part in self._delivery.parts:
             if post and part.post and not connection.find_reply(post, part.key):
                 raise HeldBack("One of them has been deleted.", "Delete the reply, or leave it.")

@@ -13,7 +13,9 @@ from rejoinder.store.profiles import Care
 from rejoinder.store.tables import Tables
 
 LISTED = 40
-State = Literal["ready", "check", "point", "care", "no reply", "drafting", "new", "closed"]
+State = Literal[
+    "ready", "check", "point", "care", "no reply", "drafting", "new", "sending", "closed"
+]
 
 
 class Item(NamedTuple):
@@ -38,6 +40,8 @@ class Item(NamedTuple):
         draft = self.draft
         if self.post.status != "pending":
             return "closed"
+        if draft and draft.status == "sending":
+            return "sending"
         if self.care and not self.post.care_waived:
             return "care"
         if self.job and self.job.active:

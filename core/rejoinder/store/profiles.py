@@ -108,6 +108,7 @@ class Profile(Record):
     muted_words: list[str] = Field(default_factory=list)
     disclosure: str = "(Drafted with AI help.)"
     disclose: bool = False
+    forgotten_replies: list[str] = Field(default_factory=list)  # ids, which no import brings back
     seats: list[Seat] | None = None  # None means the built-in ones
 
 

@@ -229,7 +229,10 @@ def _is_a_public_reply(row: Row) -> bool:
         return visibility in ("", "public", "unlisted")
     addressed = [(row.fields | post).get(name) for name in ("to", "cc")]
     audience = [each for to in addressed for each in (to if isinstance(to, list) else [to])]
-    return bool(post.get("inreplyto")) and any(each in PUBLIC for each in audience)
+    local_only = post.get("localonly") or post.get("local_only")
+    return (
+        bool(post.get("inreplyto")) and not local_only and any(each in PUBLIC for each in audience)
+    )
 
 
 def _flattened(row: Row) -> dict[str, str]:

@@ -14,6 +14,7 @@ from rejoinder.drafting.evidence import packed_vector
 from rejoinder.errors import InvalidInput, NearRateLimit
 from rejoinder.notes.replies import OwnReplies, PublicReply
 from rejoinder.progress import Progress, unreported
+from rejoinder.rules.care import CareClassifier
 from rejoinder.schema import Schema
 from rejoinder.social.connection import Connection
 from rejoinder.store.posts import ARRIVED, Post
@@ -160,7 +161,8 @@ class Imported(Schema):
 class PastReplies:
     """Imports and stores the replies that the user wrote."""
 
-    def __init__(self, tables: Tables, evidence: OwnReplies) -> None:
+    def __init__(self, tables: Tables, evidence: OwnReplies, care: CareClassifier) -> None:
+        self._care = care
         self._evidence, self._deliveries = evidence, tables.deliveries
         self._transaction, self._replies = tables.transaction, tables.replies
         self._drafts = tables.drafts
@@ -229,7 +231,8 @@ class PastReplies:
             for text, reply in zip(texts, replies, strict=True)
             if reply.parent_id not in secret
         )
-        return self.add(profile_id, found.texts, progress, public=found.public)
+        fit = [e for e in found.public if not (e.question and self._care.for_text(e.question))]
+        return self.add(profile_id, found.texts, progress, public=fit)
 
     def remove(self, profile_id: str, reply_ids: Sequence[str] | None = None) -> int:
         """With no ids, all of them. They leave the evidence too."""

@@ -6,7 +6,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
   const typed = (list.typed ??= { points: {}, timer: 0 });
   const ticks = () => [...list.querySelectorAll(".tick:not([hidden]) input")];
   const ticked = () => ticks().filter((tick) => tick.checked);
-  const queue = actsOf(list, data.done, setStateValue);
+  const queue = actsOf(list, data.receipt, setStateValue);
 
   function act(name, posts) {
     savePoints();

@@ -3,10 +3,11 @@ export default function ({ data: sent, parentElement, setStateValue }) {
   const data = JSON.parse(sent.json);
   const part = (selector) => parentElement.querySelector(selector);
   part(".label").textContent = data.label;
-  autosave(
+  const { replaced } = autosave(
     part("textarea"),
     data,
     (edit) => setStateValue("edit", edit),
     (text) => (part(".state").textContent = text),
   );
+  if (replaced && data.focus) setTimeout(() => part("textarea").focus()); // after its dialog has
 }

@@ -54,6 +54,7 @@ const OTHER_KEYS = [
 const ANYWHERE = ["next", "previous", "paste", "undo", "keys", "refresh", "removeExample"];
 const ON_ANY_POST = ["copy", "edit", "givePoint", "more", "evidence"];
 const LEAVING = ["dismiss", "like", "posted"];
+const pointBackup = (post) => `rejoinder-unsaved-point-${post}`;
 const READING_MS = 500; // a reply that has only just appeared has not been read
 
 // Streamlit calls this on mounting, and again whenever the data changes.
@@ -62,7 +63,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
   const root = parentElement.querySelector(".inbox");
   const part = (selector) => root.querySelector(selector);
   const state = (root.state ??= { jobs: [], blank: parentElement.querySelector(".review") });
-  const queue = actsOf(root, data.done, setStateValue);
+  const queue = actsOf(root, data.receipt, setStateValue);
   const point = part("#point");
   const box = () => part(".reply textarea");
   const detail = () => data.details[state.id];
@@ -73,6 +74,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
   function saveTyping() {
     clearTimeout(state.pointTimer);
     if (state.pointOf) queue.add({ name: "point", post: state.pointOf, text: point.value });
+    sessionStorage.removeItem(pointBackup(state.pointOf));
     state.pointOf = null;
     box()?.review.save();
   }
@@ -91,6 +93,12 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     // The next post shows at once. If the server refuses, it opens this one again.
     if (LEAVING.includes(name)) state.id = rows()[Math.min(at, rows().length - 1)]?.id;
     draw();
+  }
+
+  function hasBeenRead() {
+    const [reply, pane] = [box(), part(".scroll")].map((each) => each.getBoundingClientRect());
+    const inView = reply.top >= Math.max(0, pane.top) && reply.bottom <= Math.min(innerHeight, pane.bottom) + 1;
+    return inView && Date.now() - state.shownAt >= READING_MS;
   }
 
   const step = (by) => open(rows()[rows().findIndex((row) => row.id === state.id) + by]?.id);
@@ -113,7 +121,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     },
     sendNow() {
       if (!detail().terms) return local.copy();
-      if (detail().offered.includes("send")) tell(Date.now() - state.shownAt < READING_MS ? "send" : "sendNow");
+      if (detail().offered.includes("send")) tell(hasBeenRead() ? "sendNow" : "send");
     },
     draftAll: () => tell("draftAll", { others: detail().alike.map(([id]) => id) }),
     evidence: () => (part(".evidence").open = !part(".evidence").open),
@@ -126,7 +134,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
 
   function perform(name, more) {
     if (name !== "more") part(".menu").hidden = true;
-    if (name === "write" && box().value) state.focusBlank = true;
+    if (name === "write" && box().value) state.early = "";
     if (name.startsWith("draft")) point.blur();
     (local[name] ?? (() => tell(name, more)))();
   }
@@ -166,7 +174,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
       part("ol").scrollTop += Math.min(0, row.top - list.top - 24) + Math.max(0, row.bottom - list.bottom);
     }
     state.scrolledTo = state.id;
-    part(".waiting").textContent = beyond > 0 && items.length >= 30 ? data.waiting.toLocaleString("en") : rows().length;
+    part(".waiting").textContent = beyond > 0 && items.length >= 30 ? data.waiting.toLocaleString("en") : rows().filter((row) => !["closed", "sending"].includes(row.state)).length;
     part("[data-act=refresh]").hidden = !data.connected;
     part("[data-act=removeExample]").hidden = !data.example;
   }
@@ -190,6 +198,11 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     const unsaved = waitingFor("point").findLast((act) => act.post === state.id);
     const stored = unsaved?.text ?? post.point;
     if (arrived || (!state.pointOf && spaced(point.value) !== spaced(stored))) point.value = stored;
+    const typedBeforeReload = arrived ? sessionStorage.getItem(pointBackup(state.id)) : null;
+    if (typedBeforeReload !== null) {
+      point.value = typedBeforeReload;
+      point.oninput();
+    }
     point.maxLength = data.longestPoint;
     part(".asking").hidden = !(post.needsPoint || point.value || point.matches(":focus"));
     part(".asking").classList.toggle("wanted", post.needsPoint);
@@ -216,8 +229,11 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     box().ariaLabel = post.review.label;
     Object.assign(box().review, { onDraw: () => state.drawBar(), paused: () => state.paused() });
     if (arrived || before !== box().value) state.shownAt = Date.now();
-    if (state.focusBlank && !box().value) box().focus();
-    if (!waitingFor("write").length) state.focusBlank = false;
+    if (state.early !== undefined && !waitingFor("write").length) {
+      box().focus();
+      if (state.early) document.execCommand("insertText", false, state.early);
+      state.early = undefined;
+    }
     const variant = ([version, text]) => {
       const made = element("button", "", text);
       Object.assign(made.dataset, { act: "choose", version });
@@ -251,7 +267,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     fill(".buttons", [...(primary ? [shown(primary, "primary")] : []), ...beside.map((name) => shown(name)), shown("more")]);
     const rest = Object.keys(ACTIONS).filter((name) => (can(name) && (name !== "keepPoint" || post.point)) || (name === "copy" && written));
     fill(".menu", rest.filter((name) => name !== primary && !beside.includes(name) && !["send", "posted"].includes(name)).map((name) => shown(name)));
-    part(".terms").textContent = written && can("send") ? post.terms : "";
+    part(".terms").textContent = waitingFor("send", "sendNow").length ? "One moment…" : written && can("send") ? post.terms : "";
   }
 
   function drawJobs() {
@@ -286,6 +302,12 @@ export default function ({ data: sent, parentElement, setStateValue }) {
 
   function onKey(event) {
     if (!root.isConnected || !event.key) return;
+    if (state.paused() && !part("dialog").open && keysAreOurs(event)) {
+      // The first letters of a reply whose box is on its way.
+      const typed = state.early !== undefined && [...event.key].length === 1;
+      if (typed) state.early += event.key;
+      if (typed || ["Enter", " "].includes(event.key)) return void (event.preventDefault(), event.stopImmediatePropagation());
+    }
     const inside = event.composedPath().includes(root);
     const pressed = /^[a-z]$/i.test(event.key) ? (event.shiftKey ? "⇧" : "") + event.key.toUpperCase() : event.key;
     let name = Object.keys(ACTIONS).find((each) => ACTIONS[each][1] === pressed);
@@ -299,7 +321,8 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     event.stopImmediatePropagation();
     const applies = ANYWHERE.includes(name) || (detail() && (["sendNow", ...ON_ANY_POST].includes(name) || detail().offered.includes(name)));
     const repeated = event.repeat && !["next", "previous"].includes(name);
-    if (applies && !repeated && (!state.paused() || (name === "keys" && part("dialog").open))) perform(name);
+    const anyway = part("dialog").open ? name === "keys" : name === "undo" && !waitingFor("send", "paste").length;
+    if (applies && !repeated && (!state.paused() || anyway)) perform(name);
   }
 
   // Until a dialog or a blank reply has come, a key may be meant for that.
@@ -311,9 +334,10 @@ export default function ({ data: sent, parentElement, setStateValue }) {
     // A double click's second half would land on the post that took this one's place.
     if (pressed.dataset.post) open(pressed.dataset.post);
     else if (event.detail < 2) perform(pressed.dataset.act, { version: pressed.dataset.version });
+    if (event.detail) pressed.blur(); // or a later Enter would press it again, for another post
   };
   point.oninput = () => {
-    state.pointOf = state.id;
+    sessionStorage.setItem(pointBackup((state.pointOf = state.id)), point.value);
     clearTimeout(state.pointTimer);
     state.pointTimer = setTimeout(saveTyping, SAVE_DELAY_MS);
   };
