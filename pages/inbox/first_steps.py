@@ -29,9 +29,10 @@ def show(profile_id: str) -> None:
     step = [*map(bool, done)].index(False)
     with st.sidebar:
         jobs.redraw_on_change(lambda: wanted(profile_id))
-    with st.container(width=720):
-        st.title("Welcome")
-        aside("Rejoinder drafts short replies from what you know. It sends nothing unless you say.")
+    st.title("Welcome")
+    aside("Rejoinder drafts short replies from what you know. It sends nothing unless you say.")
+    asking, meanwhile = st.columns([3, 2], gap="large")
+    with asking:
         st.header(f"{step + 1} of {len(STEPS)}: {STEPS[step]}", anchor=False)
         with st.container(border=True), reported():
             (_knowledge, _accounts, _first_post)[step](profile_id)
@@ -43,6 +44,7 @@ def show(profile_id: str) -> None:
                 tasks.sync.submit(desk, profile_id)
                 _download_once()
                 st.rerun()
+    with meanwhile:
         for kind in ("fetch", "sync"):
             jobs.follow(kind, profile_id, show_result=True)
         jobs.follow("poll", profile_id)

@@ -30,7 +30,11 @@ def show_outbox(*, with_undo: bool) -> None:
             _live(under_way, has_key=not (last and last.label))
         if last and last.label:
             _undoable(last.label)
-        elif not under_way and (sent := [each for each in deliveries if each.status == "sent"]):
+        elif (
+            with_undo
+            and not under_way
+            and (sent := [each for each in deliveries if each.status == "sent"])
+        ):
             _ended(sent[-1])
 
 

@@ -164,7 +164,8 @@ class Drafting:
         model, profile = self._models.drafting(), self._tables.profiles.get(profile_id)
         if not model.embedded or model.missing():
             return
-        latest = self._tables.opportunities.latest(profile_id=profile_id)
+        mine = {"profile_id": profile_id}
+        latest = self._tables.opportunities.latest(**mine) or self._tables.accounts.latest(**mine)
         platform = latest.platform if latest else DEFAULT_PLATFORM
         post = Opportunity(profile_id=profile_id, platform=platform, text="Why?")
         note = Hit(source="", chunk_id="", heading="", text="Because.", score=0)
@@ -175,6 +176,8 @@ class Drafting:
             progress("Warming the model up", done / 2)
             with suppress(ModelError):  # one token is no answer
                 model.write(request.model_copy(update={"max_tokens": 1}), progress=progress)
+        if CLAIMS.downloaded and self._configuration.load().min_entailment:
+            CLAIMS.load(progress)
 
     def argument(self, opportunity_id: str, progress: Progress = unreported) -> Argument:
         """The post's claim, grounds, warrant, backing and rebuttal, worked out once."""

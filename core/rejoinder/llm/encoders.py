@@ -226,6 +226,10 @@ class EntailmentModel:
     repository: str
     labels: tuple[int, int]  # the places of "entails" and "contradicts" in its output
 
+    @property
+    def downloaded(self) -> bool:
+        return encoder_for(self.repository).downloaded
+
     def load(self, progress: Progress) -> None:
         encoder_for(self.repository).load(progress)
 

@@ -183,7 +183,7 @@ def _lines(typed: Iterable[str], what: str, most: int) -> list[str]:
 POSTS = (
     "My tomato seedlings are really tall and keep flopping over. Do they need more fertiliser?",
     "Help, the compost heap has started to smell like rotten eggs and the neighbours have noticed.",
-    "Hot take: if you aren't watering your vegetable beds every single day, you're doing it wrong.",
+    "How thick should mulch be?",
     "When is the seed swap this year?",
     "What date is this year's seed swap? I don't want to miss it.",
     "Thanks, the cardboard trick worked!",

@@ -210,7 +210,7 @@ export default function ({ data: sent, parentElement, setStateValue }) {
       ? "Your notes don't answer this. What do you want to say?"
       : "Your point. Enter drafts from it.";
     const others = post.alike.map(([, text]) => element("div", "", `Also asked: ${text}`));
-    const all = others.length ? [button("draftAll", `Draft all ${others.length + 1} from it`, "⇧↵")] : [];
+    const all = others.length ? [button("draftAll", `Draft ${others[1] ? `all ${others.length + 1}` : "both"} from it`, "⇧↵")] : [];
     const keep = post.point && post.offered.includes("keepPoint") ? [button("keepPoint", undefined, undefined, "quiet")] : [];
     fill(".alike", [...others, ...all, ...keep]);
   }
