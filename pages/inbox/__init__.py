@@ -9,7 +9,7 @@ from pages.inbox import actions, first_steps
 from pages.inbox.screen import detail_of, row_of
 from pages.widgets import jobs, place, session
 from pages.widgets.editors import REVIEW
-from pages.widgets.layout import show_component
+from pages.widgets.layout import OPEN, show_component
 from pages.widgets.plain import notice, reported
 from pages.widgets.traces import show_debug
 from rejoinder.social.inbox import MAX_POINT
@@ -130,7 +130,8 @@ def _state(profile_id: str, post_id: str) -> object:
 
 def _watch(profile_id: str, post_id: str, shown: object) -> None:
     """Progress goes to the screen as an event: drawing it all again would slow the model."""
-    if _state(profile_id, post_id) != shown:
+    # Drawing a dialog again could lose what is being typed in it. Closing one draws the page.
+    if OPEN not in st.session_state and _state(profile_id, post_id) != shown:
         st.rerun()
     active = [job for job in _jobs(profile_id, post_id) if job and job.active]
     progress = [

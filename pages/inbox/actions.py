@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import streamlit as st
-
 from pages.inbox import tools
 from pages.inbox.screen import BLANK, terms_of
 from pages.widgets import adding, place, sending, session
@@ -40,8 +38,6 @@ def follow_up() -> None:
     """Any acts that an interrupted callback left, and what a callback may not do."""
     carry_out()
     here = place.here()
-    if here.news:
-        st.toast(here.news.pop())
     if here.roundtables:
         session.go_to("roundtable", draft=here.roundtables.pop())
 
@@ -101,7 +97,7 @@ def _on_post(act: Act, post: Opportunity, here: Place) -> None:
             desk.outbox.disclose(post.id, name == "disclose")
         case "keepPoint":
             desk.notebook.keep_point(post.id)
-            _kept(here)
+            _kept(post, here)
         case "templates":
             open_dialog("Inbox", partial(tools.templates, post))
         case "argument":
@@ -137,7 +133,7 @@ def _on_draft(act: Act, post: Opportunity, draft: Draft, here: Place) -> None:
             desk.outbox.retract(draft.id)
         case "keepReply":
             desk.notebook.keep_reply(draft.id)
-            _kept(here)
+            _kept(post, here)
         case "roundtable":
             here.roundtables.append(draft.id)
         case name if name in SUGGESTION_TYPES:
@@ -146,9 +142,9 @@ def _on_draft(act: Act, post: Opportunity, draft: Draft, here: Place) -> None:
             open_dialog("Inbox", partial(tools.ON_A_DRAFT[name], draft.id))
 
 
-def _kept(here: Place) -> None:
+def _kept(post: Opportunity, here: Place) -> None:
     tasks.sync.submit(session.desk(), here.profile_id)
-    here.news.append("Kept as a note. It is on the Notes page, under Write.")
+    here.noted = post.id
 
 
 def _edit(act: Act, here: Place) -> None:

@@ -17,6 +17,7 @@ from rejoinder.store.posts import Opportunity
 from rejoinder.text.spans import last_link
 
 BLANK = "blank:"  # with a post's id, stands for the version that typing will make
+NOTED = "Kept as a note. It is on the Notes page, under Write."
 STATES: dict[State, str] = {
     "ready": "Ready",
     "check": "Check it",
@@ -70,6 +71,7 @@ def detail_of(item: Item, items: list[Item], here: Place) -> dict[str, Any]:
         "terms": terms_of(post),
         "working": working,
         "notices": _notices(item, draft)
+        + ([[NOTED, "info", ""]] if here.noted == post.id else [])
         + [[job.message, "error", ""] for job in jobs if job and job.status == "failed"],
         "offered": [name for name, applies in _offered(item, draft).items() if applies],
         "review": review_data(

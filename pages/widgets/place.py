@@ -34,7 +34,7 @@ class Place:
     in_address: str = ""  # any other in the address came by a link
     order: list[str] = field(default_factory=list)  # of the list, as it was last drawn
     error: str = ""
-    news: list[str] = field(default_factory=list)
+    noted: str = ""  # the post from which a note was just kept
     roundtables: list[str] = field(default_factory=list)  # drafts to take there
     history: list[Done] = field(default_factory=list)
     acts_done: list[str] = field(default_factory=list)

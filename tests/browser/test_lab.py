@@ -131,7 +131,9 @@ def test_a_proposal_is_judged_chosen_blind_and_split(desk, history, claude, page
     sees(page, "Saved as v1.")
     tab(page, "Prompts")
     choose(page, "Version", "v1")
+    settle(page)
     press(page, "A/B split")
+    at_rest(page)  # a click while it opens may miss
     press(page, "Start the split")
     sees(page, "A split is on")
     open_page(page, "Telemetry")

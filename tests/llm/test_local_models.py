@@ -7,6 +7,7 @@ import psutil
 import pytest
 from filelock import FileLock
 
+from rejoinder.llm.embedded import _unload
 from rejoinder.store.runs import Message, Request
 from tests.support.claude import ANALYSIS
 from tests.support.loopback import free_port, wait_until
@@ -42,6 +43,7 @@ def test_the_weights_are_not_held_twice(desk, tiny_model):
 
 
 def test_an_idle_model_is_unloaded_and_comes_back(desk, tiny_model):
+    _unload()  # any other that an earlier test left
     desk.configuration.save(idle_seconds=1)
     for _ in range(2):
         loaded = []
@@ -49,7 +51,7 @@ def test_an_idle_model_is_unloaded_and_comes_back(desk, tiny_model):
             CAPITAL, lambda text, to=loaded: to.extend(hosts(psutil.Process()))
         )
         assert loaded
-        wait_until(lambda used=loaded[-1]: not used.is_running())
+        wait_until(lambda used=loaded: not all(each.is_running() for each in used))
 
 
 def test_the_embedded_model_drafts_from_notes(cli, desk, garden, tiny_model):
