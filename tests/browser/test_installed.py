@@ -47,7 +47,7 @@ def test_an_installed_copy_serves_the_dashboard(page, tmp_path, embedder, source
         page.goto(url)
         expect(page.get_by_test_id("stApp")).to_have_css("background-color", LIGHT_BACKGROUND)
         press(page, "Try an example first")
-        sees(page, "The example is loaded")
+        sees(page, "Remove the example")
         open_page(page, "Notes")
         sees(page, "3 indexed")
         open_page(page, "Voice")
