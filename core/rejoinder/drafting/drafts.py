@@ -239,7 +239,9 @@ def with_link(text: str, metadata: DraftMetadata, platform: Platform, rules: Rul
     if not used and not metadata.point:  # the check confirmed nothing, so words decide
         used.update(basis.chunk_id for basis in closest(text, metadata.citations)[:1])
     source = max(metadata.citations, key=lambda citation: used[citation.chunk_id], default=None)
-    if not (rules.links and source and used[source.chunk_id]) or metadata.care or links(text):
+    if not (rules.links and source and source.url and used[source.chunk_id]):
+        return text
+    if metadata.care or links(text):
         return text
     linked = f"{text}\n{source.url}"
     before, after = (len(engine.violations(each, platform, rules)) for each in (text, linked))
