@@ -127,6 +127,12 @@ def argument(post_id: str) -> None:
 @st.dialog("Templates", width="medium", on_dismiss=close_dialog)
 @reported()
 def templates(post: Opportunity) -> None:
+    with st.container():  # even when empty, so that the boxes below keep their place
+        _saved_templates(post)
+    _new_template(post.profile_id)
+
+
+def _saved_templates(post: Opportunity) -> None:
     desk = session.desk()
     templates = {template.id: template for template in desk.templates.all(post.profile_id)}
     if templates:
@@ -147,7 +153,6 @@ def templates(post: Opportunity) -> None:
                 if not st.session_state["new-template"].text:
                     st.session_state["new-template"] = Edit(new_id(), text, [])
                 st.rerun()
-    _new_template(post.profile_id)
 
 
 def _new_template(profile_id: str) -> None:

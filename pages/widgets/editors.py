@@ -93,7 +93,8 @@ def ace(
         st.session_state[arrived] = {"document": sent["document"], "text": sent["text"]}
 
     with st.container(gap=None):
-        st_ace(
+        # The frame reruns the script once it has loaded, which would cut a click's run short.
+        st.fragment(st_ace)(
             placeholder=placeholder,
             language=language,
             theme="tomorrow_night" if st.context.theme.type == "dark" else "tomorrow",

@@ -138,3 +138,16 @@ def test_a_proposal_is_judged_chosen_blind_and_split(desk, history, claude, page
     sees(page, "A split is on")
     open_page(page, "Telemetry")
     expect(page.get_by_role("table", name="A/B split")).to_contain_text("No clear difference")
+
+
+def test_a_click_outlives_the_editor_reporting_that_it_has_loaded(history, page, url):
+    page.goto(f"{url}/lab")
+    loaded_ace(page)
+    button(page, "Try").evaluate("""async (button) => {
+        const frame = document.querySelector("iframe").contentWindow;
+        const report = new frame.Function("said", "parent.postMessage(said, '*')");
+        button.click();
+        await new Promise((done) => setTimeout(done, 5));
+        report({isStreamlitMessage: true, type: "streamlit:setComponentValue", value: "late"});
+    }""")
+    expect(page.locator("mark")).to_have_count(5)
