@@ -8,6 +8,7 @@ import pytest
 
 from rejoinder.schema import now
 from rejoinder.store.drafts import spoken_date
+from rejoinder.store.posts import Fit
 
 ASKED, AGAIN = "@me do you fire raku at the studio?", "any chance of a raku firing at your place?"
 ANSWER = "We fire raku on the first Sunday of each month."
@@ -64,6 +65,16 @@ def test_a_private_conversation_is_never_used(answered, kept, how):
     visibility = "direct" if how == "asked in private" else "public"
     answered(*options, visibility=visibility, local_only=how == "local only")
     assert kept() == []
+
+
+@pytest.mark.parametrize(("threshold", "count"), [(0.4, 1), (0.2, 0)])
+def test_what_was_said_to_someone_in_trouble_is_not_kept(desk, profile, kept, threshold, count):
+    desk.configuration.save(care_threshold=threshold)
+    post = desk.inbox.paste(profile, ASKED)
+    fit = Fit(score=0, answerable=False, note="", notes_state="", care={"grief": 0.3})
+    desk.tables.opportunities.change(post.id, fit=fit)
+    desk.outbox.mark_posted(desk.drafts.write(post.id, ANSWER).id)
+    assert len(kept()) == count
 
 
 def test_the_question_backs_nothing(desk, profile, claude, cli):

@@ -71,7 +71,7 @@ class Notes:
         self._searches: dict[str, Search] = {}  # by embedding model
         # Reentrant: a sync stores the replies that were sent.
         self._syncing = FileLock(home / "sync.lock")
-        self.replies = OwnReplies(self._tables, self._store)
+        self.replies = OwnReplies(self._tables, configuration, self._store)
         self.sites = Sites(home, self._tables, self._store)
 
     @property

@@ -12,7 +12,7 @@ from rejoinder.notes.records import REPLIES, NoteTables, Read, Source
 from rejoinder.notes.sync import as_note
 from rejoinder.progress import Progress, unreported
 from rejoinder.schema import Schema
-from rejoinder.settings import Settings
+from rejoinder.settings import Configuration
 from rejoinder.store.drafts import REPLY, Draft
 from rejoinder.store.migrations import UNLEARNT, field_sql
 from rejoinder.store.posts import PRIVATE, SMALL_TALK
@@ -23,7 +23,6 @@ from rejoinder.text.words import content_words, words
 QUESTION_CHARACTERS = 200
 STANDS_ALONE = 5  # content words: without its question, "Yes, on Fridays" answers anything
 STORED_AT_ONCE = 100
-CARE = Settings.model_fields["care_threshold"].default
 
 
 class PublicReply(NamedTuple):
@@ -46,8 +45,13 @@ class KeptReply(Schema):
 class OwnReplies:
     """Keeps, lists and forgets the replies that drafts may rest on."""
 
-    def __init__(self, tables: NoteTables, store: Callable[[list[Read], Progress], int]) -> None:
-        self._tables, self._store = tables, store
+    def __init__(
+        self,
+        tables: NoteTables,
+        configuration: Configuration,
+        store: Callable[[list[Read], Progress], int],
+    ) -> None:
+        self._tables, self._configuration, self._store = tables, configuration, store
 
     def count(self, profile_id: str) -> int:
         return self._tables.notes.count(profile_id=profile_id, source_id=REPLIES)
@@ -124,9 +128,8 @@ class OwnReplies:
         informs = metadata.point or metadata.drawn_from_notes or draft.in_own_words
         if post.private or audience in PRIVATE or post.visibility in PRIVATE or post.example:
             return None
-        care = metadata.care or (
-            post.fit and max((post.fit.care or {}).values(), default=0) >= CARE
-        )
+        scores, least = post.fit and post.fit.care, self._configuration.load().care_threshold
+        care = metadata.care or (scores and max(scores.values()) >= least)
         if (
             (care and not post.care_waived)
             or metadata.intent in SMALL_TALK
