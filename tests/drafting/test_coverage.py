@@ -7,6 +7,12 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from rejoinder.drafting.claims import Checker
+from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
+from rejoinder.llm.backend import SMALL
+from rejoinder.llm.spending import Recorder
+from rejoinder.notes.records import Hit
+from rejoinder.progress import unreported
 from rejoinder.text.words import language_name
 from tests.support.claude import ANALYSIS, text_of
 from tests.support.files import write
@@ -124,7 +130,7 @@ def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
 
 
 def test_a_wrong_pick_is_joined_by_the_excerpt_that_answers(draft, scripted_server):
-    scripted_server.update(text=REPLY, best="kiln")
+    scripted_server.update(text=REPLY, best="cardboard")
     assert cited(draft())[0] == "seedlings.md"
 
 
@@ -350,3 +356,74 @@ def test_a_true_line_that_may_miss_the_question_is_flagged(
     scripted_server["analysis"] = ANALYSIS | {"question": question}
     scripted_server.update(text=REPLY, best="floppy", chances={"none": doubt})
     assert [each["rule"] for each in draft()["metadata"]["violations"]] == rules
+
+
+def test_in_doubt_an_answer_that_the_check_cannot_confirm_is_flagged(draft, scripted_server):
+    reply = "Seedlings grow tall when they are short of light in spring."
+    scripted_server.update(text=reply, best="floppy", chances={"none": 0.06})
+    assert [each["rule"] for each in draft()["metadata"]["violations"]] == ["focus.question"]
+
+
+def test_a_small_model_is_asked_afresh_after_a_false_claim(draft, scripted_server):
+    scripted_server["best"] = "floppy"
+    scripted_server["text"] = lambda asked: (
+        REPLY if "add nothing" in asked else "Seedlings grow tall when they have plenty of light."
+    )
+    result = draft()
+    assert (result["text"], result["metadata"]["violations"]) == (REPLY, [])
+    assert "plenty" not in text_of(scripted_server["requests"][1])
+
+
+def test_a_line_on_a_nearby_subject_does_not_deny_a_true_claim(desk, profile, checker):
+    lines = [
+        ("Tenancy", "A plot is $60 a year. It covers water, one locker and the use of the shed."),
+        (
+            "Courses and prices",
+            "All prices include manure, seeds and tools. "
+            "On the taster you keep your two best plants.",
+        ),
+        ("Tenancy", "Manure is not included. Tenants buy it from us at $9 for a 20 kg sack."),
+    ]
+    hits = [Hit(source="", chunk_id=text, heading=h, text=text, score=1) for h, text in lines]
+    post, settings = desk.inbox.paste(profile, "what do I get?"), desk.configuration.load()
+    gatherer = EvidenceGatherer(post, UNANALYSED, None, desk.notes, settings)
+    brief = gatherer.brief(desk.profiles.find(profile), hits, desk.tables, SMALL)
+    check = Checker(brief, None, settings.min_entailment, Recorder(), unreported)
+    check.check(claim := "It includes water, one locker and the use of the shed.")
+    assert check.outcomes(claim) == ["supported"]
+
+
+def test_a_weight_does_not_back_a_price(draft, cli, garden, claude):
+    write(garden / "sacks.md", "# Sacks\n\nThe Big One takes a 25 kg sack, which costs $9.")
+    cli("notes", "sync")
+    claude.will(*["A sack costs $25."] * 2)
+    violations = draft("What does a sack cost?")["metadata"]["violations"]
+    assert "Nothing backs 25 as a price; leave it out." in [each["message"] for each in violations]
+
+
+def test_a_possessive_is_no_new_name(draft, cli, garden, scripted_server):
+    write(garden / "beds.md", "# Beds\n\nThe Long One is watered every Sunday.")
+    cli("notes", "sync")
+    question = "When is the long bed watered?"
+    reply = "The Long One's watering day is Sunday."
+    scripted_server.update(text=reply, best="Long One", analysis=asks(question))
+    assert draft(question)["metadata"]["violations"] == []
+
+
+def test_a_jottings_first_line_goes_with_each_of_its_lines(draft, cli, garden, scripted_server):
+    lines = [
+        "sow them in trays indoors in the middle of February",
+        "lift them in August, as soon as the tops have fallen over",
+    ]
+    write(garden / "jot.md", "onions, how I do it\n\n" + "\n".join(f"- {each}" for each in lines))
+    cli("notes", "sync")
+    scripted_server.update(text="Lift them in August.", best="August")
+    draft("when do you lift onions?")
+    assert f"onions, how I do it: {lines[1]}" in text_of(scripted_server["readings"][0])
+
+
+def test_a_small_model_reads_no_excerpt_that_trails_far_behind(draft, scripted_server):
+    scripted_server.update(text=REPLY, best="floppy")
+    draft()
+    read = scripted_server["readings"][0]["messages"][-1]["content"]
+    assert ("> 2. " in read, "> 3. " in read) == (True, False)

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 from rapidfuzz import fuzz
 
 from rejoinder.errors import CapReached, ModelError
-from rejoinder.llm.encoders import CLAIMS
+from rejoinder.llm.encoders import CLAIMS, Odds
 from rejoinder.llm.models import Model
 from rejoinder.llm.prompts import built_in
 from rejoinder.llm.spending import Recorder
@@ -34,7 +34,7 @@ from rejoinder.text.words import ENGLISH, terms
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
 UNLIKELY = 0.25
-CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
+CONTRADICTS, SURELY = 0.5, 0.9
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:yes|yep|no|nope)[,.!]")
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
 CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
@@ -77,6 +77,10 @@ class _Piece(NamedTuple):
     @property
     def headed(self) -> str:
         return f"{self.hit.heading}: {self.text}" if self.hit.heading else self.text
+
+    def holds(self, basis: Basis) -> bool:
+        start, end = self.span
+        return basis.chunk_id == self.hit.chunk_id and start <= basis.start < end
 
 
 @dataclass
@@ -178,7 +182,7 @@ class Checker:
         if self._is_small_answer and YES_OR_NO.match(opening) and self._can_read():
             premise = " ".join(briefly(self.brief.passages))
             (odds,) = CLAIMS.read([(premise, f"{self.brief.question} {opening}")])
-            if odds.contradicts >= SURELY_CONTRADICTS:
+            if odds.contradicts >= SURELY:
                 self.verdicts[opening] = Verdict("contradicted")
 
     def outcomes(self, text: str) -> list[Outcome]:
@@ -255,8 +259,9 @@ class Checker:
             return verdicts
         premises = {sentence: self._premise(claim) for sentence, claim in claims.items()}
         pairs = [(self._as_text(premises[each]), claim) for each, claim in claims.items()]
-        for (sentence, claim), odds in zip(claims.items(), CLAIMS.read(pairs), strict=True):
+        for (sentence, claim), overall in zip(claims.items(), CLAIMS.read(pairs), strict=True):
             bases = self._bases(claim, premises[sentence])
+            odds = self._second_opinion(claim, premises[sentence], bases, overall)
             if _only_gives_code(claim) and not WARNS.search(self._words_of(bases)):
                 sure = odds.entails >= self.least_entailment and bases
                 verdicts[sentence] = Verdict("supported" if sure else "unsure", bases)
@@ -273,6 +278,16 @@ class Checker:
                 adds = len(terms(claim) - known) >= most and odds.entails < UNLIKELY
                 verdicts[sentence] = Verdict("unsupported" if adds else "unsure", bases)
         return verdicts
+
+    def _second_opinion(
+        self, claim: str, premise: list[_Piece], bases: list[Basis], odds: Odds
+    ) -> Odds:
+        """A line on a nearby subject can seem to deny what another line says outright."""
+        own = [piece for piece in premise if any(map(piece.holds, bases))]
+        if odds.contradicts < CONTRADICTS or own in ([], premise):
+            return odds
+        (alone,) = CLAIMS.read([(self._as_text(own), claim)])
+        return alone if alone.entails >= SURELY else odds
 
     def _drops_a_proviso(self, claim: str, bases: list[Basis]) -> bool:
         """The entailment model lets "do it" follow from "do it only if"."""

@@ -130,7 +130,8 @@ class EvidenceGatherer:
 
 
 def _shared(old: Hit, new: Hit, sentence: Span) -> int:
-    return len(terms(sentence.of(old.text)) & terms(new.text))
+    """Not the date, by which the newer note may name the older."""
+    return sum(term.isalpha() for term in terms(sentence.of(old.text)) & terms(new.text))
 
 
 def packed_vector(text: str, progress: Progress) -> str:

@@ -4,6 +4,7 @@ on it. Told to write, it would answer anything, and from every line that it is s
 It seldom says that no line answers, so what counts is the probability that it gave to saying so.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ from rejoinder.llm.spending import Recorder
 from rejoinder.notes.records import Hit
 from rejoinder.notes.search import RERANKER
 from rejoinder.progress import Progress
-from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, briefly
+from rejoinder.rules.brief import MUCH_DOUBT, SLIGHT_DOUBT, SOME_DOUBT, Brief, briefly
 from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
@@ -35,8 +36,9 @@ TOPIC_WORDS = 5
 ASKS_NOTHING = 0.12
 NO_ANSWER = 0.8
 WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
-LOOSE_FIT = -2  # the reranker's logit
-SAME_QUESTION = 0.45  # a cosine
+CLOSE_FIT = 2  # the reranker's logit
+FIT_WEIGHT, LOOSE_ODDS = 0.25, 0.25
+SAME_QUESTION = 0.3  # a cosine
 ALIKE = 0.42  # "mail" is that like "post", and "branch" is not that like "wood"
 
 
@@ -89,19 +91,27 @@ def read(
     if not answered or doubt >= NO_ANSWER or brief.one_line:
         return unanswered
     question = " ".join(answered)
-    near = nearest(question)
-    passages = _evidence(brief.passages, picked if doubt <= MUCH_DOUBT else [], near)
+    searches = [nearest(each) for each in answered[:2]]
+    passages = _evidence(brief.passages, picked, searches, doubt)
     brief = replace(brief, passages=passages, question=question, doubt=doubt)
-    if _only_other_codes(question, passages) or _about_something_else(brief, near, progress):
+    fit = _fit(brief)
+    elsewhere = fit < CLOSE_FIT and _about_something_else(brief, searches[0], progress)
+    if elsewhere or _only_other_codes(question, passages):
         return unanswered
-    brief = replace(brief, loose_fit=_fits_loosely(brief) or _has_drifted(brief))
+    brief = replace(brief, loose_fit=_fits_loosely(brief, fit) or _has_drifted(brief))
     return replace(brief, coverage="partial" if missing else "full", missing=" ".join(missing))
 
 
-def _evidence(shown: list[Hit], picked: list[Hit], nearest: list[Hit]) -> list[Hit]:
+def _evidence(
+    shown: list[Hit], picked: list[Hit], searches: list[list[Hit]], doubt: float
+) -> list[Hit]:
     """The model and the two searches each miss a different quarter of the answers."""
-    current = (hit for hit in nearest if not any(each.may_replace(hit) for each in shown))
-    chosen = [next(current, shown[0]), *picked, shown[0]]
+    nearest = [
+        next((hit for hit in found if not any(each.may_replace(hit) for each in shown)), shown[0])
+        for found in searches
+    ]
+    trusted = picked if doubt <= MUCH_DOUBT else []
+    chosen = [*nearest, *trusted, *shown[: 1 if doubt < SLIGHT_DOUBT else 2]]
     chosen += [new for new in shown if any(map(new.may_replace, chosen))][:1]
     return list({hit.text: hit for hit in chosen}.values())
 
@@ -126,13 +136,16 @@ def _about_something_else(brief: Brief, near: list[Hit], progress: Progress) -> 
     return bool(likeness.max(axis=1).min() < ALIKE)
 
 
-def _fits_loosely(brief: Brief) -> bool:
-    """The model and the reranker both doubt it. Either alone doubts too many sound answers."""
-    if brief.point or brief.doubt < SOME_DOUBT:
-        return False
-    evidence = " ".join(hit.text for hit in brief.evidence)
-    (logit,) = encoder_for(RERANKER).run_all([(brief.question, evidence)])
-    return bool(logit.item() < LOOSE_FIT)
+def _fit(brief: Brief) -> float:
+    """Of the best excerpt to the question: the reranker's logit."""
+    pairs = [(brief.question, line) for line in briefly(brief.passages)]
+    return max(float(logit.item()) for logit in encoder_for(RERANKER).run_all(pairs))
+
+
+def _fits_loosely(brief: Brief, fit: float) -> bool:
+    """The model's doubt and the reranker's together. Either alone doubts too many sound answers."""
+    odds = brief.doubt / (1 - brief.doubt)
+    return not brief.point and odds * math.exp(-FIT_WEIGHT * fit) > LOOSE_ODDS
 
 
 def _has_drifted(brief: Brief) -> bool:

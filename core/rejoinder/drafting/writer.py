@@ -98,7 +98,12 @@ class Writer:
             only_claims = all(fault.rule.startswith(FAMILY) for fault in reply.faults)
             if repeated or (only_claims and any(_breaks(each, FAMILY) for each in attempts[:-1])):
                 break
-            request = self.prompt.corrected(request, completion.text, self._problems(reply))
+            # Shown its own reply and told of a false claim, a small model repeats or inverts it.
+            afresh = self.brief.request(self.prompt, strict=True)
+            if only_claims and afresh != self.brief.request(self.prompt):
+                request = afresh
+            else:
+                request = self.prompt.corrected(request, completion.text, self._problems(reply))
         try:
             return self._settled(self._best_of(attempts))
         except ConstraintViolation as error:

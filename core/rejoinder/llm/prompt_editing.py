@@ -82,6 +82,7 @@ TRUSTED: dict[str, dict[str, Variable]] = {
         "supports_formatting": _switch("Whether the platform shows Markdown"),
         "language": Variable("The post's language", ("English", "German")),
         "partial": _switch("Whether a small model found only part of the answer"),
+        "strict": _switch("Whether a claim of the first attempt failed its check"),
         "one_line": _switch("Whether the post is small talk"),
         "continues": _switch("Whether you have written in the thread"),
         "follow_up": _switch("Whether the reply ends in a question"),

@@ -1,8 +1,9 @@
 """Finds the passages that bear on a post, and the best excerpts of them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from rejoinder.text.words import content_words, terms
 LONGEST = 300  # characters
 SHORTEST = 45  # a list of shorter lines, such as opening hours, stays together
 TITLE = 80
+FIRST_LINE = regex.compile(rf"(?=.*\p{{L}})(?!```)(.{{1,{TITLE}}})(?<![.!?:])\n\n")
 BLOCK = regex.compile(r"```(?s:.*?)(?:```|\Z)|\S.*")
 
 
@@ -68,9 +70,11 @@ LEAST_PASSAGE = 50  # bytes, on average: so a large collection is never loaded t
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RERANKER_WEIGHT = 0.01  # of its logit. Alone it ranks chatty posts worse than search does.
 EXCERPTS_SCORED = 60
+COMMON_SHARE, COMMON_NOTES = 0.6, 4  # the least of the notes that have a word
 CORRECTED = 3  # of the best excerpts
-PASSAGE_WEIGHT = 0.8  # an excerpt of the best passage beats a like one of the tenth
-RARE_TERM_WEIGHT = 0.4
+FEWEST, FAR_BEHIND = 2, 0.25  # one that trails the best by more seldom answers, and takes seconds
+PASSAGE_WEIGHT = 0.6  # an excerpt of the best passage beats a like one of the tenth
+RARE_TERM_WEIGHT = 0.2
 RARE_TERM_PRIOR = 5
 POST_WEIGHT = 0.5  # beside the question that was made of it
 
@@ -117,20 +121,19 @@ class Search:
         """The hits' best paragraphs and rows that fit, best first, each as a hit of its own."""
         pieces = _pieces(hits)
         wanted, found = self._wanted(tuple(queries)), [terms(each.in_context) for each in pieces]
-        vectors = self._embedder.embed([each.in_context for each in pieces], recall=True)
-        # The product's name is in every post and every note, and tells none from another.
         holding = Counter(term for each in found for term in each)
         asked = set().union(*wanted.terms) & holding.keys()
         rarity = {term: np.log(1 + len(pieces) / holding[term]) for term in asked}
         shared = np.array([sum(rarity[term] for term in asked & each) for each in found])
         scores = (
-            self._embedder.closeness(vectors @ wanted.vectors.T).max(axis=1)
+            self._likeness(pieces, hits, queries).max(axis=1)
             + RARE_TERM_WEIGHT * shared / (sum(rarity.values()) + RARE_TERM_PRIOR)
             + PASSAGE_WEIGHT * np.array([each.score for each in pieces])
             + _reranker_bonus(pieces, queries) / 2
         )
         ranked, chosen = [pieces[place] for place in np.argsort(-scores, kind="stable")], []
-        while ranked and characters > 0:
+        close = ranked[: max(FEWEST, np.sum(scores >= scores.max() - FAR_BEHIND))]
+        while ranked and ranked[0] in close and characters > 0:
             chosen.append(best := ranked.pop(0))
             characters -= len(best.text)
             # An outdated answer must not come without its correction.
@@ -143,9 +146,26 @@ class Search:
     def nearest_excerpts(self, hits: Sequence[Hit], question: str, post: str) -> list[Hit]:
         """By meaning alone, which does best once the post is put as a plain question."""
         pieces = _pieces(hits)
-        vectors = self._embedder.embed([each.in_context for each in pieces], recall=True)
-        scores = vectors @ self._wanted((question, post)).vectors.T @ (1, POST_WEIGHT)
+        scores = self._likeness(pieces, hits, (question, post)) @ (1, POST_WEIGHT)
         return [pieces[place] for place in np.argsort(-scores, kind="stable")]
+
+    def _likeness(self, pieces: list[Hit], hits: Sequence[Hit], queries: Sequence[str]) -> Vectors:
+        """Of each piece to each query, apart from what all of them share: the product's name is
+        in every post and every note, and tells none from another."""
+        notes: dict[str, set[str]] = defaultdict(set)
+        for hit in hits:
+            notes[hit.source] |= terms(hit.in_context)
+        least = max(COMMON_SHARE * len(notes), COMMON_NOTES)
+        common = {term for term, n in Counter(chain(*notes.values())).items() if n >= least}
+        telling = tuple(
+            regex.sub(r"\w+", lambda word: "" if terms(word[0]) & common else word[0], query)
+            for query in map(without_addresses, queries)
+        )
+        vectors = self._embedder.embed([each.in_context for each in pieces], recall=True)
+        vectors = np.vstack([vectors, self._wanted(telling).vectors])
+        vectors -= vectors.mean(axis=0)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
+        return np.asarray(vectors[: len(pieces)] @ vectors[len(pieces) :].T)
 
     def _hits(
         self, profile_id: str, passages: list[Passage], scores: dict[str, float]
@@ -184,13 +204,20 @@ class Search:
 
 
 def _pieces(hits: Sequence[Hit]) -> list[Hit]:
-    said_once = {hit.text if hit.is_reply else hit.chunk_id: hit for hit in reversed(hits)}
+    said_once: dict[str, Hit] = {}
+    for hit in hits:
+        said_once.setdefault(hit.text if hit.is_reply else hit.chunk_id, hit)
     return [
-        hit.model_copy(update={"text": span.of(hit.text)})
-        for hit in hits
-        if hit in said_once.values()
+        hit.model_copy(update={"text": span.of(hit.text), "heading": _heading(hit, span)})
+        for hit in said_once.values()
         for span in excerpts(hit.text)
     ][:EXCERPTS_SCORED]
+
+
+def _heading(hit: Hit, excerpt: Span) -> str:
+    """A jotting's first line often says what all its other lines are about."""
+    title = FIRST_LINE.match(hit.text, endpos=excerpt.start)
+    return hit.heading or (title[1] if title else "")
 
 
 def best_of_each_note(hits: Sequence[Hit]) -> list[Hit]:

@@ -82,7 +82,7 @@ Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergen
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
-SOME_DOUBT, MUCH_DOUBT = 0.08, 0.25
+SLIGHT_DOUBT, SOME_DOUBT, MUCH_DOUBT = 0.05, 0.08, 0.25
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
 
@@ -183,7 +183,7 @@ class Brief:
         wanted = self.doubt >= SOME_DOUBT or self.question.count("?") > 1
         return self.question if wanted and not self.point else ""
 
-    def request(self, prompt: Prompt) -> Request:
+    def request(self, prompt: Prompt, *, strict: bool = False) -> Request:
         trusted = {
             "principles": self.profile.principles.strip(),
             "voice": self.profile.voice.strip() or DEFAULT_VOICE,
@@ -192,6 +192,7 @@ class Brief:
             "approach": self.approach,
             "intent": self.intent,  # one of a fixed few, unlike the rest of the analysis
             "partial": self.coverage == "partial",
+            "strict": strict,
             "language": self.language,
             "one_line": self.one_line,
             "point": self.point,

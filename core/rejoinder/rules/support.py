@@ -125,6 +125,8 @@ def _numbers(text: Output) -> Iterator[Finding]:
     known = f"{text.known} {EMERGENCY_NUMBERS if text.brief.care else ''}"
     measures = {(_value(match), _unit(match)) for match in ANY_NUMBER.finditer(known)}
     values = {value for value, _ in measures}
+    # The 25 of "a 25 kg bag" is no price. A bare number may be one, as in a table.
+    prices = {value for value, unit in measures if not unit}
     values |= {"1"} if "one" in words(known) else set()
     exact = [range(*match.span()) for match in EXACT_NUMBER.finditer(text.original)]
     for match in ANY_NUMBER.finditer(text.original):
@@ -136,6 +138,9 @@ def _numbers(text: Output) -> Iterator[Finding]:
         if units and (unit := UNIT.match(text.original, match.end())) and _unit(match) not in units:
             span = Span(match.start(), unit.end())
             yield Finding(span, message=f"Nothing backs {span.of(text.original)}; keep the unit.")
+        if _is_price(match) and _value(match) in values - prices:
+            message = f"Nothing backs {match[0]} as a price; leave it out."
+            yield Finding(Span(*match.span()), message=message)
         rate = PER.match(text.original, match.end())
         per = rate and UNIT.match(text.original, rate.end())
         if per and per.lastindex not in {each.lastindex for each in UNIT.finditer(known)}:
@@ -146,6 +151,11 @@ def _numbers(text: Output) -> Iterator[Finding]:
         if _value(match) not in values and not figurative:
             message = f"Nothing backs the number {match[0]}; leave it out."
             yield Finding(Span(*match.span()), message=message)
+
+
+def _is_price(number: regex.Match[str]) -> bool:
+    """Pounds may be a weight or a price, so they are let be."""
+    return bool(regex.search(r"(?!£)\p{Sc} ?\Z", number.string[: number.start()]))
 
 
 def _unit(number: regex.Match[str]) -> int | None:
@@ -177,6 +187,7 @@ def _names(text: Output) -> Iterator[Finding]:
             if (
                 word in FUNCTION_WORDS | EVERYDAY_CAPITALS
                 or terms(word) <= known
+                or word.removesuffix("'s") in words(text.known)
                 or masked.endswith("=", 0, match.start())  # a value, such as True
                 or _parts(match[0]) <= known
                 or word.removesuffix("'s") in tags
