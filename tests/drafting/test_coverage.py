@@ -427,3 +427,12 @@ def test_a_small_model_reads_no_excerpt_that_trails_far_behind(draft, scripted_s
     draft()
     read = scripted_server["readings"][0]["messages"][-1]["content"]
     assert ("> 2. " in read, "> 3. " in read) == (True, False)
+
+
+def test_a_copied_heading_and_a_line_that_nobody_asked_about_are_left_out(draft, scripted_server):
+    answer = "Seedlings grow tall when they are short of light."
+    aside = "Fire stoneware in the kiln at 1220 degrees."
+    scripted_server.update(text=f"Seedlings: {answer} {aside}", best="kiln", chances={"none": 0.01})
+    scripted_server["analysis"] = asks(POST)
+    result = draft(f"{POST} They stand by the kiln with the stoneware.")
+    assert (result["text"], len(cited(result))) == (answer, 2)

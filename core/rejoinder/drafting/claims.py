@@ -9,6 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BeforeValidator
 from rapidfuzz import fuzz
 
+from rejoinder.drafting.reading import WORDS
 from rejoinder.errors import CapReached, ModelError
 from rejoinder.llm.encoders import CLAIMS, Odds
 from rejoinder.llm.models import Model
@@ -34,6 +35,7 @@ from rejoinder.text.words import ENGLISH, terms
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
 UNLIKELY = 0.25
+UNRELATED = 0.25  # a cosine
 CONTRADICTS, SURELY = 0.5, 0.9
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:yes|yep|no|nope)[,.!]")
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
@@ -135,15 +137,27 @@ class Checker:
         return trusted or any(map(self._rests, claims))
 
     def without_padding(self, text: str) -> str:
-        """After a sound answer, a small model likes to add a thought of its own."""
+        """After a sound answer, a small model likes to add a thought of its own, or to recite a
+        line of another note that nobody asked about."""
         if not self._is_small_answer or self._compares_words:
             return text
         said = [span.of(text) for span in sentences(text)]
-        while len(said) > 1 and self.verdicts[said[-1]].outcome == "unsure":
-            if self._rests(said[-1]) or not any(map(self._rests, said[:-1])):
-                break
+        while len(said) > 1 and self._is_padding(said[-1], said[:-1]):
             text = text[: text.rindex(said.pop())].rstrip()
         return text
+
+    def _is_padding(self, last: str, before: list[str]) -> bool:
+        outcome, bases, _ = self.verdicts[last]
+        if not any(map(self._rests, before)):
+            return False
+        if outcome != "supported":
+            return outcome == "unsure" and not self._rests(last)
+        notes = {hit.chunk_id: hit.source for hit in self.brief.evidence}
+        used = {notes.get(b.chunk_id or "") for each in before for b in self.verdicts[each].bases}
+        if any(notes.get(basis.chunk_id or "") in used for basis in bases):
+            return False
+        sentence, *rest = WORDS.embed([last, self.brief.question, " ".join(before)], recall=True)
+        return all(sentence @ each < UNRELATED for each in rest)
 
     @property
     def _compares_words(self) -> bool:

@@ -134,6 +134,7 @@ class Writer:
     def _checked(self, completion: Completion) -> Reply:
         brief = _as_declared(self.brief, completion.text)
         output = _unwrapped(COVERAGE_LINE.sub("", completion.text).strip())
+        output = _unlabelled(output, brief) if brief.question else output
         self.first_output = output if self.first_output is None else self.first_output
         text = self._cleaned(output)
         if self.checker.judge:  # a stage of its own
@@ -251,6 +252,12 @@ def _named(fault: Violation, text: str) -> str:
     if not fault.rule.startswith("banned.own"):
         return fault.message
     return f'Don\'t write "{text[fault.start : fault.end]}". {fault.message}'
+
+
+def _unlabelled(output: str, brief: Brief) -> str:
+    """A small model may copy an excerpt along with the heading that it was shown under."""
+    labels = {hit.heading.rpartition(" > ")[2] for hit in brief.passages}
+    return regex.sub(r"(?<=\A|[.!?] )\L<labels>: ", "", output, labels=labels)
 
 
 def _unwrapped(output: str) -> str:
