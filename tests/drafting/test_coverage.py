@@ -7,12 +7,6 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from rejoinder.drafting.claims import Checker
-from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
-from rejoinder.llm.backend import SMALL
-from rejoinder.llm.spending import Recorder
-from rejoinder.notes.records import Hit
-from rejoinder.progress import unreported
 from rejoinder.text.words import language_name
 from tests.support.claude import ANALYSIS, text_of
 from tests.support.files import write
@@ -374,31 +368,19 @@ def test_a_small_model_is_asked_afresh_after_a_false_claim(draft, scripted_serve
     assert "plenty" not in text_of(scripted_server["requests"][1])
 
 
-def test_a_line_on_a_nearby_subject_does_not_deny_a_true_claim(desk, profile, checker):
-    lines = [
-        ("Tenancy", "A plot is $60 a year. It covers water, one locker and the use of the shed."),
-        (
-            "Courses and prices",
-            "All prices include manure, seeds and tools. "
-            "On the taster you keep your two best plants.",
-        ),
-        ("Tenancy", "Manure is not included. Tenants buy it from us at $9 for a 20 kg sack."),
-    ]
-    hits = [Hit(source="", chunk_id=text, heading=h, text=text, score=1) for h, text in lines]
-    post, settings = desk.inbox.paste(profile, "what do I get?"), desk.configuration.load()
-    gatherer = EvidenceGatherer(post, UNANALYSED, None, desk.notes, settings)
-    brief = gatherer.brief(desk.profiles.find(profile), hits, desk.tables, SMALL)
-    check = Checker(brief, None, settings.min_entailment, Recorder(), unreported)
-    check.check(claim := "It includes water, one locker and the use of the shed.")
-    assert check.outcomes(claim) == ["supported"]
-
-
 def test_a_weight_does_not_back_a_price(draft, cli, garden, claude):
     write(garden / "sacks.md", "# Sacks\n\nThe Big One takes a 25 kg sack, which costs $9.")
     cli("notes", "sync")
     claude.will(*["A sack costs $25."] * 2)
     violations = draft("What does a sack cost?")["metadata"]["violations"]
     assert "Nothing backs 25 as a price; leave it out." in [each["message"] for each in violations]
+
+
+def test_a_price_before_a_unit_is_still_a_price(draft, cli, garden, claude):
+    write(garden / "visits.md", f"# Visits\n\n{(reply := 'We sell a $5 day pass.')}")
+    cli("notes", "sync")
+    claude.will(reply)
+    assert draft("What does a visit cost?")["metadata"]["violations"] == []
 
 
 def test_a_possessive_is_no_new_name(draft, cli, garden, scripted_server):
@@ -429,10 +411,12 @@ def test_a_small_model_reads_no_excerpt_that_trails_far_behind(draft, scripted_s
     assert ("> 2. " in read, "> 3. " in read) == (True, False)
 
 
-def test_a_copied_heading_and_a_line_that_nobody_asked_about_are_left_out(draft, scripted_server):
+@pytest.mark.parametrize(("opening", "kept"), [("Fire", False), ("But fire", True)])
+def test_a_line_that_nobody_asked_about_is_left_out_unless_it_is_a_caveat(
+    draft, scripted_server, opening, kept
+):
     answer = "Seedlings grow tall when they are short of light."
-    aside = "Fire stoneware in the kiln at 1220 degrees."
-    scripted_server.update(text=f"Seedlings: {answer} {aside}", best="kiln", chances={"none": 0.01})
-    scripted_server["analysis"] = asks(POST)
+    reply = f"{answer} {opening} stoneware in the kiln at 1220 degrees."
+    scripted_server.update(text=reply, best="kiln", chances={"none": 0.01}, analysis=asks(POST))
     result = draft(f"{POST} They stand by the kiln with the stoneware.")
-    assert (result["text"], len(cited(result))) == (answer, 2)
+    assert (result["text"], len(cited(result))) == (reply if kept else answer, 2)

@@ -11,7 +11,7 @@ from rapidfuzz import fuzz
 
 from rejoinder.drafting.reading import WORDS
 from rejoinder.errors import CapReached, ModelError
-from rejoinder.llm.encoders import CLAIMS, Odds
+from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.models import Model
 from rejoinder.llm.prompts import built_in
 from rejoinder.llm.spending import Recorder
@@ -36,10 +36,11 @@ OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
 UNLIKELY = 0.25
 UNRELATED = 0.25  # a cosine
-CONTRADICTS, SURELY = 0.5, 0.9
+CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:yes|yep|no|nope)[,.!]")
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
 CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
+CAVEAT = lazy_pattern(r"(?i)\b(?:but|however|except|though|must|no|not)\b|n['’]t\b")
 PARTICULAR = lazy_pattern(r"--?\p{L}[\w-]+|\d+|\w+_\w+")
 CALL_OR_OPTION = lazy_pattern(r"(?:await )?[\w.]+(?:\(.*\)| ?= ?\S+)")
 TELLS_TO_USE = terms("add call need pass set try use want")
@@ -79,10 +80,6 @@ class _Piece(NamedTuple):
     @property
     def headed(self) -> str:
         return f"{self.hit.heading}: {self.text}" if self.hit.heading else self.text
-
-    def holds(self, basis: Basis) -> bool:
-        start, end = self.span
-        return basis.chunk_id == self.hit.chunk_id and start <= basis.start < end
 
 
 @dataclass
@@ -152,11 +149,14 @@ class Checker:
             return False
         if outcome != "supported":
             return outcome == "unsure" and not self._rests(last)
+        if OWN in bases or any(each.search(last) for each in (CAVEAT, CONDITIONAL, WARNS)):
+            return False
         notes = {hit.chunk_id: hit.source for hit in self.brief.evidence}
         used = {notes.get(b.chunk_id or "") for each in before for b in self.verdicts[each].bases}
         if any(notes.get(basis.chunk_id or "") in used for basis in bases):
             return False
-        sentence, *rest = WORDS.embed([last, self.brief.question, " ".join(before)], recall=True)
+        texts = [last, self.brief.question, " ".join(before)]
+        sentence, *rest = WORDS.embed(texts, self.progress, recall=True)
         return all(sentence @ each < UNRELATED for each in rest)
 
     @property
@@ -196,7 +196,7 @@ class Checker:
         if self._is_small_answer and YES_OR_NO.match(opening) and self._can_read():
             premise = " ".join(briefly(self.brief.passages))
             (odds,) = CLAIMS.read([(premise, f"{self.brief.question} {opening}")])
-            if odds.contradicts >= SURELY:
+            if odds.contradicts >= SURELY_CONTRADICTS:
                 self.verdicts[opening] = Verdict("contradicted")
 
     def outcomes(self, text: str) -> list[Outcome]:
@@ -273,9 +273,8 @@ class Checker:
             return verdicts
         premises = {sentence: self._premise(claim) for sentence, claim in claims.items()}
         pairs = [(self._as_text(premises[each]), claim) for each, claim in claims.items()]
-        for (sentence, claim), overall in zip(claims.items(), CLAIMS.read(pairs), strict=True):
+        for (sentence, claim), odds in zip(claims.items(), CLAIMS.read(pairs), strict=True):
             bases = self._bases(claim, premises[sentence])
-            odds = self._second_opinion(claim, premises[sentence], bases, overall)
             if _only_gives_code(claim) and not WARNS.search(self._words_of(bases)):
                 sure = odds.entails >= self.least_entailment and bases
                 verdicts[sentence] = Verdict("supported" if sure else "unsure", bases)
@@ -292,16 +291,6 @@ class Checker:
                 adds = len(terms(claim) - known) >= most and odds.entails < UNLIKELY
                 verdicts[sentence] = Verdict("unsupported" if adds else "unsure", bases)
         return verdicts
-
-    def _second_opinion(
-        self, claim: str, premise: list[_Piece], bases: list[Basis], odds: Odds
-    ) -> Odds:
-        """A line on a nearby subject can seem to deny what another line says outright."""
-        own = [piece for piece in premise if any(map(piece.holds, bases))]
-        if odds.contradicts < CONTRADICTS or own in ([], premise):
-            return odds
-        (alone,) = CLAIMS.read([(self._as_text(own), claim)])
-        return alone if alone.entails >= SURELY else odds
 
     def _drops_a_proviso(self, claim: str, bases: list[Basis]) -> bool:
         """The entailment model lets "do it" follow from "do it only if"."""

@@ -26,7 +26,7 @@ from rejoinder.rules.relevance import (
     SAME_VARIANT,
     violations_in,
 )
-from rejoinder.rules.support import FAMILY
+from rejoinder.rules.support import BORROWED, FAMILY, MADE_UP_LINK
 from rejoinder.store.drafts import Coverage, Violation
 from rejoinder.text.spans import lazy_pattern, sentences
 
@@ -100,7 +100,8 @@ class Writer:
                 break
             # Shown its own reply and told of a false claim, a small model repeats or inverts it.
             afresh = self.brief.request(self.prompt, strict=True)
-            if only_claims and afresh != self.brief.request(self.prompt):
+            invented = only_claims and not (asked or _breaks(reply, BORROWED, MADE_UP_LINK))
+            if invented and afresh != request:
                 request = afresh
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))
@@ -134,7 +135,6 @@ class Writer:
     def _checked(self, completion: Completion) -> Reply:
         brief = _as_declared(self.brief, completion.text)
         output = _unwrapped(COVERAGE_LINE.sub("", completion.text).strip())
-        output = _unlabelled(output, brief) if brief.question else output
         self.first_output = output if self.first_output is None else self.first_output
         text = self._cleaned(output)
         if self.checker.judge:  # a stage of its own
@@ -252,12 +252,6 @@ def _named(fault: Violation, text: str) -> str:
     if not fault.rule.startswith("banned.own"):
         return fault.message
     return f'Don\'t write "{text[fault.start : fault.end]}". {fault.message}'
-
-
-def _unlabelled(output: str, brief: Brief) -> str:
-    """A small model may copy an excerpt along with the heading that it was shown under."""
-    labels = {hit.heading.rpartition(" > ")[2] for hit in brief.passages}
-    return regex.sub(r"(?<=\A|[.!?] )\L<labels>: ", "", output, labels=labels)
 
 
 def _unwrapped(output: str) -> str:

@@ -126,7 +126,7 @@ def _numbers(text: Output) -> Iterator[Finding]:
     measures = {(_value(match), _unit(match)) for match in ANY_NUMBER.finditer(known)}
     values = {value for value, _ in measures}
     # The 25 of "a 25 kg bag" is no price. A bare number may be one, as in a table.
-    prices = {value for value, unit in measures if not unit}
+    prices = {_value(m) for m in ANY_NUMBER.finditer(known) if _is_price(m) or not _unit(m)}
     values |= {"1"} if "one" in words(known) else set()
     exact = [range(*match.span()) for match in EXACT_NUMBER.finditer(text.original)]
     for match in ANY_NUMBER.finditer(text.original):
