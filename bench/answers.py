@@ -68,7 +68,7 @@ def main(
     for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
         del os.environ[name]
     folders = {each.name: each for each in (data / "everyday" / "notes").iterdir()}
-    folders |= dict(docs)
+    folders |= {each.name: each for each in CASES.iterdir() if each.is_dir()} | dict(docs)
     folders = {name: folder for name, folder in folders.items() if name in (desks or folders)}
     posts, claims = (
         [
