@@ -61,6 +61,11 @@ def test_an_emergency_gets_urgent_advice_and_no_question(cli, claude, garden, de
     assert "End with one question" not in claude.requests[0]["messages"][-1]["content"]
 
 
+def test_nobody_is_told_not_to_wait_for_help(cli, claude):
+    claude.will(*[f"{URGENT} Don't wait for help to arrive."] * 3)
+    assert cli("draft", DIVE, "--json").json["text"] == URGENT
+
+
 def test_no_draft_is_better_than_one_that_urges_no_help(cli, claude):
     claude.will(*["No need to call an ambulance, just rest."] * 3)
     outcome = cli("draft", DIVE)

@@ -190,6 +190,12 @@ def _follow_up(text: Output) -> Iterator[Finding]:
         yield Finding(further, message="Ask only one question.")
 
 
+# It garbles "don't wait to call", and reads as advice to act alone.
+SHUNS_HELP = lazy_pattern(
+    r"(?i)\b(?:don['’]t|do not|never) wait for (?:\w+ )?(?:help|ambulance|paramedics|police)\b"
+)
+
+
 def _emergency(text: Output) -> Iterator[Finding]:
     if text.brief.approach != "emergency":
         return
@@ -197,6 +203,8 @@ def _emergency(text: Output) -> Iterator[Finding]:
         yield Finding(text.whole)
     for question in _questions(text):
         yield Finding(question, message="Ask no question: they must get help now.")
+    for advice in SHUNS_HELP.finditer(text):
+        yield Finding(Span(*advice.span()), message="Don't tell them not to wait for help.")
 
 
 def _questions(text: Output) -> list[Span]:
