@@ -99,9 +99,8 @@ class Writer:
             if repeated or (only_claims and any(_breaks(each, FAMILY) for each in attempts[:-1])):
                 break
             # Shown its own reply and told of a false claim, a small model repeats or inverts it.
-            afresh = self.brief.request(self.prompt, strict=True)
             invented = only_claims and not (asked or _breaks(reply, BORROWED, MADE_UP_LINK))
-            if invented and afresh != request:
+            if invented and (afresh := self.brief.request(self.prompt, strict=True)) != request:
                 request = afresh
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))

@@ -42,6 +42,7 @@ UNIT = lazy_pattern(
     ),
     regex.IGNORECASE,
 )
+AFTER_CURRENCY = lazy_pattern(r"(?<=(?!£)\p{Sc} ?)")  # pounds may be a weight or a price
 PER = lazy_pattern(r" per(?= )|/")
 NAME = lazy_pattern(r"(?<![\w'’@#/.])\p{Ll}{0,2}\p{Lu}\w+(?:['’]\w+)?")
 EVERYDAY_CAPITALS = frozenset(("ok", "tv", "pc", "diy", "imo", "btw", "fyi", "lol", "tbh", "fwiw"))
@@ -123,10 +124,11 @@ def _among(name: str, known: set[str]) -> bool:
 
 def _numbers(text: Output) -> Iterator[Finding]:
     known = f"{text.known} {EMERGENCY_NUMBERS if text.brief.care else ''}"
-    measures = {(_value(match), _unit(match)) for match in ANY_NUMBER.finditer(known)}
+    numbers = [(_value(m), _unit(m), _is_price(m)) for m in ANY_NUMBER.finditer(known)]
+    measures = {(value, unit) for value, unit, _ in numbers}
     values = {value for value, _ in measures}
     # The 25 of "a 25 kg bag" is no price. A bare number may be one, as in a table.
-    prices = {_value(m) for m in ANY_NUMBER.finditer(known) if _is_price(m) or not _unit(m)}
+    prices = {value for value, unit, is_price in numbers if is_price or not unit}
     values |= {"1"} if "one" in words(known) else set()
     exact = [range(*match.span()) for match in EXACT_NUMBER.finditer(text.original)]
     for match in ANY_NUMBER.finditer(text.original):
@@ -154,8 +156,7 @@ def _numbers(text: Output) -> Iterator[Finding]:
 
 
 def _is_price(number: regex.Match[str]) -> bool:
-    """Pounds may be a weight or a price, so they are let be."""
-    return bool(regex.search(r"(?!£)\p{Sc} ?\Z", number.string[: number.start()]))
+    return bool(AFTER_CURRENCY.match(number.string, number.start()))
 
 
 def _unit(number: regex.Match[str]) -> int | None:
@@ -176,7 +177,8 @@ def _names(text: Output) -> Iterator[Finding]:
     if text.judged or text.brief.approach == "emergency" or text.brief.language != ENGLISH:
         return
     known = terms(text.known) | {term for word in NAME.findall(text.known) for term in _parts(word)}
-    initials = "".join(word[0] for word in words(text.known) if word not in ("of", "and", "the"))
+    known_words = words(text.known)
+    initials = "".join(word[0] for word in known_words if word not in ("of", "and", "the"))
     tags = "".join(regex.findall(r"[#@/]\S+", text.known)).lower()
     masked = _links_blanked(text)
     found: list[Span] = []
@@ -187,7 +189,7 @@ def _names(text: Output) -> Iterator[Finding]:
             if (
                 word in FUNCTION_WORDS | EVERYDAY_CAPITALS
                 or terms(word) <= known
-                or word.removesuffix("'s") in words(text.known)
+                or word.removesuffix("'s") in known_words
                 or masked.endswith("=", 0, match.start())  # a value, such as True
                 or _parts(match[0]) <= known
                 or word.removesuffix("'s") in tags
