@@ -73,6 +73,7 @@ def test_a_stalled_draft_can_be_cancelled(desk, claude, post, start_worker):
 
 
 def test_notes_are_indexed_while_a_draft_waits(desk, profile, claude, post, folder, start_worker):
+    desk.configuration.save(sync_seconds=0)  # or the worker's own look may index them first
     pause = threading.Event()
     claude.will(Say("Which lamp?", pause=pause))
     tasks.draft.submit(desk, post)
