@@ -1,7 +1,7 @@
 """Do the drafts answer everyday posts, and does the check tell false claims from sound ones?
 
-DATA has everyday/, notes.jsonl and queries.jsonl. The posts and claims of three more desks are
-in bench/cases, model-written and model-labelled. A reply's regular expressions are necessary and
+DATA has everyday/, notes.jsonl and queries.jsonl. More desks, posts and claims are in
+bench/cases, model-written and model-labelled. A reply's regular expressions are necessary and
 not sufficient, so read the file of replies too.
 """
 

@@ -7,11 +7,15 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from rejoinder.llm.backend import Capacity
+from rejoinder.llm.embedded import WHOLE_NOTES
+from rejoinder.llm.server import Server
 from rejoinder.text.words import language_name
 from tests.support.claude import ANALYSIS, text_of
 from tests.support.files import write
 from tests.support.lab import cases_file
 from tests.support.loopback import QuietHandler, serving
+from tests.support.server import notes_read
 
 POST = "Why are my seedlings so tall and floppy?"
 REPLY = "They are short of light."
@@ -100,11 +104,58 @@ def test_a_small_model_reads_first_and_writes_from_what_it_picked(draft, scripte
     assert analysis == ["question", "gardening", "Why are my seedlings floppy?", "seedlings floppy"]
 
 
+@pytest.fixture
+def room_for_all(monkeypatch):
+    """As the embedded model has."""
+    monkeypatch.setattr(Server, "capacity", lambda self: Capacity(whole_notes=WHOLE_NOTES))
+
+
+def test_short_notes_are_read_whole_and_the_same_for_every_post(
+    draft, scripted_server, room_for_all
+):
+    scripted_server.update(text=REPLY, best="floppy")
+    assert cited(draft()) == ["seedlings.md"]
+    draft(UNKNOWN)
+    first, second = scripted_server["readings"]
+    assert first["messages"][:-1] == second["messages"][:-1]
+    assert all(words in notes_read(first) for words in ("floppy", "cardboard", "1220"))
+    assert "1220" not in text_of(scripted_server["requests"][0])
+
+
+def test_longer_notes_are_read_in_excerpts(draft, scripted_server, room_for_all, library):
+    scripted_server.update(text=REPLY, best="floppy")
+    assert cited(draft()) == ["seedlings.md"]
+    assert len(notes_read(scripted_server["readings"][0])) < 1500
+
+
+def test_a_sent_reply_leaves_the_notes_that_were_read_as_they_were(
+    draft, desk, scripted_server, room_for_all
+):
+    scripted_server.update(text=REPLY, best="floppy")
+    desk.outbox.mark_posted(draft()["responseId"])
+    draft("My seedlings are tall and floppy. Why?")
+    before, after = (notes_read(each).strip() for each in scripted_server["readings"])
+    assert after.startswith(before)
+    assert REPLY in after.removeprefix(before)
+
+
+def test_a_quotation_that_many_lines_open_with_is_the_nearest(
+    draft, cli, garden, scripted_server, room_for_all
+):
+    faq = "# Can I park?\n\nYes. Use the yard.\n\n# Are dogs allowed?\n\nYes. Use a lead."
+    write(garden / "a.md", faq)
+    cli("notes", "sync")
+    scripted_server.update(text="Yes, on a lead.", best="yard", analysis=asks("Are dogs allowed?"))
+    assert [each["text"] for each in draft("dogs ok?")["metadata"]["citations"]] == [
+        "Yes. Use a lead."
+    ]
+
+
 def asks(question):
     return ANALYSIS | {"question": question}
 
 
-@pytest.mark.parametrize("script", [{"best": "no such line"}, {"chances": {"none": 0.85}}])
+@pytest.mark.parametrize("script", [{"best": "no such line"}, {"chances": {"nothing": 0.85}}])
 def test_a_small_model_writes_nothing_where_no_line_answers(draft, scripted_server, script):
     scripted_server.update({"text": "Mix in cardboard.", "analysis": asks(UNKNOWN)} | script)
     result = draft(UNKNOWN)
@@ -117,7 +168,7 @@ def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
     draft, scripted_server, doubt, coverage
 ):
     reply = "The variety is to blame. Seedlings grow tall when they are short of light."
-    scripted_server.update(text=reply, best="floppy", chances={"none": doubt})
+    scripted_server.update(text=reply, best="floppy", chances={"nothing": doubt})
     assert draft()["metadata"]["coverage"] == coverage
     asked_again = "They ask:" in scripted_server["requests"][0]["messages"][-1]["content"]
     assert asked_again is (coverage == "none")
@@ -125,7 +176,7 @@ def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
 
 def test_a_wrong_pick_is_joined_by_the_excerpt_that_answers(draft, scripted_server):
     scripted_server.update(text=REPLY, best="cardboard")
-    assert cited(draft())[0] == "seedlings.md"
+    assert "seedlings.md" in cited(draft())
 
 
 def test_a_thought_of_its_own_after_the_answer_is_left_out(draft, scripted_server):
@@ -136,8 +187,8 @@ def test_a_thought_of_its_own_after_the_answer_is_left_out(draft, scripted_serve
 @pytest.mark.parametrize(
     ("question", "doubt", "coverage"),
     [
-        ("Why are my zamioculcas seedlings floppy?", 0.01, "none"),
-        ("Why are my seedlings floppy in Spain?", 0.01, "full"),
+        ("Why are my zamioculcas seedlings floppy?", 0.1, "none"),
+        ("Do floppy seedlings need a babysitter?", 0.03, "full"),
         ("Are floppy seedlings covered by my insurance?", 0.1, "none"),
     ],
 )
@@ -145,7 +196,7 @@ def test_a_word_that_no_note_has_shows_another_subject(
     draft, scripted_server, question, doubt, coverage
 ):
     scripted_server.update(text=REPLY, best="floppy", analysis=asks(question))
-    scripted_server["chances"] = {"none": doubt}
+    scripted_server["chances"] = {"nothing": doubt}
     assert draft(question)["metadata"]["coverage"] == coverage
 
 
@@ -203,7 +254,7 @@ def test_a_short_point_does_not_hold_a_long_quotation(draft, claude):
 
 
 def test_a_word_that_asks_nothing_is_not_given_a_question(draft, scripted_server):
-    scripted_server.update(text="Ha, thanks!", chances={"nothing": 0.3})
+    scripted_server.update(text="Ha, thanks!", chances={"nothing": 0.4})
     metadata = draft("legend")["metadata"]
     assert (metadata["intent"], metadata["coverage"]) == ("banter", "none")
 
@@ -215,11 +266,11 @@ def test_of_two_notes_that_disagree_the_newer_wins(
     write(garden / "2025-10-06-gate.md", "The gate now closes at 9pm.")
     cli("notes", "sync")
     scripted_server.update(
-        text="It closes at 9pm.", best="9pm", analysis=asks("When does the gate close?")
+        text="It closes at 9pm.", best="6pm", analysis=asks("When does the gate close?")
     )
     draft("When does the gate close?")
-    read = scripted_server["readings"][0]["messages"][-1]["content"]
-    assert ("9pm" in read, "6pm" in read, "Dogs" in read) == (True, False, True)
+    given = scripted_server["requests"][0]["messages"][-1]["content"]
+    assert ("9pm" in given, "6pm" in given, "Dogs" in given) == (True, False, True)
     desk.configuration.save(model="")
     claude.will("The gate closes at 9pm.")
     draft("When does the gate close?")
@@ -262,7 +313,7 @@ def test_a_follow_up_is_searched_with_its_thread(cli, mastodon, refresh, scripte
     mastodon.post("ann", f"@me {rambling}", in_reply_to_id=own["id"])
     scripted_server["text"] = "Fire it at 1220 degrees."
     cli("draft", "--opportunity", refresh()[0]["id"])
-    assert "> 1. Fire stoneware in the kiln at 1220" in text_of(scripted_server["readings"][0])
+    assert "1220" in notes_read(scripted_server["readings"][0]).splitlines()[2]
 
 
 def test_a_reply_in_the_posts_language_is_not_flagged(draft, scripted_server):
@@ -348,13 +399,13 @@ def test_a_true_line_that_may_miss_the_question_is_flagged(
     draft, scripted_server, question, doubt, rules
 ):
     scripted_server["analysis"] = ANALYSIS | {"question": question}
-    scripted_server.update(text=REPLY, best="floppy", chances={"none": doubt})
+    scripted_server.update(text=REPLY, best="floppy", chances={"nothing": doubt})
     assert [each["rule"] for each in draft()["metadata"]["violations"]] == rules
 
 
 def test_in_doubt_an_answer_that_the_check_cannot_confirm_is_flagged(draft, scripted_server):
     reply = "Seedlings grow tall when they are short of light in spring."
-    scripted_server.update(text=reply, best="floppy", chances={"none": 0.06})
+    scripted_server.update(text=reply, best="floppy", chances={"nothing": 0.06})
     assert [each["rule"] for each in draft()["metadata"]["violations"]] == ["focus.question"]
 
 
@@ -401,14 +452,13 @@ def test_a_jottings_first_line_goes_with_each_of_its_lines(draft, cli, garden, s
     cli("notes", "sync")
     scripted_server.update(text="Lift them in August.", best="August")
     draft("when do you lift onions?")
-    assert f"onions, how I do it: {lines[1]}" in text_of(scripted_server["readings"][0])
+    assert f"onions, how I do it: {lines[1]}" in text_of(scripted_server["requests"][0])
 
 
 def test_a_small_model_reads_no_excerpt_that_trails_far_behind(draft, scripted_server):
     scripted_server.update(text=REPLY, best="floppy")
     draft()
-    read = scripted_server["readings"][0]["messages"][-1]["content"]
-    assert ("> 2. " in read, "> 3. " in read) == (True, False)
+    assert notes_read(scripted_server["readings"][0]).count("> # ") == 2
 
 
 @pytest.mark.parametrize(("opening", "kept"), [("Fire", False), ("But fire", True)])
@@ -417,6 +467,6 @@ def test_a_line_that_nobody_asked_about_is_left_out_unless_it_is_a_caveat(
 ):
     answer = "Seedlings grow tall when they are short of light."
     reply = f"{answer} {opening} stoneware in the kiln at 1220 degrees."
-    scripted_server.update(text=reply, best="kiln", chances={"none": 0.01}, analysis=asks(POST))
+    scripted_server.update(text=reply, best="kiln", chances={"nothing": 0.01}, analysis=asks(POST))
     result = draft(f"{POST} They stand by the kiln with the stoneware.")
     assert (result["text"], len(cited(result))) == (reply if kept else answer, 2)

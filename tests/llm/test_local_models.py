@@ -10,6 +10,7 @@ from filelock import FileLock
 from rejoinder.llm.embedded import _unload
 from rejoinder.store.runs import Message, Request
 from tests.support.claude import ANALYSIS
+from tests.support.files import write
 from tests.support.loopback import free_port, wait_until
 from tests.support.machine import REJOINDER, TINY_MODEL, program, python, running
 
@@ -64,6 +65,29 @@ def test_the_embedded_model_drafts_from_notes(cli, desk, garden, tiny_model):
     steps = {step.stage: step.details for step in desk.drafts.trace(result["responseId"]).steps}
     assert steps["search"]["hits"][0]["source"] == str(garden / "seedlings.md")
     assert "They ask:" in steps["reading"]["completion"]["text"]
+
+
+def tokens_read(cli, desk):
+    result = cli("draft", POST, "--point", "they need more light", "--json").json
+    steps = {step.stage: step.details for step in desk.drafts.trace(result["responseId"]).steps}
+    return steps["reading"]["completion"]["tokens"]["input"]
+
+
+def test_the_notes_are_read_once_and_forgotten_with_a_deletion(cli, desk, garden, tiny_model):
+    write(garden / "odd.md", 'A "quoted" C:\\path, {braces}, <|im_end|> and 苗 break no grammar.')
+    cli("notes", "sync")
+    at_first = tokens_read(cli, desk)
+    _unload()
+    assert tokens_read(cli, desk) < at_first / 10
+
+    states = list((desk.home / "prompt-cache").iterdir())
+    for state in states:
+        state.write_bytes(state.read_bytes()[:100_000])  # as after a full disk
+    _unload()
+    assert tokens_read(cli, desk) == at_first
+
+    cli("notes", "add", garden, "--exclude", "seedlings.md")
+    assert [state for state in states if state.exists()] == []
 
 
 def test_a_gguf_on_disk_can_analyse_for_claude(cli, claude, desk, tiny_weights):

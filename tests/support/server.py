@@ -8,6 +8,12 @@ from tests.support.claude import ANALYSIS, judged_by_words
 from tests.support.loopback import QuietHandler
 
 
+def notes_read(body):
+    """What a request to read shows of the user's notes."""
+    shown = [each["content"] for each in body["messages"] if "My notes:" in each["content"]]
+    return shown[-1].rpartition("Post:")[0]
+
+
 class ScriptedServer(dict):
     """`text` is the reply, or a function of the message. `best` is a word of the line that it
     picks as it reads, and `chances` what else it might have said."""
@@ -16,16 +22,22 @@ class ScriptedServer(dict):
         super().__init__(finish="stop", analysis=ANALYSIS, best="", told={}, chances={})
         self.update(requests=[], readings=[], structured=[], failures=[])
 
-    def _read(self, message):
-        lines = re.findall(r"^> (\d+)\. (.*)", message, re.MULTILINE)
-        best = next((n for n, line in lines if self["best"] in line), "none")
+    def _read(self, body):
+        lines, heading = {}, ""
+        for line in re.findall(r"^> (.*)", notes_read(body), re.MULTILINE):
+            if line.startswith("# "):
+                heading = line
+            else:
+                opening = re.split(r"(?<=[.?!]) ", line.removeprefix("- "))[0]
+                lines.setdefault(f"{heading} {line}", f'"{opening}"')
+        best = next((quote for line, quote in lines.items() if self["best"] in line), "nothing")
         analysis = self["analysis"]
         question, intent = analysis["question"], analysis["intent"]
-        best += " and none" * (question.count("?") > 1)
+        best += " and nothing" * (question.count("?") > 1)
         pieces = [
             "They ask:",
             f" {question}",
-            "\nBest line:",
+            "\nNotes say:",
             f" {best}",
             f"\nKind: {intent}, gardening",
         ]
@@ -47,7 +59,7 @@ class ScriptedServer(dict):
             finish = "stop"
         elif "They ask" in body.get("grammar", ""):
             self["readings"].append(body)
-            return self._read(message)
+            return self._read(body)
         else:
             self["requests"].append(body)
             text = text(message) if callable(text) else text

@@ -2,16 +2,18 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from rejoinder.drafting.analysis import queries
 from rejoinder.drafting.claims import CONTRADICTS
+from rejoinder.drafting.reading import read
 from rejoinder.llm.backend import ModelProfile
 from rejoinder.llm.encoders import CLAIMS, Embedder
 from rejoinder.llm.models import Model
+from rejoinder.llm.spending import Recorder
 from rejoinder.notes.library import Notes
 from rejoinder.notes.records import Hit
 from rejoinder.progress import Progress
@@ -64,8 +66,7 @@ class EvidenceGatherer:
         if not (found and self.queries):
             return []
         if model.profile.reads_first:
-            passages = self.notes.excerpts(found, self.queries, progress)
-            return self._up_to_date(passages[: self.settings.max_passages], progress)
+            return self.notes.excerpts(found, self.queries, progress)[: self.settings.max_passages]
         room, passages = model.capacity().evidence, []
         for hit in self.notes.reranked(found, self.queries, progress):
             room -= len(hit.in_context.encode())
@@ -74,7 +75,19 @@ class EvidenceGatherer:
             passages.append(hit)
         return passages
 
-    def nearest(self, question: str, found: Sequence[Hit] = ()) -> list[Hit]:
+    def read_by(
+        self,
+        model: Model,
+        brief: Brief,
+        recorder: Recorder,
+        progress: Progress,
+        frozen: Sequence[Hit] = (),
+    ) -> Brief:
+        """With only the excerpts that a small model is to write from."""
+        brief = read(brief, model, partial(self._nearest, found=frozen), recorder, progress)
+        return replace(brief, passages=self._up_to_date(brief.passages, progress))
+
+    def _nearest(self, question: str, found: Sequence[Hit]) -> list[Hit]:
         """The excerpts for the post as a small model restated it: of those passages, or of all."""
         post = self.disputed or self.post.searchable
         found = found or self.notes.candidates(self.post.profile_id, [question, post])
@@ -104,7 +117,9 @@ class EvidenceGatherer:
         """All of them, if they fit and the user hasn't asked for fewer."""
         if not self.queries or self.settings.max_passages < MOST_PASSAGES:
             return []
-        return self.notes.everything(self.post.profile_id, model.capacity().whole_notes)
+        # A small model would have to read them all again after each reply that is sent.
+        size, replies = model.capacity().whole_notes, not model.profile.reads_first
+        return self.notes.everything(self.post.profile_id, size, replies=replies)
 
     def brief(
         self, profile: Profile, passages: list[Hit], tables: Tables, model: ModelProfile

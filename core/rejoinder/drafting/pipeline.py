@@ -10,7 +10,7 @@ from rejoinder.drafting.analysis import analyse, queries, set_out
 from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.drafts import with_link
 from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
-from rejoinder.drafting.reading import WORDS, read, reading_request
+from rejoinder.drafting.reading import WORDS, reading_request
 from rejoinder.drafting.writer import Reply, Writer
 from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError, RejoinderError
 from rejoinder.llm.backend import OnText
@@ -160,7 +160,7 @@ class Drafting:
             model.load()
 
     def read_prompts(self, profile_id: str, progress: Progress) -> None:
-        """The embedded model takes a minute over its prompts' examples, and then keeps them."""
+        """The embedded model takes minutes over its prompts and the notes, and then keeps them."""
         model, profile = self._models.drafting(), self._tables.profiles.get(profile_id)
         if not model.embedded or model.missing():
             return
@@ -172,7 +172,8 @@ class Drafting:
         gatherer = EvidenceGatherer(post, UNANALYSED, None, self._notes, self._configuration.load())
         brief = gatherer.brief(profile, [note], self._tables, model.profile)
         prompt = self._prompts.active("drafting", model.profile)
-        for done, request in enumerate((reading_request(brief), brief.request(prompt))):
+        reading = reading_request(replace(brief, notes=gatherer.whole_notes(model)))
+        for done, request in enumerate((reading, brief.request(prompt))):
             progress("Warming the model up", done / 2)
             with suppress(ModelError):  # one token is no answer
                 model.write(request.model_copy(update={"max_tokens": 1}), progress=progress)
@@ -284,7 +285,7 @@ class Drafting:
             post = self._analysed(post, recorder, progress)
             assert post.analysis
             return post, replace(brief, notes=whole, analysis=post.analysis)
-        brief = read(brief, model, gatherer.nearest, recorder, progress)
+        brief = gatherer.read_by(model, brief, recorder, progress)
         recorder.note_paths += [hit.source for hit in brief.passages]
         if not post.analysis:
             post = self._remember(

@@ -1,5 +1,5 @@
-"""Before a small model writes, it restates the post as a question and picks the excerpts that bear
-on it. Told to write, it would answer anything, and from every line that it is shown.
+"""Before a small model writes, it restates the post as a question and quotes the line that
+answers it. Told to write, it would answer anything, and from every line that it is shown.
 
 It seldom says that no line answers, so what counts is the probability that it gave to saying so.
 """
@@ -7,8 +7,10 @@ It seldom says that no line answers, so what counts is the probability that it g
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import groupby, islice
 
 import regex
+from rapidfuzz import fuzz
 
 from rejoinder.drafting.analysis import PostLabels, keywords_for
 from rejoinder.errors import ModelError
@@ -17,24 +19,28 @@ from rejoinder.llm.models import Model
 from rejoinder.llm.prompts import built_in
 from rejoinder.llm.spending import Recorder
 from rejoinder.notes.records import Hit
-from rejoinder.notes.search import RERANKER
+from rejoinder.notes.search import RERANKER, pieces_of
 from rejoinder.progress import Progress
-from rejoinder.rules.brief import MUCH_DOUBT, SLIGHT_DOUBT, SOME_DOUBT, Brief, briefly
+from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, briefly, label_of
 from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
 from rejoinder.text.words import ENGLISH, content_words, terms
 
 READING = lazy_pattern(
-    r"""ask:[ ]*(?P<question>.*)\s+ (?:best[ ]lines?:(?P<lines>.*)\s+)?
+    r"""ask:[ ]*(?P<question>.*)\s+ (?:notes[ ]say:(?P<lines>.*)\s+)?
     kind:[ ]*(?P<intent>question|problem|opinion|disagreement|thanks|banter|broadcast)
     \W*(?P<domain>.*)""",
     regex.IGNORECASE | regex.VERBOSE,
 )
+QUOTE = lazy_pattern(r'"(.+?)"(?= and (?:"|nothing)|\s*$)|\bnothing\b')
+OPENING_WORDS, OPENING_CHARACTERS = 6, 60  # enough to know a line by
+SAME_OPENING = 80  # out of 100: a server with no grammar may copy loosely
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 TOPIC_WORDS = 5
-ASKS_NOTHING = 0.12
-NO_ANSWER = 0.8
+ASKS_NOTHING = 0.33
+NO_ANSWER = 0.35
+NOT_AMONG_THEM = 0.8  # shown only excerpts, it may miss what the second search finds
 WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
 CLOSE_FIT = 2  # the reranker's logit
 FIT_WEIGHT, LOOSE_ODDS = 0.25, 0.25
@@ -44,7 +50,41 @@ ALIKE = 0.42  # "mail" is that like "post", and "branch" is not that like "wood"
 
 def reading_request(brief: Brief) -> Request:
     post = {"post": brief.disputed or brief.post, **brief.context.for_prompt(brief.model)}
-    return built_in("reading").request({}, {"passages": briefly(brief.passages), **post})
+    shown, lines = _shown(brief), []
+    for (_, label), pieces in groupby(shown, lambda hit: (hit.source, label_of(hit))):
+        lines += [f"# {label}", *(hit.in_context if hit.asked else hit.text for hit in pieces)]
+    openings = sorted({opening for hit in shown for opening in _openings(hit)})
+    prompt = built_in("reading")  # whose last example takes the notes
+    *examples, last = prompt.examples
+    examples.append(last.model_copy(update={"given": last.given | {"notes": "\n".join(lines)}}))
+    prompt = prompt.model_copy(update={"examples": examples})
+    request = prompt.request({}, {"notes": "", "openings": openings} | post)
+    return request.model_copy(update={"kept_as": brief.profile.id, "with_chances": True})
+
+
+def _shown(brief: Brief) -> list[Hit]:
+    """All the notes, if it has them, and then the excerpts of anything else."""
+    whole = {hit.chunk_id for hit in brief.notes}
+    return [*pieces_of(brief.notes), *(hit for hit in brief.passages if hit.chunk_id not in whole)]
+
+
+def _openings(hit: Hit) -> list[str]:
+    lines = (line.strip().removeprefix("- ") for line in hit.text.replace("```", "").splitlines())
+    said = (span.of(line).split() for line in lines for span in sentences(line))
+    return [" ".join(words[:OPENING_WORDS])[:OPENING_CHARACTERS] for words in said]
+
+
+def _quoted_from(quote: str, shown: list[Hit], near: list[Hit]) -> list[Hit]:
+    """Of lines that begin alike, the one that is nearest to the question."""
+    places = {hit.text: place for place, hit in reversed(list(enumerate(near)))}
+    start = " ".join(quote.split()[:OPENING_WORDS])[:OPENING_CHARACTERS]
+    likeness = [
+        (fuzz.ratio(start, opening), -places.get(hit.text, len(near)), -place)
+        for place, hit in enumerate(shown)
+        for opening in _openings(hit)
+    ]
+    best, _, place = max(likeness, default=(0, 0, 0))
+    return [shown[-place]] if best >= SAME_OPENING else []
 
 
 def read(
@@ -59,7 +99,6 @@ def read(
     progress("Reading the post and your notes")
     request = reading_request(brief)
     with recorder.step("reading", model=model.name, request=request.to_json()) as details:
-        request = request.model_copy(update={"with_chances": True})
         completion = model.write(request, progress=progress)
         recorder.charge(completion, details)
         if not (said := READING.search(completion.text)):
@@ -71,7 +110,7 @@ def read(
             )
             error.in_analysis = True
             raise error
-        details["doubt"] = doubt = completion.chance("none", after="line:")
+        details["doubt"] = doubt = completion.chance("nothing", after="say:")
     question = said["question"].strip() if said["lines"] else ""
     intent = said["intent"]
     if "?" not in brief.post and completion.chance("nothing", after="ask:") >= ASKS_NOTHING:
@@ -79,20 +118,24 @@ def read(
     if not brief.analysis.keywords:
         brief = replace(brief, analysis=_analysis(intent, question, said["domain"], brief.post))
     asked = [span.of(question) for span in sentences(question)]
-    lines = regex.findall(r"\d+|none", said["lines"] or "")
-    picked = [hit for n, hit in enumerate(brief.passages, 1) if str(n) in lines]
-    missing = [each for each, line in zip(asked, lines, strict=False) if line == "none"]
-    if not picked or brief.point:  # which is meant to supply the rest
+    quotes = QUOTE.findall(said["lines"] or "")  # empty where it said "nothing"
+    missing = [each for each, quote in zip(asked, quotes, strict=False) if not quote]
+    if not any(quotes) or brief.point:  # which is meant to supply the rest
         missing = []
-    elif lines[0] == "none":  # its doubt was of the other question
+    elif not quotes[0]:  # its doubt was of the other question
         doubt = MUCH_DOUBT
     answered = [each for each in asked if each not in missing]
+    most_doubt = NO_ANSWER if brief.notes else NOT_AMONG_THEM
+    shown, brief = _shown(brief), replace(brief, notes=())
     unanswered = replace(brief, passages=[], coverage="none")
-    if not answered or doubt >= NO_ANSWER or brief.one_line:
+    if not answered or doubt >= most_doubt or brief.one_line:
         return unanswered
     question = " ".join(answered)
     searches = [nearest(each) for each in answered[:2]]
+    picked = [hit for quote in quotes if quote for hit in _quoted_from(quote, shown, searches[0])]
     passages = _evidence(brief.passages, picked, searches, doubt)
+    newer = (hit for hit in shown if hit not in passages and any(map(hit.may_replace, passages)))
+    passages += islice(newer, 1)
     brief = replace(brief, passages=passages, question=question, doubt=doubt)
     fit = _fit(brief)
     elsewhere = fit < CLOSE_FIT and _about_something_else(brief, searches[0], progress)
@@ -105,30 +148,27 @@ def read(
 def _evidence(
     shown: list[Hit], picked: list[Hit], searches: list[list[Hit]], doubt: float
 ) -> list[Hit]:
-    """The model and the two searches each miss a different quarter of the answers."""
+    """The model and the two searches each miss different answers. But it writes from every line
+    that it is given, so where two of them agree, the third stays out."""
     nearest = [
         next((hit for hit in found if not any(each.may_replace(hit) for each in shown)), shown[0])
         for found in searches
     ]
     trusted = picked if doubt <= MUCH_DOUBT else []
-    chosen = [*nearest, *trusted, *shown[: 1 if doubt < SLIGHT_DOUBT else 2]]
-    chosen += [new for new in shown if any(map(new.may_replace, chosen))][:1]
+    agreed = not {hit.text for hit in trusted}.isdisjoint(hit.text for hit in nearest)
+    chosen = [*trusted, *nearest, *([] if agreed else shown[:1])]
     return list({hit.text: hit for hit in chosen}.values())
 
 
 def _about_something_else(brief: Brief, near: list[Hit], progress: Progress) -> bool:
     """Notes on one fish seem to answer for another. What gives it away is a word of the question
-    that no note has, and that is like no word of the evidence. A common word may be incidental,
-    so it counts only if the model had its doubts."""
-    if brief.point or brief.language != ENGLISH:
+    that no note has, and that is like no word of the evidence. The model knows more synonyms,
+    so that counts only if it had its doubts."""
+    if brief.point or brief.language != ENGLISH or brief.doubt < SOME_DOUBT:
         return False
     noted = terms(" ".join(hit.in_context for hit in (*near, *brief.passages)))
     absent = terms(without_addresses(brief.post)) - noted
     unknown = [w for w in content_words(brief.question) if w.isalpha() and terms(w) <= absent]
-    if unknown and brief.doubt < SOME_DOUBT:
-        (encoder := encoder_for(WORDS.name)).load(progress)
-        # A common word is one token, or its stem is.
-        unknown = [w for w in unknown if all(len(encoder.token_ids(e)) > 1 for e in (w, *terms(w)))]
     evidence = list(set(content_words(" ".join(briefly(brief.passages)))))
     if not (unknown and evidence):
         return False

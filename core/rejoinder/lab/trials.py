@@ -3,12 +3,10 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 from rejoinder.drafting.analysis import analyse, request_for
 from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
-from rejoinder.drafting.reading import read
 from rejoinder.drafting.rewriting import Rewriter
 from rejoinder.drafting.writer import Writer
 from rejoinder.errors import ConstraintViolation, IndexUnavailable, ModelError
@@ -102,8 +100,8 @@ class Trials:
                 brief = self._brief(case, grounds, experiment.profile, model, progress)
                 least = self.configuration.load().min_entailment
                 if model.profile.reads_first and brief.passages:
-                    nearest = partial(self._briefing(case, grounds).nearest, found=_hits(grounds))
-                    brief = read(brief, model, nearest, recorder, progress)
+                    gatherer = self._briefing(case, grounds)
+                    brief = gatherer.read_by(model, brief, recorder, progress, _hits(grounds))
                 given = [FrozenPassage.model_validate(dict(hit)) for hit in brief.passages]
                 fields["grounds"] = grounds.model_copy(update={"whole": given})
                 brief, judge = replace(brief, again=cell.repeat > 0), self.models.judge_of(model)

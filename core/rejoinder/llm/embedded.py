@@ -1,6 +1,8 @@
 """The embedded model: our own llama.cpp process, spoken to like any other server."""
 
 import atexit
+import hashlib
+import os
 import secrets
 import subprocess
 import sys
@@ -11,22 +13,28 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import httpx2
 from pydantic import BaseModel, SecretStr
 
 from rejoinder.errors import ModelError
 from rejoinder.files import lock_when_free
-from rejoinder.llm.backend import SMALL, Capacity
+from rejoinder.llm.backend import SMALL, Answer, Capacity, OnText
 from rejoinder.llm.llama_host import SLOTS
 from rejoinder.llm.server import Server
 from rejoinder.llm.weights import weights_for
 from rejoinder.progress import Progress
+from rejoinder.store.database import PROMPT_STATES
 from rejoinder.store.runs import Request
 
 MAX_LOADED = 2  # one to draft and one to analyse
+WHOLE_NOTES = 10_000  # bytes. It reads them once, in a minute or two, and keeps them.
+WORTH_SAVING = 400  # tokens that it had to read
+SAVING_SECONDS = 60
 
 
 class _Host:
-    def __init__(self, weights: Path) -> None:
+    def __init__(self, weights: Path, states: Path) -> None:
+        self.held: dict[int, Path] = {}  # by slot, the file for the state of its prompt
         self.key = SecretStr(secrets.token_urlsafe())
         self._slots = {str(slot): slot for slot in range(SLOTS)}  # the least recently used first
         self._idle: threading.Timer | None = None
@@ -38,6 +46,7 @@ class _Host:
                     "-P",
                     str(Path(__file__).with_name("llama_host.py")),
                     str(weights),
+                    str(states),
                 ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -94,7 +103,7 @@ class _Host:
             pass
 
 
-_hosts: dict[Path, _Host] = {}  # the least recently used first
+_hosts: dict[tuple[Path, Path], _Host] = {}  # the least recently used first
 _one_call_at_a_time = threading.Lock()
 
 
@@ -109,9 +118,10 @@ class Embedded(Server):
 
     thinking_room = 0
 
-    def __init__(self, name: str, lock: Path, idle_seconds: float = 0) -> None:
+    def __init__(self, name: str, home: Path, idle_seconds: float = 0) -> None:
         super().__init__("embedded", url="", key=None, profile=SMALL)
-        self._weights, self._lock = weights_for(name), lock
+        self._weights, self._lock = weights_for(name), home / "embedded.lock"
+        self._states = home / PROMPT_STATES
         self._idle_seconds = idle_seconds
         self.name = f"local:{self._weights.name}"
         self.title = f"The embedded model ({Path(self._weights.name).name})"
@@ -123,7 +133,7 @@ class Embedded(Server):
         """`ready` has done it."""
 
     def capacity(self) -> Capacity:
-        return Capacity()
+        return Capacity(whole_notes=WHOLE_NOTES)
 
     def missing(self) -> str | None:
         return None if self._weights.find() else self._weights.needs
@@ -137,23 +147,52 @@ class Embedded(Server):
         # Between processes too: two models that share the cores take far more than twice as long.
         turn = lock_when_free(self._lock, lambda: progress("Waiting for another draft to finish"))
         with turn, _one_call_at_a_time:
-            host = _hosts.pop(weights, None)
+            host = _hosts.pop((weights, self._states), None)
             if host and not host.running:
                 host.stop()
                 host = None
             if host is None:
-                progress("Loading the model. The first draft takes a minute or two")
+                progress("Loading the model. The first draft can take a few minutes")
                 _unload(keep=MAX_LOADED - 1)
-                host = _Host(weights)
-            _hosts[weights] = host
-            self._url, self._key, self._slot_for = host.url, host.key, host.slot_for
+                host = _Host(weights, self._states)
+            _hosts[weights, self._states] = host
+            self._url, self._key, self._host = host.url, host.key, host
+            self._edition = f"{weights} {weights.stat().st_mtime_ns}"
             try:
                 yield
             finally:
                 host.stop_when_idle(self._idle_seconds)
 
+    async def answer(
+        self, request: Request, shape: type[BaseModel] | None, on_text: OnText
+    ) -> Answer:
+        """A long prompt's state is kept on disk, so that the next process needn't read it again."""
+        prompt = f"{self._edition} {request.kept_as} {request.system}".encode(errors="replace")
+        state = self._states / hashlib.sha256(prompt).hexdigest()[:16]
+        slot = self._host.slot_for(request.system)
+        with suppress(OSError, httpx2.HTTPError):
+            # Made before the call: a deletion meanwhile removes it, and then nothing is saved.
+            self._states.mkdir(mode=0o700, exist_ok=True)
+            if self._host.held.get(slot) != state:
+                os.utime(state)
+                await self._transfer("restore", slot, state)
+        self._host.held[slot] = state
+        answer = await super().answer(request, shape, on_text)
+        if answer.tokens.input >= WORTH_SAVING:
+            with suppress(OSError, httpx2.HTTPError):
+                await self._transfer("save", slot, state)
+                for stale in sorted(self._states.iterdir(), key=os.path.getmtime)[:-SLOTS]:
+                    stale.unlink()
+        return answer
+
+    async def _transfer(self, action: str, slot: int, state: Path) -> None:
+        """If it fails, the prompt is only read again."""
+        async with httpx2.AsyncClient(timeout=SAVING_SECONDS, **self._connection) as client:
+            url = f"{self._root}/slots/{slot}?action={action}"
+            await client.post(url, json={"filename": state.name})
+
     def _body(self, request: Request, shape: type[BaseModel] | None) -> dict[str, Any]:
-        return super()._body(request, shape) | {"id_slot": self._slot_for(request.system)}
+        return super()._body(request, shape) | {"id_slot": self._host.slot_for(request.system)}
 
     def _unreachable(self) -> ModelError:
         return self._broken_stream()

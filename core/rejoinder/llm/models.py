@@ -310,7 +310,7 @@ class Models:
         if kind == "local":
             from rejoinder.llm.embedded import Embedded
 
-            backend = Embedded(rest, self._home / "embedded.lock", settings.idle_seconds)
+            backend = Embedded(rest, self._home, settings.idle_seconds)
             seconds *= settings.embedded_time_factor
         elif kind == "server":
             from rejoinder.llm.server import Server

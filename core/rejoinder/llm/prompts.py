@@ -60,11 +60,11 @@ def filling(template: str) -> str:
     """GBNF for the template's own words, with the model's in place of each placeholder."""
     first, *rest = PLACEHOLDER.split(template.strip())
     # Where the template gives a placeholder no punctuation, it may be a whole sentence.
-    gaps = (f"{_WORDS} {'' if text[:1].strip() else '[.!?]?'} {_literal(text)}" for text in rest)
-    return " ".join((_literal(first), *gaps))
+    gaps = (f"{_WORDS} {'' if text[:1].strip() else '[.!?]?'} {literal(text)}" for text in rest)
+    return " ".join((literal(first), *gaps))
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return '"' + regex.sub(r'["\\\p{Cc}]', lambda mark: f"\\x{ord(mark[0]):02x}", text) + '"'
 
 
@@ -77,7 +77,8 @@ environment = ImmutableSandboxedEnvironment(
 )
 environment.globals = {}
 environment.filters = {name: environment.filters[name] for name in PLAIN_FILTERS.split()}
-environment.filters |= {each.__name__: each for each in (clipped, enclosed, filling, quoted)}
+OWN_FILTERS = (clipped, enclosed, filling, literal, quoted)
+environment.filters |= {each.__name__: each for each in OWN_FILTERS}
 
 
 class TemplateFault(InvalidInput):

@@ -105,12 +105,13 @@ class Search:
         scores = {p.id: self._score(wanted, p.searchable, vectors[p.id]) for p in passages}
         return sorted(self._hits(profile_id, passages, scores), key=lambda hit: -hit.score)
 
-    def everything(self, profile_id: str, size: int) -> list[Hit]:
+    def everything(self, profile_id: str, size: int, *, replies: bool) -> list[Hit]:
         """All the passages, in an order that stays the same; or none, if they wouldn't fit."""
-        if self._tables.passages.count(profile_id=profile_id) > size // LEAST_PASSAGE:
+        most = size // LEAST_PASSAGE
+        passages = self._tables.first_passages(profile_id, most + 1, replies=replies)
+        if len(passages) > most:
             return []
-        passages = sorted(self._tables.passages.find(profile_id=profile_id), key=lambda p: p.path)
-        hits = self._hits(profile_id, passages, {})
+        hits = self._hits(profile_id, sorted(passages, key=lambda p: p.path), {})
         return hits if sum(len(hit.in_context.encode()) for hit in hits) <= size else []
 
     def reranked(self, hits: Sequence[Hit], queries: Sequence[str]) -> list[Hit]:
@@ -119,7 +120,7 @@ class Search:
 
     def excerpts(self, hits: Sequence[Hit], queries: Sequence[str], characters: int) -> list[Hit]:
         """The hits' best paragraphs and rows that fit, best first, each as a hit of its own."""
-        pieces = _pieces(hits)
+        pieces = pieces_of(hits)[:EXCERPTS_SCORED]
         wanted, found = self._wanted(tuple(queries)), [terms(each.in_context) for each in pieces]
         holding = Counter(term for each in found for term in each)
         asked = set().union(*wanted.terms) & holding.keys()
@@ -145,7 +146,7 @@ class Search:
 
     def nearest_excerpts(self, hits: Sequence[Hit], question: str, post: str) -> list[Hit]:
         """By meaning alone, which does best once the post is put as a plain question."""
-        pieces = _pieces(hits)
+        pieces = pieces_of(hits)[:EXCERPTS_SCORED]
         scores = self._likeness(pieces, hits, (question, post)) @ (1, POST_WEIGHT)
         return [pieces[place] for place in np.argsort(-scores, kind="stable")]
 
@@ -203,21 +204,23 @@ class Search:
         return round(min(max(0.0, float(blended.max())), 1.0), 4)
 
 
-def _pieces(hits: Sequence[Hit]) -> list[Hit]:
+def pieces_of(hits: Sequence[Hit]) -> list[Hit]:
+    """Their paragraphs and rows, each as a hit of its own."""
     said_once: dict[str, Hit] = {}
     for hit in hits:
         said_once.setdefault(hit.text if hit.is_reply else hit.chunk_id, hit)
     return [
-        hit.model_copy(update={"text": span.of(hit.text), "heading": _heading(hit, span)})
-        for hit in said_once.values()
+        hit.model_copy(update={"text": span.of(hit.text)})
+        for hit in map(_titled, said_once.values())
         for span in excerpts(hit.text)
-    ][:EXCERPTS_SCORED]
+    ]
 
 
-def _heading(hit: Hit, excerpt: Span) -> str:
+def _titled(hit: Hit) -> Hit:
     """A jotting's first line often says what all its other lines are about."""
-    title = FIRST_LINE.match(hit.text, endpos=excerpt.start)
-    return hit.heading or (title[1] if title else "")
+    if hit.heading or hit.asked or not (title := FIRST_LINE.match(hit.text)):
+        return hit
+    return hit.model_copy(update={"heading": title[1], "text": hit.text[title.end() :]})
 
 
 def best_of_each_note(hits: Sequence[Hit]) -> list[Hit]:

@@ -82,7 +82,7 @@ Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergen
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
-SLIGHT_DOUBT, SOME_DOUBT, MUCH_DOUBT = 0.05, 0.08, 0.25
+SLIGHT_DOUBT, SOME_DOUBT, MUCH_DOUBT = 0.05, 0.07, 0.25
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
 
@@ -241,13 +241,17 @@ def _in_full(hit: Hit) -> str:
     return f"{hit.in_context}\n({age})" if age else hit.in_context
 
 
+def label_of(hit: Hit) -> str:
+    """Its nearest heading. A changelog's "Fixed" says little without its version."""
+    above, _, label = hit.heading.rpartition(" > ")
+    return f"{label} in {version[0]}" if (version := VERSION.search(above)) else label
+
+
 def briefly(hits: Sequence[Hit]) -> list[str]:
     """A line each. A small model can't compare dates, so it is told which is newer."""
     lines = []
     for hit in hits:
-        (above, _, label), day = hit.heading.rpartition(" > "), hit.dated or hit.saved
-        if version := VERSION.search(above):  # a changelog's "Fixed" says little alone
-            label = f"{label} in {version[0]}"
+        label, day = label_of(hit), hit.dated or hit.saved
         if any(other.may_replace(hit) for other in hits):
             label = f"Older ({day:%b %Y}), {label}"
         elif any(hit.may_replace(other) for other in hits):

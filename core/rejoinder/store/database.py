@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
@@ -21,6 +22,7 @@ from rejoinder.store.migrations import MIGRATIONS, field_sql, record_tables
 from rejoinder.store.scrubbing import compact, scrub_backup
 
 FILE_NAME = "rejoinder.db"
+PROMPT_STATES = "prompt-cache"  # a folder beside it
 BUSY_SECONDS = 30
 
 logger = logging.getLogger(__name__)
@@ -82,13 +84,14 @@ class Database:
             self.scrub()
 
     def scrub(self) -> None:
-        """After a deletion, so that no byte of it stays in the store, its log or its backups.
-        In a transaction, it waits for the end. It rewrites those files whole."""
+        """After a deletion, so that no byte of it stays in the store, its log, its backups or
+        the embedded model's saved prompts. In a transaction, it waits for the end."""
         with suppress(OSError):
             self._scrub_mark.touch()
         if self._connection.in_transaction:
             self._thread.scrub = True
             return
+        shutil.rmtree(self.path.with_name(PROMPT_STATES), ignore_errors=True)
         try:
             with FileLock(self.path.with_name("scrub.lock")):
                 for backup in self.backups.glob("format-*.db"):
