@@ -399,7 +399,8 @@ def test_a_true_line_that_may_miss_the_question_is_flagged(
     draft, scripted_server, question, doubt, rules
 ):
     scripted_server["analysis"] = ANALYSIS | {"question": question}
-    scripted_server.update(text=REPLY, best="floppy", chances={"nothing": doubt})
+    reply = "Seedlings grow tall when they are short of light."
+    scripted_server.update(text=reply, best="floppy", chances={"nothing": doubt})
     assert [each["rule"] for each in draft()["metadata"]["violations"]] == rules
 
 
@@ -453,6 +454,14 @@ def test_a_jottings_first_line_goes_with_each_of_its_lines(draft, cli, garden, s
     scripted_server.update(text="Lift them in August.", best="August")
     draft("when do you lift onions?")
     assert f"onions, how I do it: {lines[1]}" in text_of(scripted_server["requests"][0])
+
+
+def test_a_first_line_with_a_menu_path_stays_whole(draft, cli, garden, scripted_server):
+    write(garden / "jot.txt", "To export, open Settings > Data\n\nIt takes a minute.")
+    cli("notes", "sync")
+    scripted_server.update(text="Open Settings.", best="export", analysis=asks("How do I export?"))
+    draft("How do I export?")
+    assert "To export, open Settings > Data" in text_of(scripted_server["requests"][0])
 
 
 def test_a_small_model_reads_no_excerpt_that_trails_far_behind(draft, scripted_server):

@@ -1,12 +1,14 @@
 """The embedded model and a llama.cpp server, both for real; and servers that misbehave."""
 
 import subprocess
+from contextlib import suppress
 
 import httpx2
 import psutil
 import pytest
 from filelock import FileLock
 
+from rejoinder.errors import ConstraintViolation
 from rejoinder.llm.embedded import _unload
 from rejoinder.store.runs import Message, Request
 from tests.support.claude import ANALYSIS
@@ -88,6 +90,17 @@ def test_the_notes_are_read_once_and_forgotten_with_a_deletion(cli, desk, garden
 
     cli("notes", "add", garden, "--exclude", "seedlings.md")
     assert [state for state in states if state.exists()] == []
+
+
+def test_a_prompt_that_was_built_before_a_deletion_is_not_kept(desk, profile, garden, tiny_model):
+    def delete_meanwhile(message, fraction=None):
+        if message.startswith("Reading the post"):
+            desk.database.scrub()
+
+    post = desk.inbox.paste(profile, POST)
+    with suppress(ConstraintViolation):
+        desk.drafting.draft(post.id, progress=delete_meanwhile)
+    assert list((desk.home / "prompt-cache").iterdir()) == []
 
 
 def test_a_gguf_on_disk_can_analyse_for_claude(cli, claude, desk, tiny_weights):

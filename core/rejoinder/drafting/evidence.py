@@ -67,7 +67,7 @@ class EvidenceGatherer:
             return []
         if model.profile.reads_first:
             return self.notes.excerpts(found, self.queries, progress)[: self.settings.max_passages]
-        room, passages = model.capacity().evidence, []
+        room, passages = model.capacity().evidence, list[Hit]()
         for hit in self.notes.reranked(found, self.queries, progress):
             room -= len(hit.in_context.encode())
             if (passages and room < 0) or len(passages) == self.settings.max_passages:

@@ -280,11 +280,11 @@ class Drafting:
                 whole = gatherer.whole_notes(model)
                 details |= {"hits": [hit.to_json() for hit in passages], "whole": len(whole)}
                 recorder.note_paths += [hit.source for hit in (*passages, *whole)]
-        brief = gatherer.brief(profile, passages, self._tables, model.profile)
+        brief = replace(gatherer.brief(profile, passages, self._tables, model.profile), notes=whole)
         if not (model.profile.reads_first and passages):
             post = self._analysed(post, recorder, progress)
             assert post.analysis
-            return post, replace(brief, notes=whole, analysis=post.analysis)
+            return post, replace(brief, analysis=post.analysis)
         brief = gatherer.read_by(model, brief, recorder, progress)
         recorder.note_paths += [hit.source for hit in brief.passages]
         if not post.analysis:

@@ -7,7 +7,7 @@ It seldom says that no line answers, so what counts is the probability that it g
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import cycle, groupby, islice
 
 import regex
 from rapidfuzz import fuzz
@@ -33,7 +33,7 @@ READING = lazy_pattern(
     \W*(?P<domain>.*)""",
     regex.IGNORECASE | regex.VERBOSE,
 )
-QUOTE = lazy_pattern(r'"(.+?)"(?= and (?:"|nothing)|\s*$)|\bnothing\b')
+QUOTE = lazy_pattern(r'"(.+?)"(?= and (?:"|nothing\W*$)|[.\s]*$)|\bnothing\b')
 OPENING_WORDS, OPENING_CHARACTERS = 6, 60  # enough to know a line by
 SAME_OPENING = 80  # out of 100: a server with no grammar may copy loosely
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
@@ -52,7 +52,7 @@ def reading_request(brief: Brief) -> Request:
     post = {"post": brief.disputed or brief.post, **brief.context.for_prompt(brief.model)}
     shown, lines = _shown(brief), []
     for (_, label), pieces in groupby(shown, lambda hit: (hit.source, label_of(hit))):
-        lines += [f"# {label}", *(hit.in_context if hit.asked else hit.text for hit in pieces)]
+        lines += [f"# {label}", *map(_as_read, pieces)]
     openings = sorted({opening for hit in shown for opening in _openings(hit)})
     prompt = built_in("reading")  # whose last example takes the notes
     *examples, last = prompt.examples
@@ -66,6 +66,11 @@ def _shown(brief: Brief) -> list[Hit]:
     """All the notes, if it has them, and then the excerpts of anything else."""
     whole = {hit.chunk_id for hit in brief.notes}
     return [*pieces_of(brief.notes), *(hit for hit in brief.passages if hit.chunk_id not in whole)]
+
+
+def _as_read(hit: Hit) -> str:
+    """On one line, a stranger's question can't pass for a note."""
+    return " ".join(hit.in_context.split()) if hit.asked else hit.text
 
 
 def _openings(hit: Hit) -> list[str]:
@@ -132,9 +137,11 @@ def read(
         return unanswered
     question = " ".join(answered)
     searches = [nearest(each) for each in answered[:2]]
-    picked = [hit for quote in quotes if quote for hit in _quoted_from(quote, shown, searches[0])]
+    quoted = zip(filter(None, quotes), cycle(searches))
+    picked = [hit for quote, near in quoted for hit in _quoted_from(quote, shown, near)]
     passages = _evidence(brief.passages, picked, searches, doubt)
-    newer = (hit for hit in shown if hit not in passages and any(map(hit.may_replace, passages)))
+    others = [hit for hit in shown if all(hit.text != each.text for each in passages)]
+    newer = (hit for hit in others if any(map(hit.may_replace, passages)))
     passages += islice(newer, 1)
     brief = replace(brief, passages=passages, question=question, doubt=doubt)
     fit = _fit(brief)

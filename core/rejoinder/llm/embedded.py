@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,10 +21,10 @@ from rejoinder.errors import ModelError
 from rejoinder.files import lock_when_free
 from rejoinder.llm.backend import SMALL, Answer, Capacity, OnText
 from rejoinder.llm.llama_host import SLOTS
-from rejoinder.llm.server import Server
+from rejoinder.llm.server import NOT_TOLD, Server
 from rejoinder.llm.weights import weights_for
 from rejoinder.progress import Progress
-from rejoinder.store.database import PROMPT_STATES
+from rejoinder.store.database import LAST_SCRUB, PROMPT_STATES
 from rejoinder.store.runs import Request
 
 MAX_LOADED = 2  # one to draft and one to analyse
@@ -34,7 +35,7 @@ SAVING_SECONDS = 60
 
 class _Host:
     def __init__(self, weights: Path, states: Path) -> None:
-        self.held: dict[int, Path] = {}  # by slot, the file for the state of its prompt
+        self.held: dict[int, str] = {}  # by slot, the name of its prompt's state
         self.key = SecretStr(secrets.token_urlsafe())
         self._slots = {str(slot): slot for slot in range(SLOTS)}  # the least recently used first
         self._idle: threading.Timer | None = None
@@ -121,7 +122,8 @@ class Embedded(Server):
     def __init__(self, name: str, home: Path, idle_seconds: float = 0) -> None:
         super().__init__("embedded", url="", key=None, profile=SMALL)
         self._weights, self._lock = weights_for(name), home / "embedded.lock"
-        self._states = home / PROMPT_STATES
+        self._states, self._last_scrub = home / PROMPT_STATES, home / LAST_SCRUB
+        self._made = time.time()  # before any of its prompts was
         self._idle_seconds = idle_seconds
         self.name = f"local:{self._weights.name}"
         self.title = f"The embedded model ({Path(self._weights.name).name})"
@@ -166,30 +168,40 @@ class Embedded(Server):
     async def answer(
         self, request: Request, shape: type[BaseModel] | None, on_text: OnText
     ) -> Answer:
-        """A long prompt's state is kept on disk, so that the next process needn't read it again."""
+        """A long prompt's state is kept on disk, so that the next process needn't read it again.
+        Where that fails, it only does."""
         prompt = f"{self._edition} {request.kept_as} {request.system}".encode(errors="replace")
-        state = self._states / hashlib.sha256(prompt).hexdigest()[:16]
+        name = hashlib.sha256(prompt).hexdigest()[:16]
         slot = self._host.slot_for(request.system)
-        with suppress(OSError, httpx2.HTTPError):
-            # Made before the call: a deletion meanwhile removes it, and then nothing is saved.
+        with suppress(*NOT_TOLD, OSError):
             self._states.mkdir(mode=0o700, exist_ok=True)
-            if self._host.held.get(slot) != state:
-                os.utime(state)
-                await self._transfer("restore", slot, state)
-        self._host.held[slot] = state
+            for state in (
+                self._states.glob(f"{name}-*") if self._host.held.get(slot) != name else ()
+            ):
+                if state.name == f"{name}-{state.stat().st_size}":  # part of one crashes llama.cpp
+                    os.utime(state)
+                    await self._transfer("restore", slot, state.name)
+        self._host.held[slot] = name
         answer = await super().answer(request, shape, on_text)
         if answer.tokens.input >= WORTH_SAVING:
-            with suppress(OSError, httpx2.HTTPError):
-                await self._transfer("save", slot, state)
-                for stale in sorted(self._states.iterdir(), key=os.path.getmtime)[:-SLOTS]:
-                    stale.unlink()
+            with suppress(*NOT_TOLD, OSError):
+                await self._save(slot, name)
         return answer
 
-    async def _transfer(self, action: str, slot: int, state: Path) -> None:
-        """If it fails, the prompt is only read again."""
+    async def _save(self, slot: int, name: str) -> None:
+        if self._last_scrub.exists() and self._last_scrub.stat().st_mtime >= self._made:
+            return  # the prompt may hold what has just been deleted
+        states = sorted(self._states.iterdir(), key=os.path.getmtime)
+        earlier = [state for state in states if state.name.startswith(name)]
+        for stale in earlier or states[: 1 - SLOTS]:
+            stale.unlink()
+        size = (await self._transfer("save", slot, name))["n_written"]
+        (self._states / name).rename(self._states / f"{name}-{size}")
+
+    async def _transfer(self, action: str, slot: int, filename: str) -> Any:
         async with httpx2.AsyncClient(timeout=SAVING_SECONDS, **self._connection) as client:
             url = f"{self._root}/slots/{slot}?action={action}"
-            await client.post(url, json={"filename": state.name})
+            return (await client.post(url, json={"filename": filename})).json()
 
     def _body(self, request: Request, shape: type[BaseModel] | None) -> dict[str, Any]:
         return super()._body(request, shape) | {"id_slot": self._host.slot_for(request.system)}

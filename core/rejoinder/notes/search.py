@@ -25,7 +25,7 @@ from rejoinder.text.words import content_words, terms
 LONGEST = 300  # characters
 SHORTEST = 45  # a list of shorter lines, such as opening hours, stays together
 TITLE = 80
-FIRST_LINE = regex.compile(rf"(?=.*\p{{L}})(?!```)(.{{1,{TITLE}}})(?<![.!?:\s])[ \t]*\n\n")
+FIRST_LINE = regex.compile(rf"(?=.*\p{{L}})(?!```|.* > )(.{{1,{TITLE}}})(?<![.!?:\s])[ \t]*\n\n")
 BLOCK = regex.compile(r"```(?s:.*?)(?:```|\Z)|\S.*")
 
 

@@ -23,6 +23,7 @@ from rejoinder.store.scrubbing import compact, scrub_backup
 
 FILE_NAME = "rejoinder.db"
 PROMPT_STATES = "prompt-cache"  # a folder beside it
+LAST_SCRUB = "scrub.last"  # an empty file, for its time
 BUSY_SECONDS = 30
 
 logger = logging.getLogger(__name__)
@@ -88,6 +89,7 @@ class Database:
         the embedded model's saved prompts. In a transaction, it waits for the end."""
         with suppress(OSError):
             self._scrub_mark.touch()
+            self.path.with_name(LAST_SCRUB).touch()
         if self._connection.in_transaction:
             self._thread.scrub = True
             return
