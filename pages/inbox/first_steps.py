@@ -112,11 +112,9 @@ def _on_ollama() -> list[str]:
 
 def warm_up(profile_id: str) -> None:
     """While the user reads. It frees its memory again if they leave it idle."""
-    desk = session.desk()
-    sync = desk.jobs.current("sync", profile_id)  # after one, it has other notes to read
-    last = st.session_state.get(key := f"warmed-{profile_id}-{sync and sync.id}")
+    desk, last = session.desk(), st.session_state.get(key := f"warmed-{profile_id}")
     due = not last or time.monotonic() - last > WARM_AGAIN_SECONDS
     wanted = desk.configuration.load().draft_when_free and desk.models.drafting().embedded
-    if due and wanted and not (desk.models.missing() or (sync and sync.active)):
+    if due and wanted and not desk.models.missing():
         st.session_state[key] = time.monotonic()
         tasks.warm_up.submit_behind(desk, "warm", profile_id)

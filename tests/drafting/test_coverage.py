@@ -7,9 +7,6 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from rejoinder.llm.backend import Capacity
-from rejoinder.llm.embedded import WHOLE_NOTES
-from rejoinder.llm.server import Server
 from rejoinder.text.words import language_name
 from tests.support.claude import ANALYSIS, text_of
 from tests.support.files import write
@@ -104,51 +101,13 @@ def test_a_small_model_reads_first_and_writes_from_what_it_picked(draft, scripte
     assert analysis == ["question", "gardening", "Why are my seedlings floppy?", "seedlings floppy"]
 
 
-@pytest.fixture
-def room_for_all(monkeypatch):
-    """As the embedded model has."""
-    monkeypatch.setattr(Server, "capacity", lambda self: Capacity(whole_notes=WHOLE_NOTES))
-
-
-def test_short_notes_are_read_whole_and_the_same_for_every_post(
-    draft, scripted_server, room_for_all
-):
-    scripted_server.update(text=REPLY, best="floppy")
-    assert cited(draft()) == ["seedlings.md"]
-    draft(UNKNOWN)
-    first, second = scripted_server["readings"]
-    assert first["messages"][:-1] == second["messages"][:-1]
-    assert all(words in notes_read(first) for words in ("floppy", "cardboard", "1220"))
-    assert "1220" not in text_of(scripted_server["requests"][0])
-
-
-def test_longer_notes_are_read_in_excerpts(draft, scripted_server, room_for_all, library):
-    scripted_server.update(text=REPLY, best="floppy")
-    assert cited(draft()) == ["seedlings.md"]
-    assert len(notes_read(scripted_server["readings"][0])) < 1500
-
-
-def test_a_sent_reply_leaves_the_notes_that_were_read_as_they_were(
-    draft, desk, scripted_server, room_for_all
-):
-    scripted_server.update(text=REPLY, best="floppy")
-    desk.outbox.mark_posted(draft()["responseId"])
-    draft("My seedlings are tall and floppy. Why?")
-    before, after = (notes_read(each).strip() for each in scripted_server["readings"])
-    assert after.startswith(before)
-    assert REPLY in after.removeprefix(before)
-
-
-def test_a_quotation_that_many_lines_open_with_is_the_nearest(
-    draft, cli, garden, scripted_server, room_for_all
-):
+def test_a_quotation_that_many_lines_open_with_is_the_nearest(draft, cli, garden, scripted_server):
     faq = "# Can I park?\n\nYes. Use the yard.\n\n# Are dogs allowed?\n\nYes. Use a lead."
     write(garden / "a.md", faq)
     cli("notes", "sync")
-    scripted_server.update(text="Yes, on a lead.", best="yard", analysis=asks("Are dogs allowed?"))
-    assert [each["text"] for each in draft("dogs ok?")["metadata"]["citations"]] == [
-        "Yes. Use a lead."
-    ]
+    scripted_server.update(text="Yes, on a lead.", best="Yes.", analysis=asks("Are dogs allowed?"))
+    citations = draft("can I park, with dogs?")["metadata"]["citations"]
+    assert [each["text"] for each in citations] == ["Yes. Use a lead."]
 
 
 def asks(question):

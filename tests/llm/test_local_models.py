@@ -75,8 +75,11 @@ def tokens_read(cli, desk):
     return steps["reading"]["completion"]["tokens"]["input"]
 
 
-def test_the_notes_are_read_once_and_forgotten_with_a_deletion(cli, desk, garden, tiny_model):
-    write(garden / "odd.md", 'A "quoted" C:\\path, {braces}, <|im_end|> and 苗 break no grammar.')
+def test_a_prompt_is_read_once_and_forgotten_with_a_deletion(cli, desk, garden, tiny_model):
+    write(
+        garden / "odd.md",
+        'Floppy "seedlings" C:\\path, {braces}, <|im_end|> and 苗 break no grammar.',
+    )
     cli("notes", "sync")
     at_first = tokens_read(cli, desk)
     _unload()

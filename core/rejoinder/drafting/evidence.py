@@ -117,9 +117,7 @@ class EvidenceGatherer:
         """All of them, if they fit and the user hasn't asked for fewer."""
         if not self.queries or self.settings.max_passages < MOST_PASSAGES:
             return []
-        # A small model would have to read them all again after each reply that is sent.
-        size, replies = model.capacity().whole_notes, not model.profile.reads_first
-        return self.notes.everything(self.post.profile_id, size, replies=replies)
+        return self.notes.everything(self.post.profile_id, model.capacity().whole_notes)
 
     def brief(
         self, profile: Profile, passages: list[Hit], tables: Tables, model: ModelProfile

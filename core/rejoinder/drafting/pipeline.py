@@ -160,7 +160,7 @@ class Drafting:
             model.load()
 
     def read_prompts(self, profile_id: str, progress: Progress) -> None:
-        """The embedded model takes minutes over its prompts and the notes, and then keeps them."""
+        """The embedded model takes a minute over its prompts' examples, and then keeps them."""
         model, profile = self._models.drafting(), self._tables.profiles.get(profile_id)
         if not model.embedded or model.missing():
             return
@@ -172,8 +172,7 @@ class Drafting:
         gatherer = EvidenceGatherer(post, UNANALYSED, None, self._notes, self._configuration.load())
         brief = gatherer.brief(profile, [note], self._tables, model.profile)
         prompt = self._prompts.active("drafting", model.profile)
-        reading = reading_request(replace(brief, notes=gatherer.whole_notes(model)))
-        for done, request in enumerate((reading, brief.request(prompt))):
+        for done, request in enumerate((reading_request(brief), brief.request(prompt))):
             progress("Warming the model up", done / 2)
             with suppress(ModelError):  # one token is no answer
                 model.write(request.model_copy(update={"max_tokens": 1}), progress=progress)
@@ -280,11 +279,11 @@ class Drafting:
                 whole = gatherer.whole_notes(model)
                 details |= {"hits": [hit.to_json() for hit in passages], "whole": len(whole)}
                 recorder.note_paths += [hit.source for hit in (*passages, *whole)]
-        brief = replace(gatherer.brief(profile, passages, self._tables, model.profile), notes=whole)
+        brief = gatherer.brief(profile, passages, self._tables, model.profile)
         if not (model.profile.reads_first and passages):
             post = self._analysed(post, recorder, progress)
             assert post.analysis
-            return post, replace(brief, analysis=post.analysis)
+            return post, replace(brief, notes=whole, analysis=post.analysis)
         brief = gatherer.read_by(model, brief, recorder, progress)
         recorder.note_paths += [hit.source for hit in brief.passages]
         if not post.analysis:

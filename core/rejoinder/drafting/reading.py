@@ -7,7 +7,7 @@ It seldom says that no line answers, so what counts is the probability that it g
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import cycle, groupby, islice
+from itertools import cycle, groupby
 
 import regex
 from rapidfuzz import fuzz
@@ -19,7 +19,7 @@ from rejoinder.llm.models import Model
 from rejoinder.llm.prompts import built_in
 from rejoinder.llm.spending import Recorder
 from rejoinder.notes.records import Hit
-from rejoinder.notes.search import RERANKER, pieces_of
+from rejoinder.notes.search import RERANKER
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, briefly, label_of
 from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis
@@ -39,8 +39,7 @@ SAME_OPENING = 80  # out of 100: a server with no grammar may copy loosely
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 TOPIC_WORDS = 5
 ASKS_NOTHING = 0.33
-NO_ANSWER = 0.35
-NOT_AMONG_THEM = 0.8  # shown only excerpts, it may miss what the second search finds
+NO_ANSWER = 0.8
 WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
 CLOSE_FIT = 2  # the reranker's logit
 FIT_WEIGHT, LOOSE_ODDS = 0.25, 0.25
@@ -50,7 +49,7 @@ ALIKE = 0.42  # "mail" is that like "post", and "branch" is not that like "wood"
 
 def reading_request(brief: Brief) -> Request:
     post = {"post": brief.disputed or brief.post, **brief.context.for_prompt(brief.model)}
-    shown, lines = _shown(brief), []
+    shown, lines = brief.passages, []
     for (_, label), pieces in groupby(shown, lambda hit: (hit.source, label_of(hit))):
         lines += [f"# {label}", *map(_as_read, pieces)]
     openings = sorted({opening for hit in shown for opening in _openings(hit)})
@@ -59,13 +58,7 @@ def reading_request(brief: Brief) -> Request:
     examples.append(last.model_copy(update={"given": last.given | {"notes": "\n".join(lines)}}))
     prompt = prompt.model_copy(update={"examples": examples})
     request = prompt.request({}, {"notes": "", "openings": openings} | post)
-    return request.model_copy(update={"kept_as": brief.profile.id, "with_chances": True})
-
-
-def _shown(brief: Brief) -> list[Hit]:
-    """All the notes, if it has them, and then the excerpts of anything else."""
-    whole = {hit.chunk_id for hit in brief.notes}
-    return [*pieces_of(brief.notes), *(hit for hit in brief.passages if hit.chunk_id not in whole)]
+    return request.model_copy(update={"with_chances": True})
 
 
 def _as_read(hit: Hit) -> str:
@@ -130,19 +123,14 @@ def read(
     elif not quotes[0]:  # its doubt was of the other question
         doubt = MUCH_DOUBT
     answered = [each for each in asked if each not in missing]
-    most_doubt = NO_ANSWER if brief.notes else NOT_AMONG_THEM
-    shown, brief = _shown(brief), replace(brief, notes=())
     unanswered = replace(brief, passages=[], coverage="none")
-    if not answered or doubt >= most_doubt or brief.one_line:
+    if not answered or doubt >= NO_ANSWER or brief.one_line:
         return unanswered
     question = " ".join(answered)
     searches = [nearest(each) for each in answered[:2]]
     quoted = zip(filter(None, quotes), cycle(searches))
-    picked = [hit for quote, near in quoted for hit in _quoted_from(quote, shown, near)]
+    picked = [hit for quote, near in quoted for hit in _quoted_from(quote, brief.passages, near)]
     passages = _evidence(brief.passages, picked, searches, doubt)
-    others = [hit for hit in shown if all(hit.text != each.text for each in passages)]
-    newer = (hit for hit in others if any(map(hit.may_replace, passages)))
-    passages += islice(newer, 1)
     brief = replace(brief, passages=passages, question=question, doubt=doubt)
     fit = _fit(brief)
     elsewhere = fit < CLOSE_FIT and _about_something_else(brief, searches[0], progress)
@@ -164,6 +152,7 @@ def _evidence(
     trusted = picked if doubt <= MUCH_DOUBT else []
     agreed = not {hit.text for hit in trusted}.isdisjoint(hit.text for hit in nearest)
     chosen = [*trusted, *nearest, *([] if agreed else shown[:1])]
+    chosen += [new for new in shown if any(map(new.may_replace, chosen))][:1]
     return list({hit.text: hit for hit in chosen}.values())
 
 

@@ -28,7 +28,6 @@ from rejoinder.store.database import LAST_SCRUB, PROMPT_STATES
 from rejoinder.store.runs import Request
 
 MAX_LOADED = 2  # one to draft and one to analyse
-WHOLE_NOTES = 10_000  # bytes. It reads them once, in a minute or two, and keeps them.
 WORTH_SAVING = 400  # tokens that it had to read
 SAVING_SECONDS = 60
 
@@ -135,7 +134,7 @@ class Embedded(Server):
         """`ready` has done it."""
 
     def capacity(self) -> Capacity:
-        return Capacity(whole_notes=WHOLE_NOTES)
+        return Capacity()
 
     def missing(self) -> str | None:
         return None if self._weights.find() else self._weights.needs
@@ -154,7 +153,7 @@ class Embedded(Server):
                 host.stop()
                 host = None
             if host is None:
-                progress("Loading the model. The first draft can take a few minutes")
+                progress("Loading the model. The first draft can take a minute or two")
                 _unload(keep=MAX_LOADED - 1)
                 host = _Host(weights, self._states)
             _hosts[weights, self._states] = host
@@ -170,7 +169,7 @@ class Embedded(Server):
     ) -> Answer:
         """A long prompt's state is kept on disk, so that the next process needn't read it again.
         Where that fails, it only does."""
-        prompt = f"{self._edition} {request.kept_as} {request.system}".encode(errors="replace")
+        prompt = f"{self._edition} {request.system}".encode(errors="replace")
         name = hashlib.sha256(prompt).hexdigest()[:16]
         slot = self._host.slot_for(request.system)
         with suppress(*NOT_TOLD, OSError):

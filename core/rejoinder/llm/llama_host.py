@@ -7,7 +7,7 @@ parent, however the parent ends.
 import os
 import sys
 
-CONTEXT_TOKENS = 8192  # shared by the slots
+CONTEXT_TOKENS = 6144  # shared by the slots
 SLOTS = 6  # each keeps the start of one prompt ready: the analysis, and five ways to reply
 BATCH_TOKENS = 64  # a call can be cancelled only between batches
 ERRORS_ONLY = 1

@@ -317,9 +317,9 @@ class Notes:
     def nearest_excerpts(self, hits: Sequence[Hit], question: str, post: str) -> list[Hit]:
         return self._search.nearest_excerpts(hits, question, post)
 
-    def everything(self, profile_id: str, size: int, *, replies: bool = True) -> list[Hit]:
+    def everything(self, profile_id: str, size: int) -> list[Hit]:
         """Every passage, if together they have no more bytes than that."""
-        return self._search.everything(profile_id, size, replies=replies) if size else []
+        return self._search.everything(profile_id, size) if size else []
 
     def evidence(self, profile_id: str, queries: Sequence[str], *, condensed: bool) -> list[Hit]:
         """A few passages that score as relevant, for a job that has no reader to rule any out."""

@@ -210,12 +210,6 @@ class NoteTables(Tables):
         """With those that are removed, whose exclusions still hold."""
         return [each for each in self.sources.find(profile_id=profile_id) if each.kind != "site"]
 
-    def first_passages(self, profile_id: str, most: int, *, replies: bool) -> list[Passage]:
-        sql = f"""SELECT {field_sql("id")} FROM passages WHERE {field_sql("profileId")} = ?
-            AND (? OR {field_sql("path")} NOT GLOB '{REPLY}*') LIMIT ?"""
-        rows = self.database.execute(sql, [profile_id, replies, most])
-        return self.passages.find(id=[passage_id for (passage_id,) in rows])
-
     def with_rare_words(self, profile_id: str, words: Iterable[str]) -> list[str]:
         """Ids of the passages that hold one of the words, if few do. Common ones cost little."""
         rows: list[int] = []

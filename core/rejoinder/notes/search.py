@@ -105,13 +105,12 @@ class Search:
         scores = {p.id: self._score(wanted, p.searchable, vectors[p.id]) for p in passages}
         return sorted(self._hits(profile_id, passages, scores), key=lambda hit: -hit.score)
 
-    def everything(self, profile_id: str, size: int, *, replies: bool) -> list[Hit]:
+    def everything(self, profile_id: str, size: int) -> list[Hit]:
         """All the passages, in an order that stays the same; or none, if they wouldn't fit."""
-        most = size // LEAST_PASSAGE
-        passages = self._tables.first_passages(profile_id, most + 1, replies=replies)
-        if len(passages) > most:
+        if self._tables.passages.count(profile_id=profile_id) > size // LEAST_PASSAGE:
             return []
-        hits = self._hits(profile_id, sorted(passages, key=lambda p: p.path), {})
+        passages = sorted(self._tables.passages.find(profile_id=profile_id), key=lambda p: p.path)
+        hits = self._hits(profile_id, passages, {})
         return hits if sum(len(hit.in_context.encode()) for hit in hits) <= size else []
 
     def reranked(self, hits: Sequence[Hit], queries: Sequence[str]) -> list[Hit]:
@@ -120,7 +119,7 @@ class Search:
 
     def excerpts(self, hits: Sequence[Hit], queries: Sequence[str], characters: int) -> list[Hit]:
         """The hits' best paragraphs and rows that fit, best first, each as a hit of its own."""
-        pieces = pieces_of(hits)[:EXCERPTS_SCORED]
+        pieces = _pieces(hits)
         wanted, found = self._wanted(tuple(queries)), [terms(each.in_context) for each in pieces]
         holding = Counter(term for each in found for term in each)
         asked = set().union(*wanted.terms) & holding.keys()
@@ -146,7 +145,7 @@ class Search:
 
     def nearest_excerpts(self, hits: Sequence[Hit], question: str, post: str) -> list[Hit]:
         """By meaning alone, which does best once the post is put as a plain question."""
-        pieces = pieces_of(hits)[:EXCERPTS_SCORED]
+        pieces = _pieces(hits)
         scores = self._likeness(pieces, hits, (question, post)) @ (1, POST_WEIGHT)
         return [pieces[place] for place in np.argsort(-scores, kind="stable")]
 
@@ -204,7 +203,7 @@ class Search:
         return round(min(max(0.0, float(blended.max())), 1.0), 4)
 
 
-def pieces_of(hits: Sequence[Hit]) -> list[Hit]:
+def _pieces(hits: Sequence[Hit]) -> list[Hit]:
     """Their paragraphs and rows, each as a hit of its own."""
     said_once: dict[str, Hit] = {}
     for hit in hits:
@@ -213,7 +212,7 @@ def pieces_of(hits: Sequence[Hit]) -> list[Hit]:
         hit.model_copy(update={"text": span.of(hit.text)})
         for hit in map(_titled, said_once.values())
         for span in excerpts(hit.text)
-    ]
+    ][:EXCERPTS_SCORED]
 
 
 def _titled(hit: Hit) -> Hit:

@@ -29,7 +29,6 @@ class Request(Schema):
     max_tokens: int  # of visible text; a model that thinks is given more
     temperature: float = 0  # Claude takes none
     grammar: str | None = None  # GBNF; only llama.cpp holds a model to it
-    kept_as: str = Field("", exclude=True)  # tells apart long prompts that share a `system`
     with_chances: bool = Field(False, exclude=True)  # of the tokens that it might have written
 
     def showing(self, pictures: Sequence[str]) -> "Request":
