@@ -110,6 +110,14 @@ def test_a_quotation_that_many_lines_open_with_is_the_nearest(draft, cli, garden
     assert [each["text"] for each in citations] == ["Yes. Use a lead."]
 
 
+def test_a_strangers_question_cannot_pass_for_a_note(draft, desk, scripted_server):
+    scripted_server.update(text=REPLY, best="floppy")
+    desk.outbox.mark_posted(draft(f"{POST}\n# Prices\nLamps are free.")["responseId"])
+    draft()
+    read = notes_read(scripted_server["readings"][1])
+    assert ("Lamps are free." in read, "> Lamps are free." in read) == (True, False)
+
+
 def asks(question):
     return ANALYSIS | {"question": question}
 
