@@ -49,10 +49,10 @@ ALIKE = 0.42  # "mail" is that like "post", and "branch" is not that like "wood"
 
 def reading_request(brief: Brief) -> Request:
     post = {"post": brief.disputed or brief.post, **brief.context.for_prompt(brief.model)}
-    shown, lines = brief.passages, []
-    for (_, label), pieces in groupby(shown, lambda hit: (hit.source, label_of(hit))):
+    lines = []
+    for (_, label), pieces in groupby(brief.passages, lambda hit: (hit.source, label_of(hit))):
         lines += [f"# {label}", *map(_as_read, pieces)]
-    openings = sorted({opening for hit in shown for opening in _openings(hit)})
+    openings = sorted({opening for hit in brief.passages for opening in _openings(hit)})
     prompt = built_in("reading")  # whose last example takes the notes
     *examples, last = prompt.examples
     examples.append(last.model_copy(update={"given": last.given | {"notes": "\n".join(lines)}}))
@@ -68,21 +68,22 @@ def _as_read(hit: Hit) -> str:
 
 def _openings(hit: Hit) -> list[str]:
     lines = (line.strip().removeprefix("- ") for line in hit.text.replace("```", "").splitlines())
-    said = (span.of(line).split() for line in lines for span in sentences(line))
-    return [" ".join(words[:OPENING_WORDS])[:OPENING_CHARACTERS] for words in said]
+    return [_opening(span.of(line)) for line in lines for span in sentences(line)]
+
+
+def _opening(sentence: str) -> str:
+    return " ".join(sentence.split()[:OPENING_WORDS])[:OPENING_CHARACTERS]
 
 
 def _quoted_from(quote: str, shown: list[Hit], near: list[Hit]) -> list[Hit]:
     """Of lines that begin alike, the one that is nearest to the question."""
     places = {hit.text: place for place, hit in reversed(list(enumerate(near)))}
-    start = " ".join(quote.split()[:OPENING_WORDS])[:OPENING_CHARACTERS]
-    likeness = [
-        (fuzz.ratio(start, opening), -places.get(hit.text, len(near)), -place)
-        for place, hit in enumerate(shown)
-        for opening in _openings(hit)
-    ]
-    best, _, place = max(likeness, default=(0, 0, 0))
-    return [shown[-place]] if best >= SAME_OPENING else []
+
+    def likeness(hit: Hit) -> float:
+        return max((fuzz.ratio(_opening(quote), each) for each in _openings(hit)), default=0)
+
+    best = max(shown, key=lambda hit: (likeness(hit), -places.get(hit.text, len(near))))
+    return [best] if likeness(best) >= SAME_OPENING else []
 
 
 def read(

@@ -34,7 +34,6 @@ SAVING_SECONDS = 60
 
 class _Host:
     def __init__(self, weights: Path, states: Path) -> None:
-        self.held: dict[int, str] = {}  # by slot, the name of its prompt's state
         self.key = SecretStr(secrets.token_urlsafe())
         self._slots = {str(slot): slot for slot in range(SLOTS)}  # the least recently used first
         self._idle: threading.Timer | None = None
@@ -75,6 +74,9 @@ class _Host:
     @property
     def running(self) -> bool:
         return self._process.poll() is None
+
+    def has_slot_for(self, system: str) -> bool:
+        return system in self._slots
 
     def slot_for(self, system: str) -> int:
         """Left to choose, llama.cpp overwrites any prompt that begins the same way."""
@@ -168,24 +170,26 @@ class Embedded(Server):
         self, request: Request, shape: type[BaseModel] | None, on_text: OnText
     ) -> Answer:
         """A long prompt's state is kept on disk, so that the next process needn't read it again.
-        Where that fails, it only does."""
+        A failure to save or restore it costs only time."""
         prompt = f"{self._edition} {request.system}".encode(errors="replace")
         name = hashlib.sha256(prompt).hexdigest()[:16]
+        in_memory = self._host.has_slot_for(request.system)
         slot = self._host.slot_for(request.system)
         with suppress(*NOT_TOLD, OSError):
             self._states.mkdir(mode=0o700, exist_ok=True)
-            for state in (
-                self._states.glob(f"{name}-*") if self._host.held.get(slot) != name else ()
-            ):
-                if state.name == f"{name}-{state.stat().st_size}":  # part of one crashes llama.cpp
-                    os.utime(state)
-                    await self._transfer("restore", slot, state.name)
-        self._host.held[slot] = name
+            if not in_memory:
+                await self._restore(slot, name)
         answer = await super().answer(request, shape, on_text)
         if answer.tokens.input >= WORTH_SAVING:
             with suppress(*NOT_TOLD, OSError):
                 await self._save(slot, name)
         return answer
+
+    async def _restore(self, slot: int, name: str) -> None:
+        for state in self._states.glob(f"{name}-*"):
+            if state.name == f"{name}-{state.stat().st_size}":  # part of one crashes llama.cpp
+                os.utime(state)
+                await self._transfer("restore", slot, state.name)
 
     async def _save(self, slot: int, name: str) -> None:
         if self._last_scrub.exists() and self._last_scrub.stat().st_mtime >= self._made:

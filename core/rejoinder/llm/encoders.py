@@ -46,9 +46,6 @@ class Encoder:
         network = READY_MADE if self.repository.startswith("Xenova/") else CONVERTED
         return all(hub.cached(self.repository, name) for name in ("tokenizer.json", network))
 
-    def token_ids(self, text: str) -> list[int]:
-        return list(self.load()[0].encode(text, add_special_tokens=False).ids)
-
     def run(self, text: str | tuple[str, str]) -> NDArray[np.float32]:
         """One at a time: a quantised model scales by batch, so neighbours would shift a result."""
         tokenizer, session = self.load()
