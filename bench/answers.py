@@ -34,6 +34,7 @@ from rejoinder.progress import unreported
 from rejoinder.rules import support
 from rejoinder.rules.brief import Output
 from rejoinder.rules.engine import run
+from rejoinder.store.posts import Turn
 from rejoinder.store.runs import Message, Request
 from rejoinder.text.spans import graphemes
 
@@ -91,7 +92,7 @@ def main(
             chosen = [row for _, rows in by_kind for row in list(rows)[::every]]
             few = chosen[::baseline_every]
             runs = {
-                "rejoinder": _drafts(chosen),
+                "rejoinder": _drafts(desk, chosen),
                 "plain": _plain(desk, few),
                 "released": _released(released, few, folders) if released else iter(()),
             }
@@ -117,9 +118,17 @@ def _command(*arguments: str) -> Row:
     return dict(json.loads(printed or "{}"))
 
 
-def _drafts(posts: list[Row]) -> Iterator[Row]:
+def _drafts(desk: Desk, posts: list[Row]) -> Iterator[Row]:
     for post in posts:
-        yield _outcome(post, _command("draft", "--profile", post["desk"], post["text"]))
+        pasted = desk.inbox.paste(desk.profiles.find(post["desk"]).id, post["text"])
+        thread = [  # which only an account can bring
+            Turn(handle=turn["author"], text=turn["text"], own=turn["author"] == "me")
+            for turn in post.get("thread", ())
+        ]
+        desk.tables.opportunities.change(pasted.id, thread=thread)
+        yield _outcome(
+            post, _command("draft", "--profile", post["desk"], "--opportunity", pasted.id)
+        )
 
 
 def _released(checkout: Path, posts: list[Row], folders: dict[str, Path]) -> Iterator[Row]:

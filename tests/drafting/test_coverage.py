@@ -17,6 +17,7 @@ from tests.support.server import notes_read
 POST = "Why are my seedlings so tall and floppy?"
 REPLY = "They are short of light."
 UNKNOWN = "Which compost brand is peat-free?"
+SAYING = 'Growers say "leggy" of tall, floppy seedlings.'
 
 
 @pytest.fixture
@@ -141,9 +142,78 @@ def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
     assert asked_again is (coverage == "none")
 
 
-def test_a_wrong_pick_is_joined_by_the_excerpt_that_answers(draft, scripted_server):
-    scripted_server.update(text=REPLY, best="cardboard")
-    assert "seedlings.md" in cited(draft())
+@pytest.mark.parametrize(("certainty", "joined"), [(0.2, True), (0.9, False)])
+def test_an_unsure_pick_is_joined_by_the_nearest_excerpt(draft, scripted_server, certainty, joined):
+    scripted_server.update(text=REPLY, best="cardboard", certainty=certainty)
+    draft()
+    assert ("short of light" in text_of(scripted_server["requests"][0])) is joined
+
+
+@pytest.mark.parametrize(("best", "given"), [("floppy|cardboard", 1), ("cardboard|floppy", 2)])
+def test_a_second_quotation_counts_only_if_search_agrees(draft, scripted_server, best, given):
+    scripted_server.update(text=REPLY, best=best)
+    assert len(cited(draft())) == given
+
+
+def test_a_quoted_line_may_hold_quotation_marks(draft, cli, garden, scripted_server):
+    write(garden / "word.md", f"# Floppy seedlings\n\n{(line := SAYING)}")
+    cli("notes", "sync")
+    scripted_server.update(text="They are called leggy.", best="leggy")
+    assert [each["text"] for each in draft()["metadata"]["citations"]] == [line]
+
+
+KILN = "How hot is stoneware fired?"
+
+
+def test_each_of_two_questions_is_read_for_by_itself(draft, scripted_server):
+    scripted_server["text"] = f"{REPLY} Fire stoneware at 1220 degrees."
+    scripted_server["next"] = [{"best": "floppy"}, {"best": "1220", "analysis": asks(KILN)}]
+    result = draft("why are my seedlings floppy, and how hot do you fire stoneware")
+    first, second = (each["messages"][-1]["content"] for each in scripted_server["readings"])
+    assert first.endswith("Post:\n> why are my seedlings floppy?")
+    assert second.endswith("Post:\n> how hot do you fire stoneware?")
+    assert "Earlier, I said:\n> Seedlings grow tall" in second
+    assert (result["metadata"]["coverage"], cited(result)) == ("full", ["seedlings.md", "kiln.txt"])
+    assert result["metadata"]["question"] == f"Why are my seedlings floppy? {KILN}"
+
+
+@pytest.mark.parametrize(
+    ("best", "coverage", "missing"),
+    [
+        (("floppy", "no such line"), "partial", "how hot do you fire stoneware?"),
+        (("no such line", "1220"), "partial", "why are my seedlings floppy?"),
+        (("no such line", "no such line"), "none", ""),
+    ],
+)
+def test_the_question_that_no_line_answers_is_missing(
+    draft, scripted_server, best, coverage, missing
+):
+    scripted_server["text"] = REPLY if "floppy" in best else "Fire stoneware at 1220 degrees."
+    scripted_server["next"] = [
+        {
+            "best": line,
+            "analysis": asks(question),
+            "chances": {"nothing": 0.9} if " " in line else {},
+        }
+        for line, question in zip(best, (POST, KILN), strict=True)
+    ]
+    metadata = draft("why are my seedlings floppy and how hot do you fire stoneware")["metadata"]
+    assert (metadata["coverage"], metadata["missing"]) == (coverage, missing)
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "when and where do seedlings go floppy?",
+        "what a week. I sowed seedlings and what came up is floppy",
+        "why are seedlings floppy and is being tall bad",
+        "are my seedlings floppy and if so do i mind",
+    ],
+)
+def test_not_every_and_begins_a_question(draft, scripted_server, post):
+    scripted_server.update(text=REPLY, best="floppy")
+    draft(post)
+    assert len(scripted_server["readings"]) == 1
 
 
 def test_a_thought_of_its_own_after_the_answer_is_left_out(draft, scripted_server):
@@ -157,6 +227,7 @@ def test_a_thought_of_its_own_after_the_answer_is_left_out(draft, scripted_serve
         ("Why are my zamioculcas seedlings floppy?", 0.1, "none"),
         ("Do floppy seedlings need a babysitter?", 0.03, "full"),
         ("Are floppy seedlings covered by my insurance?", 0.1, "none"),
+        ("Why is people's stuff floppy?", 0.1, "full"),
     ],
 )
 def test_a_word_that_no_note_has_shows_another_subject(
@@ -188,10 +259,28 @@ def test_a_sure_pick_is_not_dropped_for_a_loose_wording(draft, scripted_server):
     assert draft()["metadata"]["coverage"] == "full"
 
 
-def test_a_wrong_yes_is_flagged(draft, scripted_server):
-    question = "Are floppy seedlings getting enough light?"
-    scripted_server.update(text=f"Yes. {REPLY}", best="floppy", analysis=asks(question))
-    assert "support.claim" in [each["rule"] for each in draft(question)["metadata"]["violations"]]
+@pytest.mark.parametrize(
+    ("question", "written", "kept"),
+    [
+        ("Are floppy seedlings getting enough light?", f"Yes. {REPLY}", False),
+        ("Are floppy seedlings getting enough light?", f"Yes, they are. {REPLY}", False),
+        ("Do floppy seedlings need feeding?", "Yes, they are short of light.", False),
+        ("Are floppy seedlings short of light?", f"No. {REPLY}", False),
+        ("Are floppy seedlings short of light?", f"Yes. {REPLY}", True),
+        ("Are floppy seedlings getting enough light?", f"No. {REPLY}", True),
+    ],
+)
+def test_a_guessed_yes_or_no_is_left_out(draft, scripted_server, question, written, kept):
+    scripted_server.update(text=written, best="floppy", analysis=asks(question))
+    assert draft(question)["text"] == (written if kept else REPLY)
+
+
+def test_a_price_answers_what_it_costs(draft, cli, garden, scripted_server):
+    write(garden / "plugs.md", "We pot on your plugs for $2 each.")
+    cli("notes", "sync")
+    scripted_server.update(text="It's $2 each.", best="plugs", chances={"nothing": 0.1})
+    scripted_server["analysis"] = asks("What is the fee?")
+    assert draft("whats the fee")["text"] == "It's $2 each."
 
 
 def test_a_small_model_says_what_is_missing(draft, scripted_server):
@@ -354,36 +443,36 @@ def test_a_server_gets_it_only_if_it_can_see(with_picture, scripted_server, desk
 
 
 @pytest.mark.parametrize(
-    ("question", "doubt", "rules"),
+    ("question", "certainty", "rules"),
     [
         ("Why are seedlings floppy?", 0.2, []),
-        ("When does the heap cool?", 0.2, ["focus.question"]),
-        ("When does the heap cool?", 0.01, ["focus.question"]),  # which the post didn't ask
-        ("When do tall seedlings flop?", 0.01, []),
+        ("Do my tall plants want repotting?", 0.2, ["focus.question"]),
+        ("Do my tall plants want repotting?", 0.9, []),
+        ("When does the heap cool?", 0.9, ["focus.question"]),  # which the post didn't ask
     ],
 )
 def test_a_true_line_that_may_miss_the_question_is_flagged(
-    draft, scripted_server, question, doubt, rules
+    draft, scripted_server, question, certainty, rules
 ):
     scripted_server["analysis"] = ANALYSIS | {"question": question}
     reply = "Seedlings grow tall when they are short of light."
-    scripted_server.update(text=reply, best="floppy", chances={"nothing": doubt})
+    scripted_server.update(text=reply, best="floppy", certainty=certainty)
     assert [each["rule"] for each in draft()["metadata"]["violations"]] == rules
 
 
-def test_in_doubt_an_answer_that_the_check_cannot_confirm_is_flagged(draft, scripted_server):
+def test_an_answer_that_the_check_cannot_confirm_is_flagged(draft, scripted_server):
     reply = "Seedlings grow tall when they are short of light in spring."
-    scripted_server.update(text=reply, best="floppy", chances={"nothing": 0.06})
+    scripted_server.update(text=reply, best="floppy")
     assert [each["rule"] for each in draft()["metadata"]["violations"]] == ["focus.question"]
 
 
 def test_a_small_model_is_asked_afresh_after_a_false_claim(draft, scripted_server):
-    scripted_server["best"] = "floppy"
+    scripted_server["best"], sound = "floppy", "Seedlings grow tall when they are short of light."
     scripted_server["text"] = lambda asked: (
-        REPLY if "add nothing" in asked else "Seedlings grow tall when they have plenty of light."
+        sound if "add nothing" in asked else "Seedlings grow tall when they have plenty of light."
     )
     result = draft()
-    assert (result["text"], result["metadata"]["violations"]) == (REPLY, [])
+    assert (result["text"], result["metadata"]["violations"]) == (sound, [])
     assert "plenty" not in text_of(scripted_server["requests"][1])
 
 
@@ -443,6 +532,6 @@ def test_a_line_that_nobody_asked_about_is_left_out_unless_it_is_a_caveat(
 ):
     answer = "Seedlings grow tall when they are short of light."
     reply = f"{answer} {opening} stoneware in the kiln at 1220 degrees."
-    scripted_server.update(text=reply, best="kiln", chances={"nothing": 0.01}, analysis=asks(POST))
+    scripted_server.update(text=reply, best="kiln", certainty=0.2, analysis=asks(POST))
     result = draft(f"{POST} They stand by the kiln with the stoneware.")
     assert (result["text"], len(cited(result))) == (reply if kept else answer, 2)

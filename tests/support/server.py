@@ -16,13 +16,15 @@ def notes_read(body):
 
 class ScriptedServer(dict):
     """`text` is the reply, or a function of the message. `best` is a word of the line that it
-    picks as it reads, and `chances` what else it might have said."""
+    picks as it reads, `certainty` how sure it is of that, and `chances` what else it might have
+    said. `next` changes those for each reading in turn."""
 
     def __init__(self):
         super().__init__(finish="stop", analysis=ANALYSIS, best="", told={}, chances={})
-        self.update(requests=[], readings=[], structured=[], failures=[])
+        self.update(requests=[], readings=[], structured=[], failures=[], certainty=1, next=[])
 
     def _read(self, body):
+        self.update(self["next"].pop(0) if self["next"] else {})
         lines, heading = {}, ""
         for line in re.findall(r"^> (.*)", notes_read(body), re.MULTILINE):
             if line.startswith("# "):
@@ -30,22 +32,28 @@ class ScriptedServer(dict):
             else:
                 opening = re.split(r"(?<=[.?!]) ", line.removeprefix("- "))[0]
                 lines.setdefault(f"{heading} {line}", f'"{opening}"')
-        best = next((quote for line, quote in lines.items() if self["best"] in line), "nothing")
+        best = " and ".join(
+            next((quote for line, quote in lines.items() if word in line), "nothing")
+            for word in self["best"].split("|")
+        )
         analysis = self["analysis"]
         question, intent = analysis["question"], analysis["intent"]
-        best += " and nothing" * (question.count("?") > 1)
+        best += " and nothing" * (question.count("?") > self["best"].count("|") + 1)
         pieces = [
             "They ask:",
             f" {question}",
             "\nNotes say:",
-            f" {best}",
+            f" {best[0]}",
+            best[1:],
             f"\nKind: {intent}, gardening",
         ]
         others = [{"token": f" {w}", "logprob": math.log(p)} for w, p in self["chances"].items()]
-        written = [{"token": each, "logprob": 0, "top_logprobs": others} for each in pieces]
+        written = [{"token": each, "logprob": 0} for each in pieces]
+        written[4]["logprob"] = math.log(self["certainty"])
+        written = [each | {"top_logprobs": [each, *others]} for each in written]
         return {
             "delta": {"content": "".join(pieces)},
-            "logprobs": {"content": written} if others else None,
+            "logprobs": {"content": written} if others or self["certainty"] < 1 else None,
             "finish_reason": "stop",
         }
 

@@ -37,7 +37,8 @@ SAME_QUOTE = 90  # out of 100
 UNLIKELY = 0.25
 UNRELATED = 0.25  # a cosine
 CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
-YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:yes|yep|no|nope)[,.!]")
+YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!]")
+PLAIN_WORD = lazy_pattern(r"\A\p{Ll}(?=[\p{Ll}'’]*[ ,])")  # a name in code keeps its case
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
 CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
 CAVEAT = lazy_pattern(r"(?i)\b(?:but|however|except|though|must|no|not)\b|n['’]t\b")
@@ -116,15 +117,13 @@ class Checker:
             self.verdicts |= dict.fromkeys(new, Verdict("unsure"))
         elif self.brief.has_evidence:
             self.verdicts |= self._read_here(new)
-            if said[0] in new:
-                self._check_yes_or_no(said[0])
 
     def answers(self, text: str) -> bool:
         """Whether a small model's reply rests on the excerpts that it picked. Where it doubted
         them much, its first claim must, as that is the answer and the rest is padding. Where it
         had no doubt, only invented figures show that: any other fault is asked for again."""
         brief = self.brief
-        if not (self._is_small_answer and (claims := self._claims(text))):
+        if not (self.brief.is_small_answer and (claims := self._claims(text))):
             return True
         if self._compares_words:
             return brief.doubt <= MUCH_DOUBT
@@ -136,7 +135,7 @@ class Checker:
     def without_padding(self, text: str) -> str:
         """After a sound answer, a small model likes to add a thought of its own, or to recite a
         line of another note that nobody asked about."""
-        if not self._is_small_answer or self._compares_words:
+        if not self.brief.is_small_answer or self._compares_words:
             return text
         said = [span.of(text) for span in sentences(text)]
         while len(said) > 1 and self._is_padding(said[-1], said[:-1]):
@@ -163,10 +162,6 @@ class Checker:
     def _compares_words(self) -> bool:
         return self.by_words_only or not self.least_entailment
 
-    @property
-    def _is_small_answer(self) -> bool:
-        return bool(self.brief.question) and not (self.brief.point or self.brief.steer.template)
-
     def _only_urges_help(self, sentence: str) -> bool:
         if self.brief.language == ENGLISH:
             return bool(URGES_HELP.search(sentence)) and not statement_in(sentence)
@@ -191,13 +186,19 @@ class Checker:
         noted = PARTICULAR.findall(" ".join(hit.text for hit in self.brief.passages))
         return not added.isdisjoint(noted) if added else None
 
-    def _check_yes_or_no(self, opening: str) -> None:
-        """Alone, "Yes, you can" says nothing that the notes could deny."""
-        if self._is_small_answer and YES_OR_NO.match(opening) and self._can_read():
-            premise = " ".join(briefly(self.brief.passages))
-            (odds,) = CLAIMS.read([(premise, f"{self.brief.question} {opening}")])
-            if odds.contradicts >= SURELY_CONTRADICTS:
-                self.verdicts[opening] = Verdict("contradicted")
+    def without_guess(self, text: str) -> str:
+        """A small model opens with "Yes" out of habit, whatever follows. The rest can stand
+        without it. Its "No" is seldom wrong."""
+        brief, word = self.brief, YES_OR_NO.match(text)
+        if not (word and brief.is_small_answer and brief.language == ENGLISH and self._can_read()):
+            return text
+        opening, premise = sentences(text)[0], " ".join(briefly(brief.passages))
+        (odds,) = CLAIMS.read([(premise, f"{brief.question} {opening.of(text)}")])
+        if odds.entails >= UNLIKELY if word["yes"] else odds.contradicts < SURELY_CONTRADICTS:
+            return text
+        says_more = statement_in(text[word.end() : opening.end].strip())  # than "Yes, you can."
+        rest = text[word.end() if says_more else opening.end :].strip()
+        return PLAIN_WORD.sub(lambda letter: letter[0].upper(), rest) or text
 
     def outcomes(self, text: str) -> list[Outcome]:
         """Of its sentences that were checked."""

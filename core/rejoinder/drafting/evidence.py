@@ -9,7 +9,7 @@ import numpy as np
 
 from rejoinder.drafting.analysis import queries
 from rejoinder.drafting.claims import CONTRADICTS
-from rejoinder.drafting.reading import read
+from rejoinder.drafting.reading import following, joined, read, two_questions
 from rejoinder.llm.backend import ModelProfile
 from rejoinder.llm.encoders import CLAIMS, Embedder
 from rejoinder.llm.models import Model
@@ -83,15 +83,31 @@ class EvidenceGatherer:
         progress: Progress,
         frozen: Sequence[Hit] = (),
     ) -> Brief:
-        """With only the excerpts that a small model is to write from."""
-        brief = read(brief, model, partial(self._nearest, found=frozen), recorder, progress)
-        return replace(brief, passages=self._up_to_date(brief.passages, progress))
+        """With only the excerpts that a small model is to write from. Asked two things at once,
+        it reads for one, so each has a reading of its own."""
+        whole = self.disputed or self.post.searchable
 
-    def _nearest(self, question: str, found: Sequence[Hit]) -> list[Hit]:
-        """The excerpts for the post as a small model restated it: of those passages, or of all."""
-        post = self.disputed or self.post.searchable
-        found = found or self.notes.candidates(self.post.profile_id, [question, post])
-        return self.notes.nearest_excerpts(found, question, post)
+        def found_for(*wanted: str) -> Sequence[Hit]:
+            return frozen or self.notes.candidates(self.post.profile_id, wanted)
+
+        def reading(shown: Brief, words: str) -> Brief:
+            def nearest(question: str) -> list[Hit]:
+                return self.notes.nearest_excerpts(found_for(question, whole), question, words)
+
+            return read(shown, model, nearest, recorder, progress)
+
+        def excerpts_for(half: str) -> list[Hit]:
+            best = self.notes.excerpts(found_for(half, whole), [half], progress)
+            return best[: self.settings.max_passages]
+
+        if brief.point or self.disputed or not (halves := two_questions(brief.post)):
+            brief = reading(brief, whole)
+        else:
+            one, other = halves
+            first = reading(replace(brief, post=one, passages=excerpts_for(one)), one)
+            second = reading(following(brief, first, other, excerpts_for(other)), other)
+            brief = joined(brief, first, second)
+        return replace(brief, passages=self._up_to_date(brief.passages, progress))
 
     def _up_to_date(self, excerpts: list[Hit], progress: Progress) -> list[Hit]:
         """A small model repeats an old line even when it is told that it is old. So a sentence

@@ -4,8 +4,7 @@ answers it. Told to write, it would answer anything, and from every line that it
 It seldom says that no line answers, so what counts is the probability that it gave to saying so.
 """
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import cycle, groupby
 
@@ -22,7 +21,7 @@ from rejoinder.notes.records import Hit
 from rejoinder.notes.search import RERANKER
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, briefly, label_of
-from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis
+from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis, Turn
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
 from rejoinder.text.words import ENGLISH, content_words, terms
@@ -36,13 +35,22 @@ READING = lazy_pattern(
 QUOTE = lazy_pattern(r'"(.+?)"(?= and (?:"|nothing\W*$)|[.\s]*$)|\bnothing\b')
 OPENING_WORDS, OPENING_CHARACTERS = 6, 60  # enough to know a line by
 SAME_OPENING = 80  # out of 100: a server with no grammar may copy loosely
+CURRENCY, PRICED = lazy_pattern(r"\p{Sc}"), terms("charge cost fee pay price")
+VAGUE = terms("anybody bit kind lot people somebody sort stuff thing way")
+SECOND_QUESTION = lazy_pattern(
+    r"""(?<=\b(?&asks)(?:[ ][^\s.!?]+){2,}) [,?]?[ ](?:and|&)[ ](?:also,?[ ])?
+    (?=(?:if[ ](?!so\b)[^.!?]+[ ])?(?P<asks>(?:how|wh?at|when|where|which|who|why)(?:['’]?s)?\b
+      |(?:can|could|do|does|did|is|are|will|should)[ ](?:i|you|u|we|it|they|there|the|my|your)\b)
+      (?:[ ][^\s.!?]+){1,})""",
+    regex.IGNORECASE | regex.VERBOSE,
+)
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 TOPIC_WORDS = 5
 ASKS_NOTHING = 0.33
 NO_ANSWER = 0.8
+OPENING_TOKENS, SURE_PICK = 4, 0.4
 WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
 CLOSE_FIT = 2  # the reranker's logit
-FIT_WEIGHT, LOOSE_ODDS = 0.25, 0.25
 SAME_QUESTION = 0.3  # a cosine
 ALIKE = 0.42  # "mail" is that like "post", and "branch" is not that like "wood"
 
@@ -131,30 +139,77 @@ def read(
     searches = [nearest(each) for each in answered[:2]]
     quoted = zip(filter(None, quotes), cycle(searches))
     picked = [hit for quote, near in quoted for hit in _quoted_from(quote, brief.passages, near)]
-    passages = _evidence(brief.passages, picked, searches, doubt)
+    sure = completion.certainty('say: "', OPENING_TOKENS) >= SURE_PICK and doubt <= MUCH_DOUBT
+    passages = _evidence(brief, picked, searches, sure)
     brief = replace(brief, passages=passages, question=question, doubt=doubt)
-    fit = _fit(brief)
-    elsewhere = fit < CLOSE_FIT and _about_something_else(brief, searches[0], progress)
+    close = _fit(brief) >= CLOSE_FIT
+    elsewhere = not close and _about_something_else(brief, searches[0], progress)
     if elsewhere or _only_other_codes(question, passages):
         return unanswered
-    brief = replace(brief, loose_fit=_fits_loosely(brief, fit) or _has_drifted(brief))
+    brief = replace(brief, loose_fit=not (sure or close or brief.point) or _has_drifted(brief))
     return replace(brief, coverage="partial" if missing else "full", missing=" ".join(missing))
 
 
-def _evidence(
-    shown: list[Hit], picked: list[Hit], searches: list[list[Hit]], doubt: float
-) -> list[Hit]:
-    """The model and the two searches each miss different answers. But it writes from every line
-    that it is given, so where two of them agree, the third stays out."""
+def two_questions(post: str) -> tuple[str, str] | None:
+    """The post up to its second question, and from there on."""
+    if not (found := SECOND_QUESTION.search(post)):
+        return None
+    rest = post[found.end() :]
+    return f"{post[: found.start()]}?", rest if "?" in rest else f"{rest}?"
+
+
+def following(brief: Brief, first: Brief, question: str, excerpts: list[Hit]) -> Brief:
+    """For a second question, which may say "it" of the first or of its answer."""
+    turns = [Turn(handle="", text=first.post, own=False)]
+    turns += [Turn(handle="", text=hit.text, own=True) for hit in first.passages[:1]]
+    passages = _once((*excerpts, *first.passages[:1]))
+    context = replace(brief.context, thread=tuple(turns))
+    return replace(brief, post=question, passages=passages, context=context)
+
+
+def joined(brief: Brief, first: Brief, second: Brief) -> Brief:
+    """The readings of a post's two questions, as one."""
+    if not brief.analysis.keywords:
+        asked = [each.analysis.question for each in (first, second)]
+        question = " ".join(each for each in asked if each != NO_QUESTION)
+        one = first.analysis if asked[0] != NO_QUESTION else second.analysis
+        brief = replace(brief, analysis=_analysis(one.intent, question, one.domain, brief.post))
+    answered = [each for each in (first, second) if each.passages]
+    if not answered:
+        return replace(brief, passages=[], coverage="none")
+    missing = " ".join(each.missing if each.passages else each.post for each in (first, second))
+    return replace(
+        brief,
+        passages=_once(hit for each in answered for hit in each.passages),
+        question=" ".join(each.question for each in answered),
+        doubt=min(each.doubt for each in answered),
+        loose_fit=any(each.loose_fit for each in answered),
+        coverage="partial" if missing.strip() else "full",
+        missing=missing.strip(),
+    )
+
+
+def _evidence(brief: Brief, picked: list[Hit], searches: list[list[Hit]], sure: bool) -> list[Hit]:
+    """It writes from every line that it is given, so a pick that it is sure of stands alone.
+    Otherwise the model and the two searches each miss different answers, and where two of them
+    agree, the third stays out."""
+    shown = brief.passages
     nearest = [
         next((hit for hit in found if not any(each.may_replace(hit) for each in shown)), shown[0])
         for found in searches
     ]
-    trusted = picked if doubt <= MUCH_DOUBT else []
-    agreed = not {hit.text for hit in trusted}.isdisjoint(hit.text for hit in nearest)
-    chosen = [*trusted, *nearest, *([] if agreed else shown[:1])]
-    chosen += [new for new in shown if any(map(new.may_replace, chosen))][:1]
-    return list({hit.text: hit for hit in chosen}.values())
+    if len(searches) == 1:  # it quotes a second line out of habit
+        near = nearest[0].text
+        picked = [hit for hit in picked if hit.chunk_id == picked[0].chunk_id or hit.text == near]
+    chosen = _once(picked)
+    if not (sure and len(chosen) >= len(searches) and brief.language == ENGLISH):
+        agreed = not {hit.text for hit in chosen}.isdisjoint(hit.text for hit in nearest)
+        chosen += [*nearest, *([] if agreed else shown[:1])]
+    return _once(chosen + [new for new in shown if any(map(new.may_replace, chosen))][:1])
+
+
+def _once(hits: Iterable[Hit]) -> list[Hit]:
+    return list({hit.text: hit for hit in hits}.values())
 
 
 def _about_something_else(brief: Brief, near: list[Hit], progress: Progress) -> bool:
@@ -164,7 +219,8 @@ def _about_something_else(brief: Brief, near: list[Hit], progress: Progress) -> 
     if brief.point or brief.language != ENGLISH or brief.doubt < SOME_DOUBT:
         return False
     noted = terms(" ".join(hit.in_context for hit in (*near, *brief.passages)))
-    absent = terms(without_addresses(brief.post)) - noted
+    noted |= PRICED if any(CURRENCY.search(hit.text) for hit in brief.passages) else set()
+    absent = terms(without_addresses(brief.post)) - noted - VAGUE
     unknown = [w for w in content_words(brief.question) if w.isalpha() and terms(w) <= absent]
     evidence = list(set(content_words(" ".join(briefly(brief.passages)))))
     if not (unknown and evidence):
@@ -177,12 +233,6 @@ def _fit(brief: Brief) -> float:
     """Of the best excerpt to the question: the reranker's logit."""
     pairs = [(brief.question, line) for line in briefly(brief.passages)]
     return max(float(logit.item()) for logit in encoder_for(RERANKER).run_all(pairs))
-
-
-def _fits_loosely(brief: Brief, fit: float) -> bool:
-    """The model's doubt and the reranker's together. Either alone doubts too many sound answers."""
-    odds = brief.doubt / (1 - brief.doubt)
-    return not brief.point and odds * math.exp(-FIT_WEIGHT * fit) > LOOSE_ODDS
 
 
 def _has_drifted(brief: Brief) -> bool:

@@ -139,6 +139,7 @@ class Writer:
         if self.checker.judge:  # a stage of its own
             self.checker.check(text)
         with self.checker.recorder.step("checking") as details:
+            text = self.checker.without_guess(text)
             self.checker.check(text)
             if not self.checker.answers(text):
                 brief = replace(brief, coverage="none")

@@ -1,10 +1,12 @@
 """What every kind of model is asked, and what it gives back."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from ssl import SSLContext
 from typing import Literal, NamedTuple
 
@@ -122,6 +124,11 @@ class Completion(Schema):
             if so_far.endswith(after):
                 return tokens.get(f" {word}", 0)
         return float(f"{after} {word}" in self.text)
+
+    def certainty(self, after: str, tokens: int) -> float:
+        """The probability that it gave to the tokens that it went on to write there."""
+        steps = [step for step in pairwise(self.chances) if after in step[0]][:tokens]
+        return math.prod(self.chances[old].get(new[len(old) :], 0) for old, new in steps)
 
 
 class Backend(ABC):

@@ -82,7 +82,7 @@ Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergen
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
-SLIGHT_DOUBT, SOME_DOUBT, MUCH_DOUBT = 0.05, 0.07, 0.25
+SOME_DOUBT, MUCH_DOUBT = 0.07, 0.25
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
 
@@ -135,6 +135,11 @@ class Brief:
     @property
     def has_evidence(self) -> bool:
         return self.approach in ("point", "answer") or bool(self.users_sentences)
+
+    @property
+    def is_small_answer(self) -> bool:
+        """Whether a small model is to answer from the excerpts that it picked, and from no more."""
+        return bool(self.question) and not (self.point or self.steer.template)
 
     @cached_property
     def evidence(self) -> list[Hit]:

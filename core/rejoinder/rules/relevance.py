@@ -10,7 +10,7 @@ import regex
 from rapidfuzz.distance import Indel
 
 from rejoinder.rules import engine, support
-from rejoinder.rules.brief import SLIGHT_DOUBT, Brief, Output, Verdict
+from rejoinder.rules.brief import Brief, Output, Verdict
 from rejoinder.rules.engine import run
 from rejoinder.rules.rule import Finding, Rule
 from rejoinder.store.drafts import Violation
@@ -150,11 +150,11 @@ def _lost_point(text: Output) -> Iterator[Finding]:
 
 
 def _beside_the_question(text: Output) -> Iterator[Finding]:
-    """The first claim is the answer. With a reader in doubt, it has to be confirmed."""
+    """The first claim is the answer, so a small model's has to be confirmed."""
     brief, verdicts = text.brief, filter(None, map(text.verdict, text.sentences))
     opening = next((each for each in verdicts if each.outcome != "no claim"), None)
-    guessed = opening and opening.outcome == "unsure" and opening.bases and not brief.point
-    if brief.coverage != "none" and (brief.loose_fit or (guessed and brief.doubt >= SLIGHT_DOUBT)):
+    guessed = opening and opening.outcome == "unsure" and opening.bases and brief.is_small_answer
+    if brief.coverage != "none" and (brief.loose_fit or guessed):
         yield Finding(text.whole)
 
 
