@@ -208,6 +208,11 @@ def test_the_question_that_no_line_answers_is_missing(
         "what a week. I sowed seedlings and what came up is floppy",
         "why are seedlings floppy and is being tall bad",
         "are my seedlings floppy and if so do i mind",
+        "That's what I tried first and when I water them they flop. Any ideas?",
+        "When I water them and when I don't, seedlings flop. Why?",
+        "How do I water seedlings and do it every night?",
+        'The packet says: "sow now, what is the wait and where is the lamp". Why floppy seedlings?',
+        "why are seedlings floppy and how are they saved " * 40,
     ],
 )
 def test_not_every_and_begins_a_question(draft, scripted_server, post):
@@ -267,12 +272,25 @@ def test_a_sure_pick_is_not_dropped_for_a_loose_wording(draft, scripted_server):
         ("Do floppy seedlings need feeding?", "Yes, they are short of light.", False),
         ("Are floppy seedlings short of light?", f"No. {REPLY}", False),
         ("Are floppy seedlings short of light?", f"Yes. {REPLY}", True),
+        ("Do floppy seedlings need feeding?", "Yes, if they are short of light.", True),
         ("Are floppy seedlings getting enough light?", f"No. {REPLY}", True),
     ],
 )
 def test_a_guessed_yes_or_no_is_left_out(draft, scripted_server, question, written, kept):
     scripted_server.update(text=written, best="floppy", analysis=asks(question))
     assert draft(question)["text"] == (written if kept else REPLY)
+
+
+def test_a_wrong_yes_that_cannot_be_left_out_is_flagged(draft, scripted_server):
+    written = "Yes. But seedlings grow tall when they are short of light."
+    question = "Are floppy seedlings getting enough light?"
+    scripted_server.update(text=written, best="floppy", analysis=asks(question))
+    result = draft(question)
+    flags = [each["message"] for each in result["metadata"]["violations"]]
+    assert (result["text"], "The evidence says otherwise than “Yes”." in flags) == (
+        written,
+        True,
+    )
 
 
 def test_a_price_answers_what_it_costs(draft, cli, garden, scripted_server):

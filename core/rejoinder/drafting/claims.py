@@ -37,8 +37,8 @@ SAME_QUOTE = 90  # out of 100
 UNLIKELY = 0.25
 UNRELATED = 0.25  # a cosine
 CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
-YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!]")
-PLAIN_WORD = lazy_pattern(r"\A\p{Ll}(?=[\p{Ll}'’]*[ ,])")  # a name in code keeps its case
+YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
+STANDS_ALONE = lazy_pattern(r"(?i)(?:I|my|we|our|you|your|it|its|they|there|the|both|all)[ '’]")
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
 CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
 CAVEAT = lazy_pattern(r"(?i)\b(?:but|however|except|though|must|no|not)\b|n['’]t\b")
@@ -187,7 +187,7 @@ class Checker:
         return not added.isdisjoint(noted) if added else None
 
     def without_guess(self, text: str) -> str:
-        """A small model opens with "Yes" out of habit, whatever follows. The rest can stand
+        """A small model opens with "Yes" out of habit, whatever follows, which can often stand
         without it. Its "No" is seldom wrong."""
         brief, word = self.brief, YES_OR_NO.match(text)
         if not (word and brief.is_small_answer and brief.language == ENGLISH and self._can_read()):
@@ -198,7 +198,11 @@ class Checker:
             return text
         says_more = statement_in(text[word.end() : opening.end].strip())  # than "Yes, you can."
         rest = text[word.end() if says_more else opening.end :].strip()
-        return PLAIN_WORD.sub(lambda letter: letter[0].upper(), rest) or text
+        if STANDS_ALONE.match(rest) and statement_in(sentences(rest)[0].of(rest)):
+            return rest[0].upper() + rest[1:]
+        if odds.contradicts >= SURELY_CONTRADICTS:
+            self.verdicts[opening.of(text)] = Verdict("contradicted")
+        return text
 
     def outcomes(self, text: str) -> list[Outcome]:
         """Of its sentences that were checked."""

@@ -100,7 +100,7 @@ class EvidenceGatherer:
             best = self.notes.excerpts(found_for(half, whole), [half], progress)
             return best[: self.settings.max_passages]
 
-        if brief.point or self.disputed or not (halves := two_questions(brief.post)):
+        if not (halves := two_questions(brief)):
             brief = reading(brief, whole)
         else:
             one, other = halves

@@ -37,13 +37,17 @@ OPENING_WORDS, OPENING_CHARACTERS = 6, 60  # enough to know a line by
 SAME_OPENING = 80  # out of 100: a server with no grammar may copy loosely
 CURRENCY, PRICED = lazy_pattern(r"\p{Sc}"), terms("charge cost fee pay price")
 VAGUE = terms("anybody bit kind lot people somebody sort stuff thing way")
-SECOND_QUESTION = lazy_pattern(
-    r"""(?<=\b(?&asks)(?:[ ][^\s.!?]+){2,}) [,?]?[ ](?:and|&)[ ](?:also,?[ ])?
-    (?=(?:if[ ](?!so\b)[^.!?]+[ ])?(?P<asks>(?:how|wh?at|when|where|which|who|why)(?:['’]?s)?\b
-      |(?:can|could|do|does|did|is|are|will|should)[ ](?:i|you|u|we|it|they|there|the|my|your)\b)
-      (?:[ ][^\s.!?]+){1,})""",
+TWO_QUESTIONS = lazy_pattern(
+    r"""(?<=\A|[^\w\s]\s|@\S+[ ]|\b(?:hi|hey|so|ok|but)[ ])  # a clause begins
+    (?&asks)(?:[ ][^\s.!?"“`]+){2,25}?
+    (?P<between>[,?]?[ ](?:and|&)[ ](?:also,?[ ])?) (?=(?:if[ ](?!so\b)[^.!?]+[ ])?(?&asks)[ ]\w)
+    (?(DEFINE)(?P<asks>
+      (?:how|wh?at|when|where|which|who|why)(?:['’]?s\b|\b(?![ ](?:i|you|u|we|it|they)\b))
+      |(?!do[ ]it\b)(?:can|could|do|does|did|is|are|will|should)
+        [ ](?:i|you|u|we|it|they|there|the|my|your)\b))""",
     regex.IGNORECASE | regex.VERBOSE,
 )
+READ_WHOLE = 600  # characters of a post, in the prompt
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 TOPIC_WORDS = 5
 ASKS_NOTHING = 0.33
@@ -150,18 +154,23 @@ def read(
     return replace(brief, coverage="partial" if missing else "full", missing=" ".join(missing))
 
 
-def two_questions(post: str) -> tuple[str, str] | None:
+def two_questions(brief: Brief) -> tuple[str, str] | None:
     """The post up to its second question, and from there on."""
-    if not (found := SECOND_QUESTION.search(post)):
+    post = brief.post
+    if brief.point or brief.disputed or brief.language != ENGLISH or len(post) > READ_WHOLE:
         return None
-    rest = post[found.end() :]
-    return f"{post[: found.start()]}?", rest if "?" in rest else f"{rest}?"
+    if not (found := TWO_QUESTIONS.search(post)):
+        return None
+    first, rest = post[: found.start("between")], post[found.end("between") :]
+    in_quotes = sum(map(first.count, '"“”`')) % 2
+    return None if in_quotes else (f"{first.rstrip(',')}?", rest if "?" in rest else f"{rest}?")
 
 
 def following(brief: Brief, first: Brief, question: str, excerpts: list[Hit]) -> Brief:
     """For a second question, which may say "it" of the first or of its answer."""
-    turns = [Turn(handle="", text=first.post, own=False)]
-    turns += [Turn(handle="", text=hit.text, own=True) for hit in first.passages[:1]]
+    turns = [*brief.context.thread[-1:], Turn(handle="", text=first.post, own=False)]
+    if not brief.context.thread:  # it is shown two turns
+        turns += [Turn(handle="", text=hit.text, own=True) for hit in first.passages[:1]]
     passages = _once((*excerpts, *first.passages[:1]))
     context = replace(brief.context, thread=tuple(turns))
     return replace(brief, post=question, passages=passages, context=context)
@@ -182,7 +191,7 @@ def joined(brief: Brief, first: Brief, second: Brief) -> Brief:
         brief,
         passages=_once(hit for each in answered for hit in each.passages),
         question=" ".join(each.question for each in answered),
-        doubt=min(each.doubt for each in answered),
+        doubt=max(each.doubt for each in answered),
         loose_fit=any(each.loose_fit for each in answered),
         coverage="partial" if missing.strip() else "full",
         missing=missing.strip(),
