@@ -530,6 +530,17 @@ def test_a_jottings_first_line_goes_with_each_of_its_lines(draft, cli, garden, s
     assert f"onions, how I do it: {lines[1]}" in text_of(scripted_server["requests"][0])
 
 
+def test_a_jotted_question_stays_with_its_answer(draft, cli, garden, scripted_server):
+    jotted = [f"tray {n} is washed in the spring" for n in range(8)]
+    answer = "put a ring of crushed eggshell around every tray, and renew it after rain"
+    write(garden / "jot.txt", "\n".join((*jotted, "slugs on the trays?", answer)))
+    cli("notes", "sync")
+    question = "What stops slugs?"
+    scripted_server.update(text="Try crushed eggshell.", best="slugs", analysis=asks(question))
+    draft(question)
+    assert f"slugs on the trays? {answer}" in text_of(scripted_server["requests"][0])
+
+
 def test_a_first_line_with_a_menu_path_stays_whole(draft, cli, garden, scripted_server):
     write(garden / "jot.txt", "To export, open Settings > Data\n\nIt takes a minute.")
     cli("notes", "sync")

@@ -35,7 +35,7 @@ def excerpts(text: str) -> list[Span]:
         for offset, chunk in TextSplitter(LONGEST).chunk_indices(block[0]):
             start = block.start() + offset
             span = Span(start, start + len(chunk))
-            if found and span.end - found[-1].start <= LONGEST and _joins(text, found[-1], span):
+            if found and _joins(text, found[-1], span):
                 span = Span(found.pop().start, span.end)
             found.append(span)
     return found
@@ -54,6 +54,8 @@ def by_passage(pieces: Sequence[Hit]) -> list[Hit]:
 def _joins(text: str, before: Span, after: Span) -> bool:
     """A question, a title or a lead-in needs what follows; so does code, what precedes it."""
     lead, chunk = before.of(text), after.of(text)
+    if after.end - before.start > LONGEST * (2 if lead.endswith("?") else 1):
+        return False
     if lead.endswith((":", "?")) or chunk.startswith("```"):
         return True
     if "\n\n" in text[before.end : after.start]:

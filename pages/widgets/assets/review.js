@@ -158,7 +158,8 @@ function review(data, parentElement, sendEdit) {
 
   function violationRow(violation, index) {
     const words = box.value.slice(violation.start, violation.end);
-    const quoted = words.length < box.value.length && !violation.message.includes(`“${words}”`);
+    const named = violation.message.includes(`“${words.replace(/[.!]+$/, "").slice(0, 30)}`);
+    const quoted = words.length < box.value.length && !named;
     const shortened = Array.from(words).slice(0, 60).join("").replace(/(?<=.{60})$/su, "…");
     const kind = violation.ignored ? "ignored" : violation.action;
     const heading = { ignored: "Ignored: ", block: "Blocked: " }[kind] ?? "";
