@@ -200,7 +200,8 @@ def test_the_argument_and_templates_are_folded_away_until_wanted(page, opened, c
     page.get_by_label("A new template").fill(f"Fixed in {{version}}. {HOSTILE}")
     page.get_by_label("Its name").fill(HOSTILE[:36])
     press(page, "Save template")
-    expect(page.get_by_label("Its name")).to_have_value("")
+    settle(page)  # until then, the old form stands beside the new
+    expect(page.get_by_label("Its name").first).to_have_value("")
     choose(page, "Template", HOSTILE[:36])
     press(page, "Fill it in myself")
     sees(page, "Fill in the placeholder")
