@@ -8,8 +8,15 @@ from functools import partial
 import numpy as np
 
 from rejoinder.drafting.analysis import queries
-from rejoinder.drafting.claims import CONTRADICTS
-from rejoinder.drafting.reading import following, joined, read, two_questions
+from rejoinder.drafting.claims import CONTRADICTS, SURELY_CONTRADICTS
+from rejoinder.drafting.reading import (
+    GOOD_IDEA,
+    following,
+    joined,
+    read,
+    two_questions,
+    warning_for,
+)
 from rejoinder.llm.backend import ModelProfile
 from rejoinder.llm.encoders import CLAIMS, Embedder
 from rejoinder.llm.models import Model
@@ -17,7 +24,7 @@ from rejoinder.llm.spending import Recorder
 from rejoinder.notes.library import Notes
 from rejoinder.notes.records import Hit
 from rejoinder.progress import Progress
-from rejoinder.rules.brief import Brief, Context, intent_to_meet
+from rejoinder.rules.brief import Brief, Context, briefly, intent_to_meet
 from rejoinder.rules.platforms import platform_for
 from rejoinder.settings import MOST_PASSAGES, Settings
 from rejoinder.store.drafts import PLAIN_DRAFT, DraftOptions
@@ -25,7 +32,7 @@ from rejoinder.store.posts import NO_QUESTION, SMALL_TALK, Analysis, Opportunity
 from rejoinder.store.profiles import Care, Profile
 from rejoinder.store.tables import Tables
 from rejoinder.text.spans import Span, sentences
-from rejoinder.text.words import language_name, terms
+from rejoinder.text.words import ENGLISH, language_name, terms
 
 UNANALYSED = Analysis(
     intent="question", main_topic="", keywords=[], domain="", question=NO_QUESTION
@@ -100,14 +107,31 @@ class EvidenceGatherer:
             best = self.notes.excerpts(found_for(half, whole), [half], progress)
             return best[: self.settings.max_passages]
 
-        if not (halves := two_questions(brief)):
-            brief = reading(brief, whole)
-        else:
+        if halves := two_questions(brief):
             one, other = halves
             first = reading(replace(brief, post=one, passages=excerpts_for(one)), one)
             second = reading(following(brief, first, other, excerpts_for(other)), other)
-            brief = joined(brief, first, second)
-        return replace(brief, passages=self._up_to_date(brief.passages, progress))
+            done = joined(brief, first, second)
+        else:
+            done = reading(brief, whole)
+            mistaken = self._may_be_mistaken(done, brief.passages[0], progress)
+            if mistaken and (warning := warning_for(brief, model, recorder, progress)):
+                analysis = done.analysis.model_copy(update={"intent": "opinion"})
+                done = replace(
+                    done, analysis=analysis, passages=warning, question=GOOD_IDEA, coverage="full"
+                )
+        return replace(done, passages=self._up_to_date(done.passages, progress))
+
+    def _may_be_mistaken(self, read: Brief, best: Hit, progress: Progress) -> bool:
+        """A plan that a note warns against asks nothing, and would be cheered on."""
+        remark = read.approach in ("courtesy", "acknowledge") and read.language == ENGLISH
+        if not (remark and self._can_compare(progress)):
+            return False
+        (odds,) = CLAIMS.read([(briefly([best])[0], read.post)])
+        return odds.contradicts >= SURELY_CONTRADICTS
+
+    def _can_compare(self, progress: Progress) -> bool:
+        return bool(self.settings.min_entailment) and CLAIMS.available(progress)
 
     def _up_to_date(self, excerpts: list[Hit], progress: Progress) -> list[Hit]:
         """A small model repeats an old line even when it is told that it is old. So a sentence
@@ -118,7 +142,7 @@ class EvidenceGatherer:
             for new in [next((each for each in excerpts if each.may_replace(old)), None)]
             if new and old.dated
         ]
-        if not (doubted and self.settings.min_entailment and CLAIMS.available(progress)):
+        if not (doubted and self._can_compare(progress)):
             return excerpts
         pairs = [(new.text, span.of(excerpts[place].text)) for place, span, new in doubted]
         current = list(excerpts)

@@ -13,6 +13,7 @@ from rapidfuzz import fuzz
 
 from rejoinder.drafting.analysis import PostLabels, keywords_for
 from rejoinder.errors import ModelError
+from rejoinder.llm.backend import Completion
 from rejoinder.llm.encoders import Embedder, encoder_for
 from rejoinder.llm.models import Model
 from rejoinder.llm.prompts import built_in
@@ -24,7 +25,7 @@ from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, briefly, label_
 from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis, Turn
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
-from rejoinder.text.words import ENGLISH, content_words, terms
+from rejoinder.text.words import ENGLISH, content_words, terms, words
 
 READING = lazy_pattern(
     r"""ask:[ ]*(?P<question>.*)\s+ (?:notes[ ]say:(?P<lines>.*)\s+)?
@@ -33,8 +34,7 @@ READING = lazy_pattern(
     regex.IGNORECASE | regex.VERBOSE,
 )
 QUOTE = lazy_pattern(r'"(.+?)"(?= and (?:"|nothing\W*$)|[.\s]*$)|\bnothing\b')
-OPENING_WORDS, OPENING_CHARACTERS = 6, 60  # enough to know a line by
-SAME_OPENING = 80  # out of 100: a server with no grammar may copy loosely
+SAME_QUOTE = 80  # out of 100: it may copy loosely
 CURRENCY, PRICED = lazy_pattern(r"\p{Sc}"), terms("charge cost fee pay price")
 VAGUE = terms("anybody bit kind lot people somebody sort stuff thing way")
 TWO_QUESTIONS = lazy_pattern(
@@ -47,6 +47,7 @@ TWO_QUESTIONS = lazy_pattern(
         [ ](?:i|you|u|we|it|they|there|the|my|your)\b))""",
     regex.IGNORECASE | regex.VERBOSE,
 )
+GOOD_IDEA = "Is that a good idea?"
 READ_WHOLE = 600  # characters of a post, in the prompt
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 TOPIC_WORDS = 5
@@ -59,17 +60,16 @@ SAME_QUESTION = 0.3  # a cosine
 ALIKE = 0.42  # "mail" is that like "post", and "branch" is not that like "wood"
 
 
-def reading_request(brief: Brief) -> Request:
+def reading_request(brief: Brief, put_as: str = "") -> Request:
     post = {"post": brief.disputed or brief.post, **brief.context.for_prompt(brief.model)}
     lines = []
     for (_, label), pieces in groupby(brief.passages, lambda hit: (hit.source, label_of(hit))):
         lines += [f"# {label}", *map(_as_read, pieces)]
-    openings = sorted({opening for hit in brief.passages for opening in _openings(hit)})
     prompt = built_in("reading")  # whose last example takes the notes
     *examples, last = prompt.examples
     examples.append(last.model_copy(update={"given": last.given | {"notes": "\n".join(lines)}}))
     prompt = prompt.model_copy(update={"examples": examples})
-    request = prompt.request({}, {"notes": "", "openings": openings} | post)
+    request = prompt.request({}, {"notes": "", "put_as": put_as} | post)
     return request.model_copy(update={"with_chances": True})
 
 
@@ -78,37 +78,23 @@ def _as_read(hit: Hit) -> str:
     return " ".join(hit.in_context.split()) if hit.asked else hit.text
 
 
-def _openings(hit: Hit) -> list[str]:
-    lines = (line.strip().removeprefix("- ") for line in hit.text.replace("```", "").splitlines())
-    return [_opening(span.of(line)) for line in lines for span in sentences(line)]
-
-
-def _opening(sentence: str) -> str:
-    return " ".join(sentence.split()[:OPENING_WORDS])[:OPENING_CHARACTERS]
-
-
 def _quoted_from(quote: str, shown: list[Hit], near: list[Hit]) -> list[Hit]:
-    """Of lines that begin alike, the one that is nearest to the question."""
+    """Of lines that have the words, the one that is nearest to the question."""
     places = {hit.text: place for place, hit in reversed(list(enumerate(near)))}
 
     def likeness(hit: Hit) -> float:
-        return max((fuzz.ratio(_opening(quote), each) for each in _openings(hit)), default=0)
+        line = f"{label_of(hit)} {hit.text}"
+        return fuzz.partial_ratio(quote, line, processor=lambda text: " ".join(words(text)))
 
     best = max(shown, key=lambda hit: (likeness(hit), -places.get(hit.text, len(near))))
-    return [best] if likeness(best) >= SAME_OPENING else []
+    return [best] if likeness(best) >= SAME_QUOTE else []
 
 
-def read(
-    brief: Brief,
-    model: Model,
-    nearest: Callable[[str], list[Hit]],
-    recorder: Recorder,
-    progress: Progress,
-) -> Brief:
-    """With only the excerpts that answer. A brief with no analysis gets one. `nearest` finds the
-    excerpts for a question, best first."""
+def _reading(
+    request: Request, model: Model, recorder: Recorder, progress: Progress
+) -> tuple[regex.Match[str], Completion, float]:
+    """What it said, and its doubt that any line answers."""
     progress("Reading the post and your notes")
-    request = reading_request(brief)
     with recorder.step("reading", model=model.name, request=request.to_json()) as details:
         completion = model.write(request, progress=progress)
         recorder.charge(completion, details)
@@ -122,6 +108,19 @@ def read(
             error.in_analysis = True
             raise error
         details["doubt"] = doubt = completion.chance("nothing", after="say:")
+    return said, completion, doubt
+
+
+def read(
+    brief: Brief,
+    model: Model,
+    nearest: Callable[[str], list[Hit]],
+    recorder: Recorder,
+    progress: Progress,
+) -> Brief:
+    """With only the excerpts that answer. A brief with no analysis gets one. `nearest` finds the
+    excerpts for a question, best first."""
+    said, completion, doubt = _reading(reading_request(brief), model, recorder, progress)
     question = said["question"].strip() if said["lines"] else ""
     intent = said["intent"]
     if "?" not in brief.post and completion.chance("nothing", after="ask:") >= ASKS_NOTHING:
@@ -143,7 +142,8 @@ def read(
     searches = [nearest(each) for each in answered[:2]]
     quoted = zip(filter(None, quotes), cycle(searches))
     picked = [hit for quote, near in quoted for hit in _quoted_from(quote, brief.passages, near)]
-    sure = completion.certainty('say: "', OPENING_TOKENS) >= SURE_PICK and doubt <= MUCH_DOUBT
+    certainty = completion.certainty('say: "', OPENING_TOKENS) if picked else 0
+    sure = certainty >= SURE_PICK and doubt <= MUCH_DOUBT
     passages = _evidence(brief, picked, searches, sure)
     brief = replace(brief, passages=passages, question=question, doubt=doubt)
     close = _fit(brief) >= CLOSE_FIT
@@ -152,6 +152,13 @@ def read(
         return unanswered
     brief = replace(brief, loose_fit=not (sure or close or brief.point) or _has_drifted(brief))
     return replace(brief, coverage="partial" if missing else "full", missing=" ".join(missing))
+
+
+def warning_for(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> list[Hit]:
+    """The excerpt that speaks against what a remark plans, if the model is sure that one does."""
+    said, _, doubt = _reading(reading_request(brief, GOOD_IDEA), model, recorder, progress)
+    quote = next(iter(QUOTE.findall(said["lines"] or "")), "")
+    return _quoted_from(quote, brief.passages, brief.passages) if doubt < SOME_DOUBT else []
 
 
 def two_questions(brief: Brief) -> tuple[str, str] | None:

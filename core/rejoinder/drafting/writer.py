@@ -183,7 +183,7 @@ class Writer:
         usable = [reply for reply in fitted if not _breaks(reply, *NEVER_OFFERED)]
         if usable:
             return min(usable, key=_badness)
-        if self.brief.approach == "ask" and not self.brief.steer.angle:
+        if self.brief.approach in ("ask", "courtesy") and not self.brief.steer.angle:
             return self._left_to_the_user()
         if self.brief.approach == "emergency":
             raise ConstraintViolation(

@@ -16,6 +16,7 @@ ERRORS_ONLY = 1
 def main() -> None:
     # Threads that spin while they wait make a draft ten times as slow once a core is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # but microseconds of it save waking them
     import psutil
     import xllamacpp  # here, so that the parent can read SLOTS without loading it
 
