@@ -17,6 +17,7 @@ from tests.support.server import notes_read
 POST = "Why are my seedlings so tall and floppy?"
 REPLY = "They are short of light."
 UNKNOWN = "Which compost brand is peat-free?"
+KILN = "How hot is stoneware fired?"
 SAYING = 'Growers say "leggy" of tall, floppy seedlings.'
 
 
@@ -138,8 +139,65 @@ def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
     reply = "The variety is to blame. Seedlings grow tall when they are short of light."
     scripted_server.update(text=reply, best="floppy", chances={"nothing": doubt})
     assert draft()["metadata"]["coverage"] == coverage
-    asked_again = "They ask:" in scripted_server["requests"][0]["messages"][-1]["content"]
-    assert asked_again is (coverage == "none")
+
+
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.1, "full"), (0.2, "none")])
+def test_in_doubt_a_noted_figure_does_not_answer_for_something_else(
+    draft, scripted_server, doubt, coverage
+):
+    scripted_server.update(best="kiln", analysis=asks(KILN), chances={"nothing": doubt})
+    scripted_server["text"] = "Stoneware is fired twice at 1220 degrees."
+    assert draft(KILN)["metadata"]["coverage"] == coverage
+
+
+CANES = """# Canes
+
+| Cane | Price | Height | Good for |
+|---|---|---|---|
+| Short | £4 | 20 cm | young peppers |
+| Tall | £9 | 90 cm | runner beans |"""
+
+
+@pytest.mark.parametrize(
+    ("quote", "row"),
+    [("Price: £9; Height: 90 cm", "Tall"), ("shrt; price £4", "Short"), ("No pets, sorry.", None)],
+)
+def test_a_quotation_may_be_loose_or_start_in_mid_line(
+    draft, cli, garden, scripted_server, quote, row
+):
+    write(garden / "canes.md", CANES)
+    cli("notes", "sync")
+    scripted_server.update(text="We sell canes.", quote=quote, analysis=asks("What do canes cost?"))
+    draft("how much are canes?")
+    given = scripted_server["requests"][0]["messages"][-1]["content"]
+    assert "They ask:\n> What do canes cost?" in given
+    rows = [each for each in ("Short", "Tall") if each in given]
+    assert rows == [row] if row else rows  # one that is in no line leaves the choice to search
+
+
+PLAN = "moved the floppy seedlings to a dark cupboard, since they have too much light"
+
+
+@pytest.mark.parametrize(
+    ("post", "doubt", "readings", "warned"),
+    [(PLAN, 0.02, 2, True), (PLAN, 0.2, 2, False), ("my seedlings are so tall", 0.02, 1, False)],
+)
+def test_a_remark_that_a_note_contradicts_is_not_cheered_on(
+    draft, scripted_server, post, doubt, readings, warned
+):
+    scripted_server.update(best="floppy", text=lambda asked: REPLY if "light." in asked else "Ha!")
+    scripted_server["next"] = [{"chances": {"nothing": 0.7}}, {"chances": {"nothing": doubt}}]
+    result = draft(post)
+    metadata = result["metadata"]
+    expected = (REPLY, "full", "opinion") if warned else ("Ha!", "none", "banter")
+    assert (result["text"], metadata["coverage"], metadata["intent"]) == expected
+    assert len(scripted_server["readings"]) == readings
+
+
+def test_small_talk_that_gets_only_claims_is_left_unanswered(draft, scripted_server):
+    scripted_server.update(text="Basil doubles in height every 3 days.", chances={"nothing": 0.7})
+    result = draft("legend")
+    assert (result["text"], result["metadata"]["needsReply"]) == ("", False)
 
 
 @pytest.mark.parametrize(("certainty", "joined"), [(0.2, True), (0.9, False)])
@@ -160,9 +218,6 @@ def test_a_quoted_line_may_hold_quotation_marks(draft, cli, garden, scripted_ser
     cli("notes", "sync")
     scripted_server.update(text="They are called leggy.", best="leggy")
     assert [each["text"] for each in draft()["metadata"]["citations"]] == [line]
-
-
-KILN = "How hot is stoneware fired?"
 
 
 def test_each_of_two_questions_is_read_for_by_itself(draft, scripted_server):

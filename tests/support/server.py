@@ -17,7 +17,7 @@ def notes_read(body):
 class ScriptedServer(dict):
     """`text` is the reply, or a function of the message. `best` is a word of the line that it
     picks as it reads, `certainty` how sure it is of that, and `chances` what else it might have
-    said. `next` changes those for each reading in turn."""
+    said. `quote` is what it copies instead. `next` changes those for each reading in turn."""
 
     def __init__(self):
         super().__init__(finish="stop", analysis=ANALYSIS, best="", told={}, chances={})
@@ -36,6 +36,7 @@ class ScriptedServer(dict):
             next((quote for line, quote in lines.items() if word in line), "nothing")
             for word in self["best"].split("|")
         )
+        best = f'"{self["quote"]}"' if "quote" in self else best
         analysis = self["analysis"]
         question, intent = analysis["question"], analysis["intent"]
         best += " and nothing" * (question.count("?") > self["best"].count("|") + 1)

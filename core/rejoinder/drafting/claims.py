@@ -34,6 +34,7 @@ from rejoinder.text.words import ENGLISH, terms
 
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
+DOUBTED = 0.15
 UNLIKELY = 0.25
 UNRELATED = 0.25  # a cosine
 CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
@@ -120,15 +121,15 @@ class Checker:
 
     def answers(self, text: str) -> bool:
         """Whether a small model's reply rests on the excerpts that it picked. Where it doubted
-        them much, its first claim must, as that is the answer and the rest is padding. Where it
-        had no doubt, only invented figures show that: any other fault is asked for again."""
+        them, its first claim must follow from them, as the rest is padding. Where it had no
+        doubt, only invented figures show that: any other fault is asked for again."""
         brief = self.brief
         if not (self.brief.is_small_answer and (claims := self._claims(text))):
             return True
         if self._compares_words:
             return brief.doubt <= MUCH_DOUBT
-        if brief.doubt > MUCH_DOUBT:
-            return self._rests(claims[0])
+        if brief.doubt > DOUBTED:
+            return self.verdicts[claims[0]].outcome in ("supported", "borrowed")
         trusted = brief.doubt < SOME_DOUBT and self._particulars_noted(text) is not False
         return trusted or any(map(self._rests, claims))
 

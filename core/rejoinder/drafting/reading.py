@@ -207,20 +207,18 @@ def joined(brief: Brief, first: Brief, second: Brief) -> Brief:
 
 def _evidence(brief: Brief, picked: list[Hit], searches: list[list[Hit]], sure: bool) -> list[Hit]:
     """It writes from every line that it is given, so a pick that it is sure of stands alone.
-    Otherwise the model and the two searches each miss different answers, and where two of them
-    agree, the third stays out."""
+    Otherwise the model and the search each miss different answers."""
     shown = brief.passages
     nearest = [
         next((hit for hit in found if not any(each.may_replace(hit) for each in shown)), shown[0])
         for found in searches
     ]
-    if len(searches) == 1:  # it quotes a second line out of habit
-        near = nearest[0].text
-        picked = [hit for hit in picked if hit.chunk_id == picked[0].chunk_id or hit.text == near]
-    chosen = _once(picked)
+    chosen = _once(picked) or shown[:1]
     if not (sure and len(chosen) >= len(searches) and brief.language == ENGLISH):
-        agreed = not {hit.text for hit in chosen}.isdisjoint(hit.text for hit in nearest)
-        chosen += [*nearest, *([] if agreed else shown[:1])]
+        chosen += nearest
+    elif len(searches) == 1:  # it quotes a second line out of habit
+        near = nearest[0].text
+        chosen = [hit for hit in chosen if hit.chunk_id == chosen[0].chunk_id or hit.text == near]
     return _once(chosen + [new for new in shown if any(map(new.may_replace, chosen))][:1])
 
 

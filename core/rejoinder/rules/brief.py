@@ -181,13 +181,6 @@ class Brief:
             int(max(0, self.platform.limit - self.platform.count("")) * TARGET_SHARE), wanted
         )
 
-    @property
-    def _restated(self) -> str:
-        """Left alone, a small model recites its notes, which is safest. Asked again, it answers
-        both halves; and where the notes don't answer it invents, which the check can see."""
-        wanted = self.doubt >= SOME_DOUBT or self.question.count("?") > 1
-        return self.question if wanted and not self.point else ""
-
     def request(self, prompt: Prompt, *, strict: bool = False) -> Request:
         trusted = {
             "principles": self.profile.principles.strip(),
@@ -220,7 +213,7 @@ class Brief:
             else list(map(_in_full, passages)),
             "reference": [hit.reference for hit in passages],
             "disputed": self.disputed,
-            "restated": self._restated,
+            "restated": "" if self.point else self.question,
             "variants": list(self.variants),
             **self.context.for_prompt(self.model),
         }
