@@ -178,6 +178,11 @@ def test_a_quotation_may_be_loose_or_start_in_mid_line(
 PLAN = "moved the floppy seedlings to a dark cupboard, since they have too much light"
 
 
+def remark_then_warning(doubt):
+    second = {"analysis": asks("Is that a good idea?"), "chances": {"nothing": doubt}}
+    return [{"chances": {"nothing": 0.7}}, second]
+
+
 @pytest.mark.parametrize(
     ("post", "doubt", "readings", "warned"),
     [(PLAN, 0.02, 2, True), (PLAN, 0.2, 2, False), ("my seedlings are so tall", 0.02, 1, False)],
@@ -186,7 +191,7 @@ def test_a_remark_that_a_note_contradicts_is_not_cheered_on(
     draft, scripted_server, post, doubt, readings, warned
 ):
     scripted_server.update(best="floppy", text=lambda asked: REPLY if "light." in asked else "Ha!")
-    scripted_server["next"] = [{"chances": {"nothing": 0.7}}, {"chances": {"nothing": doubt}}]
+    scripted_server["next"] = remark_then_warning(doubt)
     result = draft(post)
     metadata = result["metadata"]
     expected = (REPLY, "full", "opinion") if warned else ("Ha!", "none", "banter")
@@ -194,10 +199,39 @@ def test_a_remark_that_a_note_contradicts_is_not_cheered_on(
     assert len(scripted_server["readings"]) == readings
 
 
-def test_small_talk_that_gets_only_claims_is_left_unanswered(draft, scripted_server):
+def test_a_warning_that_says_yes_is_dropped(draft, scripted_server):
+    scripted_server.update(best="floppy", text="Yes, good idea!", next=remark_then_warning(0.02))
+    result = draft(PLAN)
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+
+
+@pytest.mark.parametrize(
+    ("quote", "line", "other"),
+    [
+        ("Canes are not sold in winter", "Canes aren't sold in winter.", "No."),
+        ("A cane is £6.", "A cane is £6.", "A cane is $6."),
+    ],
+)
+def test_a_quotation_is_not_taken_for_a_line_that_is_nearly_it(
+    draft, cli, garden, scripted_server, quote, line, other
+):
+    write(garden / "a.md", f"# Canes\n\n{other}")
+    write(garden / "b.md", f"# Canes\n\n{line}")
+    cli("notes", "sync")
+    scripted_server.update(text=line, quote=quote, analysis=asks("Do you have canes?"))
+    assert cited(draft("got any canes?")) == ["b.md"]
+
+
+def test_a_quotation_from_nowhere_is_no_sure_pick(draft, scripted_server):
+    scripted_server.update(text=REPLY, quote='No pets, sorry." and "Fire stoneware')
+    assert "seedlings.md" in cited(draft())
+
+
+def test_small_talk_that_gets_only_claims_is_left_unanswered(draft, scripted_server, desk, profile):
     scripted_server.update(text="Basil doubles in height every 3 days.", chances={"nothing": 0.7})
     result = draft("legend")
     assert (result["text"], result["metadata"]["needsReply"]) == ("", False)
+    assert [each.state for each in desk.triage.items(profile)] == ["no reply"]
 
 
 @pytest.mark.parametrize(("certainty", "joined"), [(0.2, True), (0.9, False)])

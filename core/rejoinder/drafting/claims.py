@@ -9,7 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BeforeValidator
 from rapidfuzz import fuzz
 
-from rejoinder.drafting.reading import WORDS
+from rejoinder.drafting.reading import GOOD_IDEA, WORDS
 from rejoinder.errors import CapReached, ModelError
 from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.models import Model
@@ -123,7 +123,9 @@ class Checker:
         """Whether a small model's reply rests on the excerpts that it picked. Where it doubted
         them, its first claim must follow from them, as the rest is padding. Where it had no
         doubt, only invented figures show that: any other fault is asked for again."""
-        brief = self.brief
+        brief, opening = self.brief, YES_OR_NO.match(text)
+        if brief.question == GOOD_IDEA and opening and opening["yes"]:
+            return False
         if not (self.brief.is_small_answer and (claims := self._claims(text))):
             return True
         if self._compares_words:

@@ -6,7 +6,7 @@ It seldom says that no line answers, so what counts is the probability that it g
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import cycle, groupby
+from itertools import chain, cycle, groupby
 
 import regex
 from rapidfuzz import fuzz
@@ -25,7 +25,7 @@ from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, briefly, label_
 from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis, Turn
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
-from rejoinder.text.words import ENGLISH, content_words, terms, words
+from rejoinder.text.words import ENGLISH, content_words, terms
 
 READING = lazy_pattern(
     r"""ask:[ ]*(?P<question>.*)\s+ (?:notes[ ]say:(?P<lines>.*)\s+)?
@@ -83,8 +83,8 @@ def _quoted_from(quote: str, shown: list[Hit], near: list[Hit]) -> list[Hit]:
     places = {hit.text: place for place, hit in reversed(list(enumerate(near)))}
 
     def likeness(hit: Hit) -> float:
-        line = f"{label_of(hit)} {hit.text}"
-        return fuzz.partial_ratio(quote, line, processor=lambda text: " ".join(words(text)))
+        line = " ".join(hit.in_context.split()).ljust(len(quote))  # or "No." is found in "not"
+        return fuzz.partial_ratio(quote.lower(), line.lower())
 
     best = max(shown, key=lambda hit: (likeness(hit), -places.get(hit.text, len(near))))
     return [best] if likeness(best) >= SAME_QUOTE else []
@@ -141,10 +141,10 @@ def read(
     question = " ".join(answered)
     searches = [nearest(each) for each in answered[:2]]
     quoted = zip(filter(None, quotes), cycle(searches))
-    picked = [hit for quote, near in quoted for hit in _quoted_from(quote, brief.passages, near)]
-    certainty = completion.certainty('say: "', OPENING_TOKENS) if picked else 0
+    found = [_quoted_from(quote, brief.passages, near) for quote, near in quoted]
+    certainty = completion.certainty('say: "', OPENING_TOKENS) if any(found[:1]) else 0
     sure = certainty >= SURE_PICK and doubt <= MUCH_DOUBT
-    passages = _evidence(brief, picked, searches, sure)
+    passages = _evidence(brief, list(chain(*found)), searches, sure)
     brief = replace(brief, passages=passages, question=question, doubt=doubt)
     close = _fit(brief) >= CLOSE_FIT
     elsewhere = not close and _about_something_else(brief, searches[0], progress)
@@ -158,7 +158,8 @@ def warning_for(brief: Brief, model: Model, recorder: Recorder, progress: Progre
     """The excerpt that speaks against what a remark plans, if the model is sure that one does."""
     said, _, doubt = _reading(reading_request(brief, GOOD_IDEA), model, recorder, progress)
     quote = next(iter(QUOTE.findall(said["lines"] or "")), "")
-    return _quoted_from(quote, brief.passages, brief.passages) if doubt < SOME_DOUBT else []
+    sure = said["question"] == GOOD_IDEA and doubt < SOME_DOUBT  # a server may ignore the grammar
+    return _quoted_from(quote, brief.passages, brief.passages) if sure else []
 
 
 def two_questions(brief: Brief) -> tuple[str, str] | None:

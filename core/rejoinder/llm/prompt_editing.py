@@ -105,7 +105,7 @@ UNTRUSTED: dict[str, dict[str, Variable]] = {
         "passages": _PASSAGES,
         "reference": Variable("For each passage, whether someone else wrote it", ([True], [False])),
         "disputed": Variable("The part of the argument to answer", ("", STRANGE)),
-        "restated": Variable("The question, when a small model needs it again", ("", STRANGE)),
+        "restated": Variable("The question, as a small model restated it", ("", STRANGE)),
         "variants": Variable("The other variants", ([STRANGE], [])),
     },
     "suggestions": {"text": Variable("The text to edit", (STRANGE,)), "passages": _PASSAGES},

@@ -48,8 +48,10 @@ class Item(NamedTuple):
             return "drafting"
         if self.needs_point and not (draft and draft.in_own_words):
             return "point"
-        if not (draft and draft.text.strip()) or draft.status == "dismissed":
+        if not draft or draft.status == "dismissed":
             return "new"
+        if not draft.text.strip():
+            return "new" if draft.metadata.needs_reply else "no reply"
         if enforced(draft.metadata.violations) or draft.metadata.coverage == "partial":
             return "check"
         return "ready" if draft.metadata.needs_reply or draft.in_own_words else "no reply"

@@ -181,7 +181,7 @@ class DraftMetadata(Schema):
                 f"Your notes answer only part of this. Missing: {self.missing or 'the rest'}",
             ),
             (self.pictures_unread, "The post has a picture, which went unread. Look at it first."),
-            (not self.needs_reply, "This post doesn't need a reply. The draft is only a courtesy."),
+            (not self.needs_reply, "This post doesn't need a reply. Any draft is only a courtesy."),
             (self.excerpt, "An excerpt from your note: the model couldn't keep to its facts."),
             (
                 self.checked_by_words_only,
