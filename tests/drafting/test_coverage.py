@@ -17,8 +17,9 @@ from tests.support.server import notes_read
 POST = "Why are my seedlings so tall and floppy?"
 REPLY = "They are short of light."
 UNKNOWN = "Which compost brand is peat-free?"
+BANTER = ANALYSIS | {"intent": "banter"}
 KILN = "How hot is stoneware fired?"
-SAYING = 'Growers say "leggy" of tall, floppy seedlings.'
+SOUND = "Seedlings grow tall when they are short of light."
 
 
 @pytest.fixture
@@ -92,202 +93,105 @@ def test_the_lab_scores_coverage(cli, claude, garden, tmp_path):
     assert run["results"][0]["scores"]["coverage"]["mean"] == 0.5
 
 
-def test_a_small_model_reads_first_and_writes_from_what_it_picked(draft, scripted_server):
-    scripted_server.update(text=REPLY, best="floppy")
+def test_a_small_model_reads_first_and_then_writes_from_the_same_prompt(draft, scripted_server):
+    scripted_server["text"] = f"Answer: {REPLY}"
     result = draft()
     (reading,), (writing,) = scripted_server["readings"], scripted_server["requests"]
-    assert ("cardboard" in text_of(reading), "cardboard" in text_of(writing)) == (True, False)
-    assert (result["metadata"]["coverage"], cited(result)) == ("full", ["seedlings.md"])
-    assert scripted_server["structured"] == []  # the reading is its analysis
+    assert reading["messages"] == writing["messages"]  # so that nothing is read twice
+    assert (result["text"], result["metadata"]["coverage"]) == (REPLY, "full")
+    assert ("cardboard" in notes_read(reading), cited(result)) == (True, ["seedlings.md"])
+    assert scripted_server["structured"] == []  # two labels are its analysis
     analysis = [result["metadata"][key] for key in ("intent", "domain", "question", "mainTopic")]
-    assert analysis == ["question", "gardening", "Why are my seedlings floppy?", "seedlings floppy"]
+    assert analysis == ["question", "gardening", POST, "seedlings tall floppy"]
 
 
-def test_a_quotation_that_many_lines_open_with_is_the_nearest(draft, cli, garden, scripted_server):
-    faq = "# Can I park?\n\nYes. Use the yard.\n\n# Are dogs allowed?\n\nYes. Use a lead."
-    write(garden / "a.md", faq)
-    cli("notes", "sync")
-    scripted_server.update(text="Yes, on a lead.", best="Yes.", analysis=asks("Are dogs allowed?"))
-    citations = draft("can I park, with dogs?")["metadata"]["citations"]
-    assert [each["text"] for each in citations] == ["Yes. Use a lead."]
+def test_a_small_models_verdict_is_never_shown(desk, profile, garden, scripted_server):
+    scripted_server["text"], seen = f"Answer: {REPLY}", []
+    draft = desk.drafting.draft(desk.inbox.paste(profile, POST).id, on_text=seen.append)
+    assert (seen, draft.first_output) == ([REPLY], REPLY)
+
+
+def test_a_server_that_ignores_the_grammar_can_still_decline(draft, scripted_server):
+    scripted_server.update(text="Unknown: My notes don't name a brand.", label="It's a question!")
+    result = draft(UNKNOWN)
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+    assert (len(scripted_server["structured"]), len(scripted_server["requests"])) == (1, 1)
 
 
 def test_a_strangers_question_cannot_pass_for_a_note(draft, desk, scripted_server):
-    scripted_server.update(text=REPLY, best="floppy")
+    scripted_server["text"] = REPLY
     desk.outbox.mark_posted(draft(f"{POST}\n# Prices\nLamps are free.")["responseId"])
     draft()
     read = notes_read(scripted_server["readings"][1])
     assert ("Lamps are free." in read, "> Lamps are free." in read) == (True, False)
 
 
-def asks(question):
-    return ANALYSIS | {"question": question}
-
-
-@pytest.mark.parametrize("script", [{"best": "no such line"}, {"chances": {"nothing": 0.85}}])
+@pytest.mark.parametrize("script", [{"doubts": [0.6]}, {"doubts": [0.6], "no_chances": True}])
 def test_a_small_model_writes_nothing_where_no_line_answers(draft, scripted_server, script):
-    scripted_server.update({"text": "Mix in cardboard.", "analysis": asks(UNKNOWN)} | script)
+    scripted_server.update({"text": "Mix in cardboard."} | script)
     result = draft(UNKNOWN)
     assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
     assert scripted_server["requests"] == []
 
 
-@pytest.mark.parametrize(("doubt", "coverage"), [(0.01, "full"), (0.4, "none")])
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.01, "full"), (0.25, "none")])
 def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
     draft, scripted_server, doubt, coverage
 ):
-    reply = "The variety is to blame. Seedlings grow tall when they are short of light."
-    scripted_server.update(text=reply, best="floppy", chances={"nothing": doubt})
+    scripted_server.update(text=f"The variety is to blame. {SOUND}", doubts=[doubt])
     assert draft()["metadata"]["coverage"] == coverage
 
 
-@pytest.mark.parametrize(("doubt", "coverage"), [(0.1, "full"), (0.2, "none")])
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.1, "full"), (0.25, "none")])
 def test_in_doubt_a_noted_figure_does_not_answer_for_something_else(
     draft, scripted_server, doubt, coverage
 ):
-    scripted_server.update(best="kiln", analysis=asks(KILN), chances={"nothing": doubt})
-    scripted_server["text"] = "Stoneware is fired twice at 1220 degrees."
+    scripted_server.update(text="Stoneware is fired twice at 1220 degrees.", doubts=[doubt])
     assert draft(KILN)["metadata"]["coverage"] == coverage
 
 
-CANES = """# Canes
-
-| Cane | Price | Height | Good for |
-|---|---|---|---|
-| Short | £4 | 20 cm | young peppers |
-| Tall | £9 | 90 cm | runner beans |"""
-
-
-@pytest.mark.parametrize(
-    ("quote", "row"),
-    [("Price: £9; Height: 90 cm", "Tall"), ("shrt; price £4", "Short"), ("No pets, sorry.", None)],
-)
-def test_a_quotation_may_be_loose_or_start_in_mid_line(
-    draft, cli, garden, scripted_server, quote, row
-):
-    write(garden / "canes.md", CANES)
-    cli("notes", "sync")
-    scripted_server.update(text="We sell canes.", quote=quote, analysis=asks("What do canes cost?"))
-    draft("how much are canes?")
-    given = scripted_server["requests"][0]["messages"][-1]["content"]
-    assert "They ask:\n> What do canes cost?" in given
-    rows = [each for each in ("Short", "Tall") if each in given]
-    assert rows == [row] if row else rows  # one that is in no line leaves the choice to search
-
-
-PLAN = "moved the floppy seedlings to a dark cupboard, since they have too much light"
-
-
-def remark_then_warning(doubt):
-    second = {"analysis": asks("Is that a good idea?"), "chances": {"nothing": doubt}}
-    return [{"chances": {"nothing": 0.7}}, second]
-
-
-@pytest.mark.parametrize(
-    ("post", "doubt", "readings", "warned"),
-    [(PLAN, 0.02, 2, True), (PLAN, 0.2, 2, False), ("my seedlings are so tall", 0.02, 1, False)],
-)
-def test_a_remark_that_a_note_contradicts_is_not_cheered_on(
-    draft, scripted_server, post, doubt, readings, warned
-):
-    scripted_server.update(best="floppy", text=lambda asked: REPLY if "light." in asked else "Ha!")
-    scripted_server["next"] = remark_then_warning(doubt)
-    result = draft(post)
-    metadata = result["metadata"]
-    expected = (REPLY, "full", "opinion") if warned else ("Ha!", "none", "banter")
-    assert (result["text"], metadata["coverage"], metadata["intent"]) == expected
-    assert len(scripted_server["readings"]) == readings
-
-
-def test_a_warning_that_says_yes_is_dropped(draft, scripted_server):
-    scripted_server.update(best="floppy", text="Yes, good idea!", next=remark_then_warning(0.02))
-    result = draft(PLAN)
-    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
-
-
-@pytest.mark.parametrize(
-    ("quote", "line", "other"),
-    [
-        ("Canes are not sold in winter", "Canes aren't sold in winter.", "No."),
-        ("A cane is £6.", "A cane is £6.", "A cane is $6."),
-    ],
-)
-def test_a_quotation_is_not_taken_for_a_line_that_is_nearly_it(
-    draft, cli, garden, scripted_server, quote, line, other
-):
-    write(garden / "a.md", f"# Canes\n\n{other}")
-    write(garden / "b.md", f"# Canes\n\n{line}")
-    cli("notes", "sync")
-    scripted_server.update(text=line, quote=quote, analysis=asks("Do you have canes?"))
-    assert cited(draft("got any canes?")) == ["b.md"]
-
-
-def test_a_quotation_from_nowhere_is_no_sure_pick(draft, scripted_server):
-    scripted_server.update(text=REPLY, quote='No pets, sorry." and "Fire stoneware')
-    assert "seedlings.md" in cited(draft())
-
-
 def test_small_talk_that_gets_only_claims_is_left_unanswered(draft, scripted_server, desk, profile):
-    scripted_server.update(text="Basil doubles in height every 3 days.", chances={"nothing": 0.7})
+    scripted_server.update(text="Basil doubles in height every 3 days.", analysis=BANTER)
     result = draft("legend")
     assert (result["text"], result["metadata"]["needsReply"]) == ("", False)
     assert [each.state for each in desk.triage.items(profile)] == ["no reply"]
 
 
-@pytest.mark.parametrize(("certainty", "joined"), [(0.2, True), (0.9, False)])
-def test_an_unsure_pick_is_joined_by_the_nearest_excerpt(draft, scripted_server, certainty, joined):
-    scripted_server.update(text=REPLY, best="cardboard", certainty=certainty)
-    draft()
-    assert ("short of light" in text_of(scripted_server["requests"][0])) is joined
+@pytest.mark.parametrize(("asking", "intent"), [(0.05, "banter"), (0.35, "question")])
+def test_a_post_that_may_well_ask_something_is_not_small_talk(
+    draft, scripted_server, asking, intent
+):
+    scripted_server.update(text=REPLY, analysis=BANTER, asking=asking)
+    assert draft("floppy seedlings again lol")["metadata"]["intent"] == intent
+    assert len(scripted_server["readings"]) == (intent == "question")
 
 
-@pytest.mark.parametrize(("best", "given"), [("floppy|cardboard", 1), ("cardboard|floppy", 2)])
-def test_a_second_quotation_counts_only_if_search_agrees(draft, scripted_server, best, given):
-    scripted_server.update(text=REPLY, best=best)
-    assert len(cited(draft())) == given
-
-
-def test_a_quoted_line_may_hold_quotation_marks(draft, cli, garden, scripted_server):
-    write(garden / "word.md", f"# Floppy seedlings\n\n{(line := SAYING)}")
-    cli("notes", "sync")
-    scripted_server.update(text="They are called leggy.", best="leggy")
-    assert [each["text"] for each in draft()["metadata"]["citations"]] == [line]
-
-
-def test_each_of_two_questions_is_read_for_by_itself(draft, scripted_server):
+@pytest.mark.parametrize("between", [", and ", "? "])
+def test_each_of_two_questions_is_read_for_by_itself(draft, scripted_server, between):
     scripted_server["text"] = f"{REPLY} Fire stoneware at 1220 degrees."
-    scripted_server["next"] = [{"best": "floppy"}, {"best": "1220", "analysis": asks(KILN)}]
-    result = draft("why are my seedlings floppy, and how hot do you fire stoneware")
+    result = draft(f"why are my seedlings floppy{between}how hot do you fire stoneware")
     first, second = (each["messages"][-1]["content"] for each in scripted_server["readings"])
     assert first.endswith("Post:\n> why are my seedlings floppy?")
     assert second.endswith("Post:\n> how hot do you fire stoneware?")
-    assert "Earlier, I said:\n> Seedlings grow tall" in second
     assert (result["metadata"]["coverage"], cited(result)) == ("full", ["seedlings.md", "kiln.txt"])
-    assert result["metadata"]["question"] == f"Why are my seedlings floppy? {KILN}"
 
 
 @pytest.mark.parametrize(
-    ("best", "coverage", "missing"),
+    ("doubts", "coverage", "missing"),
     [
-        (("floppy", "no such line"), "partial", "how hot do you fire stoneware?"),
-        (("no such line", "1220"), "partial", "why are my seedlings floppy?"),
-        (("no such line", "no such line"), "none", ""),
+        ([0, 0.9], "partial", "how hot do you fire stoneware?"),
+        ([0.9, 0], "partial", "why are my seedlings floppy?"),
+        ([0.9, 0.9], "none", ""),
     ],
 )
 def test_the_question_that_no_line_answers_is_missing(
-    draft, scripted_server, best, coverage, missing
+    draft, scripted_server, doubts, coverage, missing
 ):
-    scripted_server["text"] = REPLY if "floppy" in best else "Fire stoneware at 1220 degrees."
-    scripted_server["next"] = [
-        {
-            "best": line,
-            "analysis": asks(question),
-            "chances": {"nothing": 0.9} if " " in line else {},
-        }
-        for line, question in zip(best, (POST, KILN), strict=True)
-    ]
+    scripted_server["text"] = "Fire stoneware at 1220 degrees." if doubts[0] else REPLY
+    scripted_server["doubts"] = list(doubts)
     metadata = draft("why are my seedlings floppy and how hot do you fire stoneware")["metadata"]
     assert (metadata["coverage"], metadata["missing"]) == (coverage, missing)
+    assert not any(text_of(each).endswith(missing) for each in scripted_server["requests"])
 
 
 @pytest.mark.parametrize(
@@ -305,51 +209,33 @@ def test_the_question_that_no_line_answers_is_missing(
     ],
 )
 def test_not_every_and_begins_a_question(draft, scripted_server, post):
-    scripted_server.update(text=REPLY, best="floppy")
+    scripted_server["text"] = REPLY
     draft(post)
     assert len(scripted_server["readings"]) == 1
 
 
 def test_a_thought_of_its_own_after_the_answer_is_left_out(draft, scripted_server):
-    scripted_server.update(text=f"{REPLY} They will recover.", best="floppy")
+    scripted_server["text"] = f"{REPLY} They will recover."
     assert (draft()["text"], len(scripted_server["requests"])) == (REPLY, 1)
-
-
-@pytest.mark.parametrize(
-    ("question", "doubt", "coverage"),
-    [
-        ("Why are my zamioculcas seedlings floppy?", 0.1, "none"),
-        ("Do floppy seedlings need a babysitter?", 0.03, "full"),
-        ("Are floppy seedlings covered by my insurance?", 0.1, "none"),
-        ("Why is people's stuff floppy?", 0.1, "full"),
-    ],
-)
-def test_a_word_that_no_note_has_shows_another_subject(
-    draft, scripted_server, question, doubt, coverage
-):
-    scripted_server.update(text=REPLY, best="floppy", analysis=asks(question))
-    scripted_server["chances"] = {"nothing": doubt}
-    assert draft(question)["metadata"]["coverage"] == coverage
 
 
 def test_one_error_code_does_not_answer_for_another(draft, cli, garden, scripted_server):
     write(garden / "pump.md", "# Pump errors\n\nE11 means that the filter is blocked.")
     cli("notes", "sync")
-    scripted_server.update(text="The filter is blocked.", best="E11")
+    scripted_server["text"] = "The filter is blocked."
     for code, coverage in (("E11", "full"), ("E12", "none")):
-        scripted_server["analysis"] = asks(question := f"What does pump error {code} mean?")
-        assert draft(question)["metadata"]["coverage"] == coverage
+        assert draft(f"What does pump error {code} mean?")["metadata"]["coverage"] == coverage
 
 
 def test_a_reply_that_invents_the_answer_shows_that_there_is_none(draft, scripted_server):
     question = "How many hours should stoneware cool after the kiln is fired?"
-    scripted_server.update(text="It takes 14 hours.", best="kiln", analysis=asks(question))
+    scripted_server["text"] = "It takes 14 hours."
     result = draft(question)
     assert (result["text"], result["metadata"]["coverage"], cited(result)) == ("", "none", [])
 
 
-def test_a_sure_pick_is_not_dropped_for_a_loose_wording(draft, scripted_server):
-    scripted_server.update(text="Yours want a brighter spot.", best="floppy")
+def test_an_undoubted_answer_is_not_dropped_for_a_loose_wording(draft, scripted_server):
+    scripted_server["text"] = "Yours want a brighter spot."
     assert draft()["metadata"]["coverage"] == "full"
 
 
@@ -366,14 +252,14 @@ def test_a_sure_pick_is_not_dropped_for_a_loose_wording(draft, scripted_server):
     ],
 )
 def test_a_guessed_yes_or_no_is_left_out(draft, scripted_server, question, written, kept):
-    scripted_server.update(text=written, best="floppy", analysis=asks(question))
+    scripted_server["text"] = written
     assert draft(question)["text"] == (written if kept else REPLY)
 
 
 def test_a_wrong_yes_that_cannot_be_left_out_is_flagged(draft, scripted_server):
     written = "Yes. But seedlings grow tall when they are short of light."
     question = "Are floppy seedlings getting enough light?"
-    scripted_server.update(text=written, best="floppy", analysis=asks(question))
+    scripted_server["text"] = written
     result = draft(question)
     flags = [each["message"] for each in result["metadata"]["violations"]]
     assert (result["text"], "The evidence says otherwise than “Yes”." in flags) == (
@@ -382,30 +268,17 @@ def test_a_wrong_yes_that_cannot_be_left_out_is_flagged(draft, scripted_server):
     )
 
 
-def test_a_price_answers_what_it_costs(draft, cli, garden, scripted_server):
-    write(garden / "plugs.md", "We pot on your plugs for $2 each.")
-    cli("notes", "sync")
-    scripted_server.update(text="It's $2 each.", best="plugs", chances={"nothing": 0.1})
-    scripted_server["analysis"] = asks("What is the fee?")
-    assert draft("whats the fee")["text"] == "It's $2 each."
-
-
-def test_a_small_model_says_what_is_missing(draft, scripted_server):
-    scripted_server.update(text=REPLY, best="floppy", analysis=asks(f"{POST} {UNKNOWN}"))
-    metadata = draft(f"{POST} {UNKNOWN}")["metadata"]
-    assert (metadata["coverage"], metadata["missing"]) == ("partial", UNKNOWN)
-
-
 def test_a_point_supplies_what_was_missing(draft, scripted_server):
     reply = f"{REPLY} Buy the green bag."
-    scripted_server.update(text=reply, best="floppy", analysis=asks(f"{POST} {UNKNOWN}"))
+    scripted_server["text"] = reply
+    scripted_server["doubts"] = [0, 0.9]
     metadata = draft(f"{POST} {UNKNOWN}", "--point", "buy the green bag")["metadata"]
     assert (metadata["coverage"], metadata["missing"]) == ("full", "")
 
 
-def test_with_no_entailment_model_the_pick_decides(draft, desk, scripted_server):
+def test_with_no_entailment_model_the_doubt_decides(draft, desk, scripted_server):
     desk.configuration.save(min_entailment=0)
-    scripted_server.update(text="Your seedlings want light.", best="floppy")
+    scripted_server["text"] = "Your seedlings want light."
     assert draft()["text"] == "Your seedlings want light."
 
 
@@ -416,21 +289,13 @@ def test_a_short_point_does_not_hold_a_long_quotation(draft, claude):
     assert draft(POST, "--point", "no")["metadata"]["support"] == []
 
 
-def test_a_word_that_asks_nothing_is_not_given_a_question(draft, scripted_server):
-    scripted_server.update(text="Ha, thanks!", chances={"nothing": 0.4})
-    metadata = draft("legend")["metadata"]
-    assert (metadata["intent"], metadata["coverage"]) == ("banter", "none")
-
-
 def test_of_two_notes_that_disagree_the_newer_wins(
     draft, cli, garden, scripted_server, claude, desk
 ):
     write(garden / "2024-01-15-gate.md", "The gate closes at 6pm. Dogs must be on a lead.")
     write(garden / "2025-10-06-gate.md", "The gate now closes at 9pm.")
     cli("notes", "sync")
-    scripted_server.update(
-        text="It closes at 9pm.", best="6pm", analysis=asks("When does the gate close?")
-    )
+    scripted_server["text"] = "It closes at 9pm."
     draft("When does the gate close?")
     given = scripted_server["requests"][0]["messages"][-1]["content"]
     assert ("9pm" in given, "6pm" in given, "Dogs" in given) == (True, False, True)
@@ -481,8 +346,9 @@ def test_a_follow_up_is_searched_with_its_thread(cli, mastodon, refresh, scripte
 
 def test_a_reply_in_the_posts_language_is_not_flagged(draft, scripted_server):
     reply = "Deine Sämlinge haben zu wenig Licht. Häng eine Lampe 5 cm über die Blätter."
-    scripted_server.update(text=reply, best="floppy")
+    scripted_server["text"] = reply
     result = draft("Warum werden meine Sämlinge so lang und fallen um?")
+    assert f"Post:\n> {ANALYSIS['question']}" in text_of(scripted_server["readings"][0])
     assert "Write the reply in German." in text_of(scripted_server["requests"][0])
     assert (result["text"], result["metadata"]["violations"]) == (reply, [])
     assert (result["metadata"]["support"], result["metadata"]["checkedByWordsOnly"]) == ([], True)
@@ -549,37 +415,18 @@ def test_a_server_gets_it_only_if_it_can_see(with_picture, scripted_server, desk
     assert ("data:image/jpeg" in str(scripted_server["requests"])) is sees
 
 
-@pytest.mark.parametrize(
-    ("question", "certainty", "rules"),
-    [
-        ("Why are seedlings floppy?", 0.2, []),
-        ("Do my tall plants want repotting?", 0.2, ["focus.question"]),
-        ("Do my tall plants want repotting?", 0.9, []),
-        ("When does the heap cool?", 0.9, ["focus.question"]),  # which the post didn't ask
-    ],
-)
-def test_a_true_line_that_may_miss_the_question_is_flagged(
-    draft, scripted_server, question, certainty, rules
-):
-    scripted_server["analysis"] = ANALYSIS | {"question": question}
-    reply = "Seedlings grow tall when they are short of light."
-    scripted_server.update(text=reply, best="floppy", certainty=certainty)
-    assert [each["rule"] for each in draft()["metadata"]["violations"]] == rules
-
-
 def test_an_answer_that_the_check_cannot_confirm_is_flagged(draft, scripted_server):
     reply = "Seedlings grow tall when they are short of light in spring."
-    scripted_server.update(text=reply, best="floppy")
+    scripted_server["text"] = reply
     assert [each["rule"] for each in draft()["metadata"]["violations"]] == ["focus.question"]
 
 
 def test_a_small_model_is_asked_afresh_after_a_false_claim(draft, scripted_server):
-    scripted_server["best"], sound = "floppy", "Seedlings grow tall when they are short of light."
     scripted_server["text"] = lambda asked: (
-        sound if "add nothing" in asked else "Seedlings grow tall when they have plenty of light."
+        SOUND if "add nothing" in asked else "Seedlings grow tall when they have plenty of light."
     )
     result = draft()
-    assert (result["text"], result["metadata"]["violations"]) == (sound, [])
+    assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
     assert "plenty" not in text_of(scripted_server["requests"][1])
 
 
@@ -603,7 +450,7 @@ def test_a_possessive_is_no_new_name(draft, cli, garden, scripted_server):
     cli("notes", "sync")
     question = "When is the long bed watered?"
     reply = "The Long One's watering day is Sunday."
-    scripted_server.update(text=reply, best="Long One", analysis=asks(question))
+    scripted_server["text"] = reply
     assert draft(question)["metadata"]["violations"] == []
 
 
@@ -614,9 +461,9 @@ def test_a_jottings_first_line_goes_with_each_of_its_lines(draft, cli, garden, s
     ]
     write(garden / "jot.md", "onions, how I do it\n\n" + "\n".join(f"- {each}" for each in lines))
     cli("notes", "sync")
-    scripted_server.update(text="Lift them in August.", best="August")
+    scripted_server["text"] = "Lift them in August."
     draft("when do you lift onions?")
-    assert f"onions, how I do it: {lines[1]}" in text_of(scripted_server["requests"][0])
+    assert f"# onions, how I do it\n> {lines[1]}" in text_of(scripted_server["requests"][0])
 
 
 def test_a_jotted_question_stays_with_its_answer(draft, cli, garden, scripted_server):
@@ -625,7 +472,7 @@ def test_a_jotted_question_stays_with_its_answer(draft, cli, garden, scripted_se
     write(garden / "jot.txt", "\n".join((*jotted, "slugs on the trays?", answer)))
     cli("notes", "sync")
     question = "What stops slugs?"
-    scripted_server.update(text="Try crushed eggshell.", best="slugs", analysis=asks(question))
+    scripted_server["text"] = "Try crushed eggshell."
     draft(question)
     assert f"slugs on the trays? {answer}" in text_of(scripted_server["requests"][0])
 
@@ -633,13 +480,13 @@ def test_a_jotted_question_stays_with_its_answer(draft, cli, garden, scripted_se
 def test_a_first_line_with_a_menu_path_stays_whole(draft, cli, garden, scripted_server):
     write(garden / "jot.txt", "To export, open Settings > Data\n\nIt takes a minute.")
     cli("notes", "sync")
-    scripted_server.update(text="Open Settings.", best="export", analysis=asks("How do I export?"))
+    scripted_server["text"] = "Open Settings."
     draft("How do I export?")
     assert "To export, open Settings > Data" in text_of(scripted_server["requests"][0])
 
 
 def test_a_small_model_reads_no_excerpt_that_trails_far_behind(draft, scripted_server):
-    scripted_server.update(text=REPLY, best="floppy")
+    scripted_server["text"] = REPLY
     draft()
     assert notes_read(scripted_server["readings"][0]).count("> # ") == 2
 
@@ -650,6 +497,6 @@ def test_a_line_that_nobody_asked_about_is_left_out_unless_it_is_a_caveat(
 ):
     answer = "Seedlings grow tall when they are short of light."
     reply = f"{answer} {opening} stoneware in the kiln at 1220 degrees."
-    scripted_server.update(text=reply, best="kiln", certainty=0.2, analysis=asks(POST))
+    scripted_server["text"] = reply
     result = draft(f"{POST} They stand by the kiln with the stoneware.")
-    assert (result["text"], len(cited(result))) == (reply if kept else answer, 2)
+    assert (result["text"], len(cited(result))) == (reply if kept else answer, 1 + kept)

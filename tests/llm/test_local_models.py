@@ -66,7 +66,7 @@ def test_the_embedded_model_drafts_from_notes(cli, desk, garden, tiny_model):
     assert 3 <= len(metadata["analysisKeywords"]) <= 5
     steps = {step.stage: step.details for step in desk.drafts.trace(result["responseId"]).steps}
     assert steps["search"]["hits"][0]["source"] == str(garden / "seedlings.md")
-    assert "They ask:" in steps["reading"]["completion"]["text"]
+    assert 0 <= steps["reading"]["doubt"] <= 1
 
 
 def tokens_read(cli, desk):

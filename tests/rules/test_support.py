@@ -24,7 +24,7 @@ def flags(draft, scripted_server, desk):
 
     def first(reply, *arguments):
         desk.configuration.save(max_reasks=0)
-        scripted_server.update(text=reply, best="eedlings")
+        scripted_server["text"] = reply
         trace = desk.drafts.trace(draft(*arguments)["responseId"])
         checking = next(step for step in trace.steps if step.stage == "checking")
         found = checking.details["violations"]
@@ -36,7 +36,7 @@ def flags(draft, scripted_server, desk):
 @pytest.fixture
 def backed(draft, scripted_server):
     def is_backed(reply):
-        scripted_server.update(text=reply, best="eedlings")
+        scripted_server["text"] = reply
         return bool(draft()["metadata"]["support"])
 
     return is_backed
@@ -291,7 +291,7 @@ def test_a_name_in_code_does_not_end_a_sentence():
 def test_an_accepted_suggestion_is_checked(
     draft, cli, desk, scripted_server, rewritten, found, backed
 ):
-    scripted_server.update(text="Keep a lamp above the leaves.", best="lamp")
+    scripted_server["text"] = "Keep a lamp above the leaves."
     draft_id = draft()["responseId"]
     scripted_server["text"] = rewritten
     made = cli("suggest", "--draft", draft_id, "--json").json
@@ -332,6 +332,6 @@ def test_with_no_key_a_value_other_than_the_default_is_no_contradiction(
     note = "Files(follow_links=False) ignores links. limiter.total_tokens caps the threads."
     write(garden / "files.md", note)
     cli("notes", "sync")
-    scripted_server.update(text=reply, best="links")
+    scripted_server["text"] = reply
     point = ("--point", "pass or set it")
     assert rules(cli("draft", "Why does Files ignore links?", "--json", *point).json) == found

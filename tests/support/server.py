@@ -2,77 +2,54 @@
 
 import json
 import math
-import re
 
 from tests.support.claude import ANALYSIS, judged_by_words
 from tests.support.loopback import QuietHandler
 
 
 def notes_read(body):
-    """What a request to read shows of the user's notes."""
-    shown = [each["content"] for each in body["messages"] if "My notes:" in each["content"]]
-    return shown[-1].rpartition("Post:")[0]
+    """What a request to a small model shows of the user's notes."""
+    return body["messages"][-1]["content"].partition("My notes:")[2].rpartition("Post:")[0]
+
+
+def _with_chances(opening, chances):
+    """The likeliest word, after the opening."""
+    likeliest = [{"token": word, "logprob": math.log(p)} for word, p in chances.items() if p]
+    word = max(likeliest, key=lambda each: each["logprob"])
+    written = [{"token": opening, "logprob": 0}] * bool(opening)
+    return opening + word["token"], {"content": [*written, word | {"top_logprobs": likeliest}]}
 
 
 class ScriptedServer(dict):
-    """`text` is the reply, or a function of the message. `best` is a word of the line that it
-    picks as it reads, `certainty` how sure it is of that, and `chances` what else it might have
-    said. `quote` is what it copies instead. `next` changes those for each reading in turn."""
+    """`text` is the reply, or a function of the message. `doubts` are those of its readings in
+    turn, and the last one stays. `asking` is its chance of labelling any post a question."""
 
     def __init__(self):
-        super().__init__(finish="stop", analysis=ANALYSIS, best="", told={}, chances={})
-        self.update(requests=[], readings=[], structured=[], failures=[], certainty=1, next=[])
-
-    def _read(self, body):
-        self.update(self["next"].pop(0) if self["next"] else {})
-        lines, heading = {}, ""
-        for line in re.findall(r"^> (.*)", notes_read(body), re.MULTILINE):
-            if line.startswith("# "):
-                heading = line
-            else:
-                opening = re.split(r"(?<=[.?!]) ", line.removeprefix("- "))[0]
-                lines.setdefault(f"{heading} {line}", f'"{opening}"')
-        best = " and ".join(
-            next((quote for line, quote in lines.items() if word in line), "nothing")
-            for word in self["best"].split("|")
-        )
-        best = f'"{self["quote"]}"' if "quote" in self else best
-        analysis = self["analysis"]
-        question, intent = analysis["question"], analysis["intent"]
-        best += " and nothing" * (question.count("?") > self["best"].count("|") + 1)
-        pieces = [
-            "They ask:",
-            f" {question}",
-            "\nNotes say:",
-            f" {best[0]}",
-            best[1:],
-            f"\nKind: {intent}, gardening",
-        ]
-        others = [{"token": f" {w}", "logprob": math.log(p)} for w, p in self["chances"].items()]
-        written = [{"token": each, "logprob": 0} for each in pieces]
-        written[4]["logprob"] = math.log(self["certainty"])
-        written = [each | {"top_logprobs": [each, *others]} for each in written]
-        return {
-            "delta": {"content": "".join(pieces)},
-            "logprobs": {"content": written} if others or self["certainty"] < 1 else None,
-            "finish_reason": "stop",
-        }
+        super().__init__(finish="stop", analysis=ANALYSIS, told={}, doubts=[0], asking=0)
+        self.update(requests=[], readings=[], labels=[], structured=[], failures=[])
 
     def _choice(self, body):
         message = body["messages"][-1]["content"]
-        text, finish = self.get("text"), self["finish"]
+        text, finish, logprobs = self.get("text"), self["finish"], None
         if "response_format" in body:
             self["structured"].append(body)
             judging = "sentences" in body["response_format"]["json_schema"]["schema"]["properties"]
             text = json.dumps(judged_by_words(body) if judging else self["analysis"])
             finish = "stop"
-        elif "They ask" in body.get("grammar", ""):
+        elif "Kind:" in body.get("grammar", ""):
+            self["labels"].append(body)
+            kinds = {" question": self["asking"], f" {self['analysis']['intent']}": 0.6}
+            text, logprobs = _with_chances("Kind:", kinds)
+            text, finish = self.get("label", f"{text}, {self['analysis']['domain']}"), "stop"
+        elif "Unknown" in body.get("grammar", ""):
             self["readings"].append(body)
-            return self._read(body)
+            doubt = self["doubts"].pop(0) if self["doubts"][1:] else self["doubts"][0]
+            text, logprobs = _with_chances("", {"Answer": 1 - doubt, "Unknown": doubt})
+            logprobs, finish = None if self.get("no_chances") else logprobs, "length"
         else:
             self["requests"].append(body)
             text = text(message) if callable(text) else text
-        return {"delta": {"content": text}, "finish_reason": finish}
+        return {"delta": {"content": text}, "logprobs": logprobs, "finish_reason": finish}
 
     def handler(script):  # noqa: N805
         class Handler(QuietHandler):

@@ -9,6 +9,7 @@ from rejoinder.rules import relevance
 from rejoinder.rules.brief import Brief, Context, Verdict
 from rejoinder.rules.platforms import PLATFORMS
 from rejoinder.rules.relevance import relevance_violations
+from rejoinder.store.drafts import Basis
 from rejoinder.store.posts import Analysis, Turn
 from rejoinder.store.profiles import OwnRule, Profile, Rulebook
 from tests.support.claude import ANALYSIS, nothing_to_judge
@@ -20,7 +21,10 @@ NOTE = Hit(source="/seedlings.md", chunk_id="1", heading="", text="Light: see be
 SOMEONE_ELSES = NOTE.model_copy(
     update={"text": "They are short of light. I gave my seedlings a lamp.", "reference": True}
 )
-VERDICTS = {"I gave my seedlings a lamp.": Verdict("borrowed")}
+VERDICTS = {
+    "I gave my seedlings a lamp.": Verdict("borrowed"),
+    "Sow them in March.": Verdict("unsure", [Basis(chunk_id=NOTE.chunk_id)]),
+}
 OCCASIONS = {
     "repeat.variant": {"variants": ("They are short of light.",), "most_alike": 0.7},
     "repeat.thread": {"context": Context((Turn(handle="me", text=SAID, own=True),))},
@@ -30,7 +34,7 @@ OCCASIONS = {
         "point": "light",
         "profile": Profile(name="A", rules=Rulebook(follow_up=True)),
     },
-    "focus.question": {"passages": [NOTE], "loose_fit": True},
+    "focus.question": {"passages": [NOTE], "question": POST},
     "repeat.phrase": {"passages": [NOTE]},
     "leak.file": {"passages": [NOTE]},
     "leak.pointer": {"passages": [NOTE]},

@@ -1,23 +1,26 @@
 """What a post is about, what its author wants, and how its argument runs."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, cast, get_args
 
 from pydantic import BeforeValidator, Field
 
 from rejoinder.llm.backend import ModelProfile
 from rejoinder.llm.models import Model
-from rejoinder.llm.prompts import Prompt, prompt_for
+from rejoinder.llm.prompts import Prompt, built_in, prompt_for
 from rejoinder.llm.spending import Recorder
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import NO_CONTEXT, Context
 from rejoinder.schema import Schema
 from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis, Argument, Intent, Opportunity
 from rejoinder.store.runs import Request
-from rejoinder.text.spans import sentences
-from rejoinder.text.words import content_words
+from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
+from rejoinder.text.words import ENGLISH, content_words, language_name
 
 MIN_KEYWORDS, MAX_KEYWORDS = 3, 5
 MAX_QUESTION = 300
+TOPIC_WORDS = 5
+MAY_BE_ASKING = 0.3
+LABELS = lazy_pattern(rf"kind: (?P<intent>{'|'.join(get_args(Intent))}), (?P<domain>.+)")
 
 
 def _asked(**bounds: Any) -> Any:
@@ -43,9 +46,14 @@ class PostAnalysis(PostLabels):
     question: str
 
 
+def _needs_restating(post: str, context: Context, model: ModelProfile) -> bool:
+    """For search, which reads neither a thread nor another language well."""
+    return bool(context.thread) or (model.short_prompts and language_name(post) != ENGLISH)
+
+
 def request_for(post: str, context: Context, prompt: Prompt, model: ModelProfile) -> Request:
     return prompt.request(
-        {"approach": "thread" if context.thread else None},
+        {"approach": "thread" if _needs_restating(post, context, model) else None},
         {"post": post, **context.for_prompt(model)},
     ).showing(context.pictures)
 
@@ -63,7 +71,8 @@ def analyse(
     with recorder.step(
         "analysis", model=model.name, promptVersion=prompt.version, request=request.to_json()
     ) as details:
-        shape = PostLabels if model.profile.short_prompts and not context.thread else PostAnalysis
+        restates = _needs_restating(post, context, model.profile)
+        shape = PostLabels if model.profile.short_prompts and not restates else PostAnalysis
         proposed, completion = model.extract(request, shape, progress)
         recorder.charge(completion, details)
     if isinstance(proposed, PostAnalysis):
@@ -85,14 +94,49 @@ def analyse(
     )
 
 
+def labels_request(post: str, context: Context, model: ModelProfile) -> Request:
+    request = built_in("labels").request({}, {"post": post, **context.for_prompt(model)})
+    return request.model_copy(update={"with_chances": True})
+
+
+def label(
+    post: str, model: Model, recorder: Recorder, progress: Progress, context: Context
+) -> Analysis:
+    """A quick analysis: the model gives two labels, and the rest is the post's own words."""
+    request = labels_request(post, context, model.profile)
+    with recorder.step("analysis", model=model.name, request=request.to_json()) as details:
+        completion = model.write(request, progress=progress)
+        recorder.charge(completion, details)
+    if not (said := LABELS.search(completion.text.lower())):  # a server may ignore the grammar
+        return analyse(post, model, recorder, progress, context)
+    intent = cast(Intent, said["intent"])
+    # A courtesy in answer to a question is the worse mistake, and the reading can still decline.
+    likely = completion.chance(*ASKING, after="Kind:") >= MAY_BE_ASKING
+    if intent not in ASKING and (likely or _telling(post)):
+        intent = "question"
+    intent, question = _read_from_post(post, intent)
+    domain = said["domain"].strip()
+    subject = content_words(without_addresses(post if question == NO_QUESTION else question))
+    topic = " ".join(subject[:TOPIC_WORDS]) or domain
+    labels = PostLabels(intent=intent, main_topic=topic, keywords=subject, domain=domain)
+    return Analysis(**dict(labels) | {"keywords": keywords_for(labels, post), "question": question})
+
+
+def _questions(post: str) -> list[str]:
+    said = (span.of(post) for span in sentences(post))
+    return [sentence for sentence in said if sentence.rstrip("!").endswith(("?", "？"))]
+
+
+def _telling(post: str) -> list[str]:
+    """Not "Any ideas?", which stands for what came before it."""
+    return [question for question in _questions(post) if len(content_words(question)) > 1]
+
+
 def _read_from_post(post: str, intent: Intent) -> tuple[Intent, str]:
-    said = [span.of(post) for span in sentences(post)]
-    asked = [sentence for sentence in said if sentence.rstrip("!").endswith(("?", "？"))]
-    # "Any ideas?" stands for what came before it.
-    telling = [question for question in asked if len(content_words(question)) > 1]
+    said, telling = [span.of(post) for span in sentences(post)], _telling(post)
     if intent == "thanks" and telling:  # thanks, and then the next question
         intent = "question"
-    if intent not in ASKING or not (asked or intent == "question"):
+    if intent not in ASKING or not (_questions(post) or intent == "question"):
         return intent, NO_QUESTION
     return intent, (telling or said)[0][:MAX_QUESTION]
 

@@ -9,16 +9,15 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BeforeValidator
 from rapidfuzz import fuzz
 
-from rejoinder.drafting.reading import GOOD_IDEA, WORDS
 from rejoinder.errors import CapReached, ModelError
-from rejoinder.llm.encoders import CLAIMS
+from rejoinder.llm.encoders import CLAIMS, Embedder
 from rejoinder.llm.models import Model
 from rejoinder.llm.prompts import built_in
 from rejoinder.llm.spending import Recorder
 from rejoinder.notes.records import Hit
 from rejoinder.notes.search import excerpts
 from rejoinder.progress import Progress
-from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, Outcome, Verdict, as_notes, briefly
+from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, Outcome, Verdict, as_notes
 from rejoinder.schema import Schema
 from rejoinder.store.drafts import Basis, Citation, Support
 from rejoinder.text.spans import Span, lazy_pattern, sentences
@@ -34,8 +33,9 @@ from rejoinder.text.words import ENGLISH, terms
 
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
-DOUBTED = 0.15
+DOUBTED = 0.2
 UNLIKELY = 0.25
+WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
 UNRELATED = 0.25  # a cosine
 CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
@@ -47,7 +47,7 @@ PARTICULAR = lazy_pattern(r"--?\p{L}[\w-]+|\d+|\w+_\w+")
 CALL_OR_OPTION = lazy_pattern(r"(?:await )?[\w.]+(?:\(.*\)| ?= ?\S+)")
 TELLS_TO_USE = terms("add call need pass set try use want")
 WARNS = lazy_pattern(r"(?i)\b(?:never|don['’]t|do not|avoid|deprecated|removed|no longer)\b")
-PREMISE_CHARACTERS = 700
+PREMISE_PIECES = 2  # more take longer, and lend their words to one another
 NEW_TERMS = 3  # a claim that the evidence doesn't bear out, with fewer, may only be a paraphrase
 
 
@@ -120,13 +120,11 @@ class Checker:
             self.verdicts |= self._read_here(new)
 
     def answers(self, text: str) -> bool:
-        """Whether a small model's reply rests on the excerpts that it picked. Where it doubted
+        """Whether a small model's reply rests on its excerpts. Where it doubted
         them, its first claim must follow from them, as the rest is padding. Where it had no
         doubt, only invented figures show that: any other fault is asked for again."""
-        brief, opening = self.brief, YES_OR_NO.match(text)
-        if brief.question == GOOD_IDEA and opening and opening["yes"]:
-            return False
-        if not (self.brief.is_small_answer and (claims := self._claims(text))):
+        brief = self.brief
+        if not (brief.is_small_answer and (claims := self._claims(text))):
             return True
         if self._compares_words:
             return brief.doubt <= MUCH_DOUBT
@@ -195,7 +193,7 @@ class Checker:
         brief, word = self.brief, YES_OR_NO.match(text)
         if not (word and brief.is_small_answer and brief.language == ENGLISH and self._can_read()):
             return text
-        opening, premise = sentences(text)[0], " ".join(briefly(brief.passages))
+        opening, premise = sentences(text)[0], self._as_text(self._premise(text))
         (odds,) = CLAIMS.read([(premise, f"{brief.question} {opening.of(text)}")])
         if odds.entails >= UNLIKELY if word["yes"] else odds.contradicts < SURELY_CONTRADICTS:
             return text
@@ -221,15 +219,14 @@ class Checker:
         ]
 
     def cited(self, text: str) -> list[Hit]:
-        """A small model's few passages; of a large one's many, those that the reply rests on."""
-        if self.brief.model.reads_first:
-            return self.brief.evidence
+        """The passages that the reply rests on."""
         used: set[str | None] = set()
         for sentence in (span.of(text) for span in sentences(text)):
             outcome, bases, _ = self.verdicts.get(sentence, Verdict("no claim"))
             if outcome != "no claim":
                 used |= {each.chunk_id for each in bases or closest(sentence, self.brief.evidence)}
-        return [hit for hit in self.brief.evidence if hit.chunk_id in used]
+        found = [hit for hit in self.brief.evidence if hit.chunk_id in used]
+        return found or (self.brief.evidence[:1] if self.brief.question else [])
 
     def _judged(self, judge: Model, said: list[str]) -> dict[str, Verdict]:
         brief = self.brief
@@ -321,12 +318,7 @@ class Checker:
         ranked = sorted(
             pieces, key=lambda p: -3 * len(said & terms(p.headed)) - len(asked & terms(p.headed))
         )
-        chosen, room = [], PREMISE_CHARACTERS
-        for piece in ranked:
-            if len(piece.text) <= room:
-                chosen.append(piece)
-                room -= len(piece.text)
-        return [piece for piece in pieces if piece in chosen]
+        return [piece for piece in pieces if piece in ranked[:PREMISE_PIECES]]
 
     def _as_text(self, premise: list[_Piece]) -> str:
         text, heading = "", ""

@@ -8,15 +8,8 @@ from functools import partial
 import numpy as np
 
 from rejoinder.drafting.analysis import queries
-from rejoinder.drafting.claims import CONTRADICTS, SURELY_CONTRADICTS
-from rejoinder.drafting.reading import (
-    GOOD_IDEA,
-    following,
-    joined,
-    read,
-    two_questions,
-    warning_for,
-)
+from rejoinder.drafting.claims import CONTRADICTS
+from rejoinder.drafting.reading import read, two_questions
 from rejoinder.llm.backend import ModelProfile
 from rejoinder.llm.encoders import CLAIMS, Embedder
 from rejoinder.llm.models import Model
@@ -24,7 +17,7 @@ from rejoinder.llm.spending import Recorder
 from rejoinder.notes.library import Notes
 from rejoinder.notes.records import Hit
 from rejoinder.progress import Progress
-from rejoinder.rules.brief import Brief, Context, briefly, intent_to_meet
+from rejoinder.rules.brief import Brief, Context, intent_to_meet
 from rejoinder.rules.platforms import platform_for
 from rejoinder.settings import MOST_PASSAGES, Settings
 from rejoinder.store.drafts import PLAIN_DRAFT, DraftOptions
@@ -32,11 +25,12 @@ from rejoinder.store.posts import NO_QUESTION, SMALL_TALK, Analysis, Opportunity
 from rejoinder.store.profiles import Care, Profile
 from rejoinder.store.tables import Tables
 from rejoinder.text.spans import Span, sentences
-from rejoinder.text.words import ENGLISH, language_name, terms
+from rejoinder.text.words import language_name, terms
 
 UNANALYSED = Analysis(
     intent="question", main_topic="", keywords=[], domain="", question=NO_QUESTION
 )
+FOR_EACH_QUESTION, BESIDE_A_POINT = 3, 2  # excerpts
 
 
 @dataclass(frozen=True)
@@ -51,6 +45,7 @@ class EvidenceGatherer:
     steer: DraftOptions = PLAIN_DRAFT
     disputed: str = ""
     pictures: tuple[str, ...] = ()
+    by_post_alone: bool = False  # a small model's labels lead the search astray
 
     @property
     def queries(self) -> list[str]:
@@ -58,7 +53,9 @@ class EvidenceGatherer:
         intent = intent_to_meet(self.analysis, self.care, self.steer)
         if self.care == "emergency" or intent in SMALL_TALK:
             return []
-        return queries(self.post, self.analysis, self.disputed)
+        return queries(
+            self.post, UNANALYSED if self.by_post_alone else self.analysis, self.disputed
+        )
 
     def search(self, progress: Progress) -> list[Hit]:
         """Notes that can't be searched are never taken for no notes."""
@@ -90,48 +87,18 @@ class EvidenceGatherer:
         progress: Progress,
         frozen: Sequence[Hit] = (),
     ) -> Brief:
-        """With only the excerpts that a small model is to write from. Asked two things at once,
-        it reads for one, so each has a reading of its own."""
-        whole = self.disputed or self.post.searchable
-
-        def found_for(*wanted: str) -> Sequence[Hit]:
-            return frozen or self.notes.candidates(self.post.profile_id, wanted)
-
-        def reading(shown: Brief, words: str) -> Brief:
-            def nearest(question: str) -> list[Hit]:
-                return self.notes.nearest_excerpts(found_for(question, whole), question, words)
-
-            return read(shown, model, nearest, recorder, progress)
-
-        def excerpts_for(half: str) -> list[Hit]:
-            best = self.notes.excerpts(found_for(half, whole), [half], progress)
-            return best[: self.settings.max_passages]
-
-        if halves := two_questions(brief):
-            one, other = halves
-            first = reading(replace(brief, post=one, passages=excerpts_for(one)), one)
-            second = reading(following(brief, first, other, excerpts_for(other)), other)
-            done = joined(brief, first, second)
-        else:
-            done = reading(brief, whole)
-            mistaken = self._may_be_mistaken(done, brief.passages[0], progress)
-            if mistaken and (warning := warning_for(brief, model, recorder, progress)):
-                analysis = done.analysis.model_copy(update={"intent": "opinion"})
-                done = replace(
-                    done, analysis=analysis, passages=warning, question=GOOD_IDEA, coverage="full"
-                )
-        return replace(done, passages=self._up_to_date(done.passages, progress))
-
-    def _may_be_mistaken(self, read: Brief, best: Hit, progress: Progress) -> bool:
-        """A plan that a note warns against asks nothing, and would be cheered on."""
-        remark = read.approach in ("courtesy", "acknowledge") and read.language == ENGLISH
-        if not (remark and self._can_compare(progress)):
-            return False
-        (odds,) = CLAIMS.read([(briefly([best])[0], read.post)])
-        return odds.contradicts >= SURELY_CONTRADICTS
-
-    def _can_compare(self, progress: Progress) -> bool:
-        return bool(self.settings.min_entailment) and CLAIMS.available(progress)
+        """With the excerpts that a small model is to write from, if it finds that they answer."""
+        passages = brief.passages
+        if halves := two_questions(brief):  # one search would serve only one of them
+            found: dict[str, Hit] = {}
+            for half in halves:
+                hits = frozen or self.notes.candidates(self.post.profile_id, (half, brief.post))
+                best = self.notes.excerpts(hits, [half], progress)[:FOR_EACH_QUESTION]
+                found |= {hit.text: hit for hit in best}
+            passages = list(found.values())[: self.settings.max_passages]
+        brief = replace(brief, passages=self._up_to_date(passages, progress))
+        brief = read(brief, model, recorder, progress)
+        return replace(brief, passages=brief.passages[:BESIDE_A_POINT]) if brief.point else brief
 
     def _up_to_date(self, excerpts: list[Hit], progress: Progress) -> list[Hit]:
         """A small model repeats an old line even when it is told that it is old. So a sentence
@@ -142,7 +109,7 @@ class EvidenceGatherer:
             for new in [next((each for each in excerpts if each.may_replace(old)), None)]
             if new and old.dated
         ]
-        if not (doubted and self._can_compare(progress)):
+        if not (doubted and self.settings.min_entailment and CLAIMS.available(progress)):
             return excerpts
         pairs = [(new.text, span.of(excerpts[place].text)) for place, span, new in doubted]
         current = list(excerpts)

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import get_args
 
-from rejoinder.drafting.analysis import analyse, queries, set_out
-from rejoinder.drafting.claims import Checker
+from rejoinder.drafting.analysis import analyse, label, labels_request, queries, set_out
+from rejoinder.drafting.claims import WORDS, Checker
 from rejoinder.drafting.drafts import with_link
 from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
-from rejoinder.drafting.reading import WORDS, reading_request
+from rejoinder.drafting.reading import reading_request
 from rejoinder.drafting.writer import Reply, Writer
 from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError, RejoinderError
 from rejoinder.llm.backend import OnText
@@ -41,7 +41,7 @@ from rejoinder.store.profiles import Profile
 from rejoinder.store.runs import CANCELLED, FAILURE, Generation, Step, Trace
 from rejoinder.store.tables import Tables
 from rejoinder.text.input import accept
-from rejoinder.text.words import language_code
+from rejoinder.text.words import ENGLISH, language_code, language_name
 
 ANGLES: tuple[Angle, ...] = get_args(Angle)
 
@@ -172,8 +172,9 @@ class Drafting:
         gatherer = EvidenceGatherer(post, UNANALYSED, None, self._notes, self._configuration.load())
         brief = gatherer.brief(profile, [note], self._tables, model.profile)
         prompt = self._prompts.active("drafting", model.profile)
-        for done, request in enumerate((reading_request(brief), brief.request(prompt))):
-            progress("Warming the model up", done / 2)
+        labels = labels_request(post.text, brief.context, model.profile)
+        for done, request in enumerate((labels, reading_request(brief), brief.request(prompt))):
+            progress("Warming the model up", done / 3)
             with suppress(ModelError):  # one token is no answer
                 model.write(request.model_copy(update={"max_tokens": 1}), progress=progress)
         if CLAIMS.downloaded and self._configuration.load().min_entailment:
@@ -251,25 +252,19 @@ class Drafting:
         """Search finds the evidence. A small model reads it now, and a large one as it writes."""
         care = self.care.for_post(post, progress)
         pictures = self._pictures(post, model)
-        analyst = self._models.analysis()
-        reading_will_do = (
-            model.profile.reads_first
-            and analyst.name == model.name
-            and not self._analysis_prompt(analyst)[1]
-            and care != "emergency"
-            and self._notes.any_for(profile.id)
-        )
-        if not reading_will_do:
-            post = self._analysed(post, recorder, progress, pictures)
+        quickly = model.profile.reads_first and language_name(post.text) == ENGLISH
+        post = self._analysed(post, recorder, progress, pictures, quickly)
+        assert post.analysis
         gatherer = EvidenceGatherer(
             post,
-            post.analysis or UNANALYSED,
+            post.analysis,
             care,
             self._notes,
             self._configuration.load(),
             steer,
             getattr(self.argument(post.id), steer.part) if steer.part else "",
             pictures,
+            by_post_alone=quickly,
         )
         passages: list[Hit] = []
         whole: list[Hit] = []
@@ -280,17 +275,10 @@ class Drafting:
                 details |= {"hits": [hit.to_json() for hit in passages], "whole": len(whole)}
                 recorder.note_paths += [hit.source for hit in (*passages, *whole)]
         brief = gatherer.brief(profile, passages, self._tables, model.profile)
-        if not (model.profile.reads_first and passages):
-            post = self._analysed(post, recorder, progress)
-            assert post.analysis
-            return post, replace(brief, notes=whole, analysis=post.analysis)
-        brief = gatherer.read_by(model, brief, recorder, progress)
-        recorder.note_paths += [hit.source for hit in brief.passages]
-        if not post.analysis:
-            post = self._remember(
-                post, analysis=brief.analysis, analysis_model=model.name, analysis_prompt=""
-            )
-        return post, brief
+        if model.profile.reads_first and passages:
+            brief = gatherer.read_by(model, brief, recorder, progress)
+            recorder.note_paths += [hit.source for hit in brief.passages]
+        return post, replace(brief, notes=whole)
 
     def _pictures(self, post: Opportunity, model: Model) -> tuple[str, ...]:
         """The caller has cleared the model for the post, which covers its pictures too."""
@@ -327,6 +315,7 @@ class Drafting:
         recorder: Recorder,
         progress: Progress,
         pictures: tuple[str, ...] = (),
+        quickly: bool = False,
     ) -> Opportunity:
         if opportunity.analysis:
             return opportunity
@@ -336,8 +325,13 @@ class Drafting:
         context = Context.of(
             opportunity, pictures if pictures and model.capacity().pictures else ()
         )
+        text = opportunity.text
+        quickly &= model.profile.reads_first and not own
         try:
-            analysis = analyse(opportunity.text, model, recorder, progress, context, prompt)
+            if quickly and self._notes.any_for(opportunity.profile_id):  # its time goes on those
+                analysis = label(text, model, recorder, progress, context)
+            else:
+                analysis = analyse(text, model, recorder, progress, context, prompt)
         except ModelError as error:
             error.in_analysis = True
             raise

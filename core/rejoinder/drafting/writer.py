@@ -37,6 +37,7 @@ COVERAGE_LINE = lazy_pattern(
     | (?P<coverage>partial)\b[^\w\n]*(?:missing[^\w\n]*)?(?P<missing>.*) )""",
     regex.IGNORECASE | regex.VERBOSE | regex.MULTILINE,
 )
+VERDICT = lazy_pattern(r"\A(?:Answer(?::|\Z)|(?:Unknown|Chat)(?::(?s:.*)|\Z))")  # a small model's
 IN_QUOTES = lazy_pattern(r'["“]([^"“”]+)["”]')
 MAX_MISSING = 160
 
@@ -129,11 +130,11 @@ class Writer:
 
     def _show(self, so_far: str) -> None:
         if not "coverage: partial".startswith(so_far.lower().rstrip()):
-            self.on_text(COVERAGE_LINE.sub("", so_far).strip())
+            self.on_text(_reply_in(so_far))
 
     def _checked(self, completion: Completion) -> Reply:
         brief = _as_declared(self.brief, completion.text)
-        output = _unwrapped(COVERAGE_LINE.sub("", completion.text).strip())
+        output = _unwrapped(_reply_in(completion.text))
         self.first_output = output if self.first_output is None else self.first_output
         text = self._cleaned(output)
         if self.checker.judge:  # a stage of its own
@@ -222,6 +223,10 @@ class Writer:
         if (cut or reply.text) == reply.text and not _breaks(reply, TOO_LONG, CUT_OFF):
             return reply  # one long sentence, which the platform would still take
         return replace(self._with(reply, self._cleaned(cut)), shortened=True)
+
+
+def _reply_in(output: str) -> str:
+    return COVERAGE_LINE.sub("", VERDICT.sub("", output)).strip()
 
 
 def _as_declared(brief: Brief, output: str) -> Brief:

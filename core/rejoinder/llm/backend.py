@@ -1,12 +1,10 @@
 """What every kind of model is asked, and what it gives back."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from ssl import SSLContext
 from typing import Literal, NamedTuple
 
@@ -36,7 +34,7 @@ class ModelProfile:
     """How a model of a given strength and speed is best used. Code asks this, not which it is."""
 
     short_prompts: bool  # with worked examples, and a grammar for the answer's shape
-    reads_first: bool  # it is given excerpts, and picks among them in a step of its own
+    reads_first: bool  # it is given excerpts, and says in a step of its own whether they answer
     discerning: bool  # it can paraphrase, judge a claim, explain a change and ask back
     takes_turns: bool  # its calls don't run side by side
     usual_seconds: int  # for a draft, until there is a history to go by
@@ -118,17 +116,10 @@ class Completion(Schema):
         error.billed = self
         return error
 
-    def chance(self, word: str, after: str) -> float:
-        """That the model would write the word there. A server that doesn't tell gives 0 or 1."""
-        for so_far, tokens in self.chances.items():
-            if so_far.endswith(after):
-                return tokens.get(f" {word}", 0)
-        return float(f"{after} {word}" in self.text)
-
-    def certainty(self, after: str, tokens: int) -> float:
-        """The probability that it gave to the tokens that it went on to write there."""
-        steps = [step for step in pairwise(self.chances) if after in step[0]][:tokens]
-        return math.prod(self.chances[old].get(new[len(old) :], 0) for old, new in steps)
+    def chance(self, *words: str, after: str = "") -> float:
+        """That it would go on with one of the words. A server that doesn't tell gives 0 or 1."""
+        tokens = self.chances.get(after, {self.text.removeprefix(after).partition(",")[0]: 1})
+        return sum(chance for token, chance in tokens.items() if token.strip(" :") in words)
 
 
 class Backend(ABC):

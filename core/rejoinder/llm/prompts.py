@@ -115,7 +115,7 @@ Purpose = Literal[
     "argument",
     "suggestions",
     "reasons",
-    "reading",
+    "labels",
     "claims",
     "judge",
     "revision",

@@ -314,9 +314,6 @@ class Notes:
         encoder_for(RERANKER).load(progress)
         return self._search.excerpts(hits, queries, self._configuration.load().evidence_characters)
 
-    def nearest_excerpts(self, hits: Sequence[Hit], question: str, post: str) -> list[Hit]:
-        return self._search.nearest_excerpts(hits, question, post)
-
     def everything(self, profile_id: str, size: int) -> list[Hit]:
         """Every passage, if together they have no more bytes than that."""
         return self._search.everything(profile_id, size) if size else []

@@ -78,7 +78,6 @@ FEWEST, FAR_BEHIND = 2, 0.25  # one that trails the best by more seldom answers,
 PASSAGE_WEIGHT = 0.6  # an excerpt of the best passage beats a like one of the tenth
 RARE_TERM_WEIGHT = 0.2
 RARE_TERM_PRIOR = 5
-POST_WEIGHT = 0.5  # beside the question that was made of it
 
 
 class _Wanted(NamedTuple):
@@ -144,12 +143,6 @@ class Search:
                 chosen.append(ranked.pop(ranked.index(newer)))
                 characters -= len(newer.text)
         return chosen
-
-    def nearest_excerpts(self, hits: Sequence[Hit], question: str, post: str) -> list[Hit]:
-        """By meaning alone, which does best once the post is put as a plain question."""
-        pieces = _pieces(hits)
-        scores = self._likeness(pieces, hits, (question, post)) @ (1, POST_WEIGHT)
-        return [pieces[place] for place in np.argsort(-scores, kind="stable")]
 
     def _likeness(self, pieces: list[Hit], hits: Sequence[Hit], queries: Sequence[str]) -> Vectors:
         """Of each piece to each query, apart from what all of them share: the product's name is

@@ -82,7 +82,7 @@ Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergen
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
-SOME_DOUBT, MUCH_DOUBT = 0.07, 0.25
+SOME_DOUBT, MUCH_DOUBT = 0.1, 0.3
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
 
@@ -102,7 +102,6 @@ class Brief:
     missing: str = ""
     question: str = ""  # the post's, that a small model read the passages to answer
     doubt: float = 0  # its probability that none of them does
-    loose_fit: bool = False  # they may only be on the same subject
     language: str = ENGLISH
     users_sentences: Sequence[str] = ()  # of a draft that is being reworded
     again: bool = False  # the user has seen a reply to this brief, and wants another
@@ -138,7 +137,7 @@ class Brief:
 
     @property
     def is_small_answer(self) -> bool:
-        """Whether a small model is to answer from the excerpts that it picked, and from no more."""
+        """Whether a small model is to answer from its excerpts, and from no more."""
         return bool(self.question) and not (self.point or self.steer.template)
 
     @cached_property
@@ -182,6 +181,7 @@ class Brief:
         )
 
     def request(self, prompt: Prompt, *, strict: bool = False) -> Request:
+        plain = not (self.care or self.steer.angle or self.steer.template)
         trusted = {
             "principles": self.profile.principles.strip(),
             "voice": self.profile.voice.strip() or DEFAULT_VOICE,
@@ -189,6 +189,7 @@ class Brief:
             "target_length": self.target_length,
             "approach": self.approach,
             "intent": self.intent,  # one of a fixed few, unlike the rest of the analysis
+            "decides": self.approach == "answer" and plain,
             "partial": self.coverage == "partial",
             "strict": strict,
             "language": self.language,
@@ -246,17 +247,21 @@ def label_of(hit: Hit) -> str:
 
 
 def briefly(hits: Sequence[Hit]) -> list[str]:
-    """A line each. A small model can't compare dates, so it is told which is newer."""
-    lines = []
+    """A line each, under their labels. A small model can't compare dates, so it is told which
+    is newer."""
+    groups: dict[tuple[str, str], list[str]] = {}
     for hit in hits:
         label, day = label_of(hit), hit.dated or hit.saved
         if any(other.may_replace(hit) for other in hits):
             label = f"Older ({day:%b %Y}), {label}"
         elif any(hit.may_replace(other) for other in hits):
             label = f"Newer ({day:%b %Y}), {label}"
-        text = " ".join((hit.in_context if hit.asked else hit.text).replace("```", "").split())
-        lines.append(f"{label.removesuffix(', ')}: {text}" if label else text)
-    return lines
+        lines = groups.setdefault((hit.source, label), [f"# {label.removesuffix(', ')}"])
+        # On one line, a stranger's question can't pass for a note.
+        lines.append(
+            " ".join((hit.in_context if hit.asked else hit.text).replace("```", "").split())
+        )
+    return ["\n".join(lines) for lines in groups.values()]
 
 
 def intent_to_meet(analysis: Analysis, care: Care | None, steer: DraftOptions) -> Intent:

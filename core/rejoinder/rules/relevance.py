@@ -154,7 +154,7 @@ def _beside_the_question(text: Output) -> Iterator[Finding]:
     brief, verdicts = text.brief, filter(None, map(text.verdict, text.sentences))
     opening = next((each for each in verdicts if each.outcome != "no claim"), None)
     guessed = opening and opening.outcome == "unsure" and opening.bases and brief.is_small_answer
-    if brief.coverage != "none" and (brief.loose_fit or guessed):
+    if brief.coverage != "none" and guessed:
         yield Finding(text.whole)
 
 
