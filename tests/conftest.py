@@ -14,7 +14,7 @@ from hypothesis import settings
 
 from rejoinder import open_desk
 from rejoinder.cli import main
-from rejoinder.drafting.reading import WORDS
+from rejoinder.drafting.claims import WORDS
 from rejoinder.llm.encoders import CLAIMS, POSITIONS, REPOSITORY, encoder_for
 from rejoinder.llm.weights import weights_for
 from rejoinder.notes.search import RERANKER

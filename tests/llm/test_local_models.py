@@ -70,8 +70,8 @@ def test_the_embedded_model_drafts_from_notes(cli, desk, garden, tiny_model):
 
 
 def tokens_read(cli, desk):
-    result = cli("draft", POST, "--point", "they need more light", "--json").json
-    steps = {step.stage: step.details for step in desk.drafts.trace(result["responseId"]).steps}
+    cli("draft", POST)  # whatever so tiny a model goes on to write
+    steps = {step.stage: step.details for step in desk.tables.traces.latest().steps}
     return steps["reading"]["completion"]["tokens"]["input"]
 
 
@@ -97,7 +97,7 @@ def test_a_prompt_is_read_once_and_forgotten_with_a_deletion(cli, desk, garden, 
 
 def test_a_prompt_that_was_built_before_a_deletion_is_not_kept(desk, profile, garden, tiny_model):
     def delete_meanwhile(message, fraction=None):
-        if message.startswith("Reading the post"):
+        if message.startswith("Reading your notes"):
             desk.database.scrub()
 
     post = desk.inbox.paste(profile, POST)

@@ -318,7 +318,8 @@ class Checker:
         ranked = sorted(
             pieces, key=lambda p: -3 * len(said & terms(p.headed)) - len(asked & terms(p.headed))
         )
-        return [piece for piece in pieces if piece in ranked[:PREMISE_PIECES]]
+        chosen = ranked[:1] + [p for p in ranked[1:PREMISE_PIECES] if said & terms(p.headed)]
+        return [piece for piece in pieces if piece in chosen]
 
     def _as_text(self, premise: list[_Piece]) -> str:
         text, heading = "", ""

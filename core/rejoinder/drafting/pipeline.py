@@ -255,6 +255,7 @@ class Drafting:
         quickly = model.profile.reads_first and language_name(post.text) == ENGLISH
         post = self._analysed(post, recorder, progress, pictures, quickly)
         assert post.analysis
+        labelled_it = post.analysis_model == model.name and not post.analysis_prompt
         gatherer = EvidenceGatherer(
             post,
             post.analysis,
@@ -264,7 +265,7 @@ class Drafting:
             steer,
             getattr(self.argument(post.id), steer.part) if steer.part else "",
             pictures,
-            by_post_alone=quickly,
+            by_post_alone=quickly and labelled_it,
         )
         passages: list[Hit] = []
         whole: list[Hit] = []

@@ -41,7 +41,7 @@ def reading_request(brief: Brief) -> Request:
     plain = replace(brief, analysis=asking, point="", care=None, steer=PLAIN_DRAFT, again=False)
     request = plain.request(prompt_for("drafting", brief.model))
     grammar = 'root ::= "Answer" | "Unknown" | "Chat"'
-    return request.model_copy(update={"grammar": grammar, "max_tokens": 1, "with_chances": True})
+    return request.model_copy(update={"grammar": grammar, "max_tokens": 4, "with_chances": True})
 
 
 def _doubt(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> float:

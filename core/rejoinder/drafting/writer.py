@@ -142,7 +142,8 @@ class Writer:
         with self.checker.recorder.step("checking") as details:
             text = self.checker.without_guess(text)
             self.checker.check(text)
-            if not self.checker.answers(text):
+            declined = brief.is_small_answer and completion.text.startswith(("Unknown:", "Chat:"))
+            if declined or not self.checker.answers(text):
                 brief = replace(brief, coverage="none")
             text = self.checker.without_padding(text)
             found = violations_in(output, brief, self.checker.verdicts, cut_off=completion.cut_off)

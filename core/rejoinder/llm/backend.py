@@ -1,5 +1,6 @@
 """What every kind of model is asked, and what it gives back."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -118,8 +119,12 @@ class Completion(Schema):
 
     def chance(self, *words: str, after: str = "") -> float:
         """That it would go on with one of the words. A server that doesn't tell gives 0 or 1."""
-        tokens = self.chances.get(after, {self.text.removeprefix(after).partition(",")[0]: 1})
-        return sum(chance for token, chance in tokens.items() if token.strip(" :") in words)
+        written = re.split(r"[,:]", self.text.removeprefix(after))[0]
+        return sum(
+            chance
+            for token, chance in self.chances.get(after, {written: 1}).items()
+            if (start := token.strip(" :*\n")) and any(word.startswith(start) for word in words)
+        )
 
 
 class Backend(ABC):

@@ -155,7 +155,8 @@ class Hit(Schema):
     @property
     def in_context(self) -> str:
         """For finding and reading it. Only `headed` backs a claim."""
-        return f"Asked “{self.asked}”, I said: {self.text}" if self.asked else self.headed
+        asked = self.asked.replace("”", "'").replace("“", "'")  # it can't end its own quotation
+        return f"Asked “{asked}”, I said: {self.text}" if self.asked else self.headed
 
     @property
     def is_reply(self) -> bool:

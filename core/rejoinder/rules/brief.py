@@ -214,7 +214,7 @@ class Brief:
             else list(map(_in_full, passages)),
             "reference": [hit.reference for hit in passages],
             "disputed": self.disputed,
-            "restated": "" if self.point else self.question,
+            "restated": "" if self.point else clipped(self.question, self.model.turn_characters),
             "variants": list(self.variants),
             **self.context.for_prompt(self.model),
         }
