@@ -123,7 +123,8 @@ def test_voice_and_profiles(page, url, desk):
     page.get_by_role("tab", name="Profiles").click()
     page.get_by_label("A new profile's name").fill("Work")
     press(page, "Create")
-    expect(page.get_by_label("This profile's name")).to_have_value("Work")
+    expect(page.get_by_label("This profile's name").first).to_have_value("Work")
+    expect(page.get_by_label("This profile's name")).to_have_count(1)  # the old one has gone
     page.get_by_role("tab", name="Voice").click()
     sees(page, "the profile Work")
     expect(page.get_by_label("Voice: how you sound")).to_have_value("")
