@@ -198,7 +198,7 @@ def test_the_question_that_no_line_answers_is_missing(
     scripted_server["doubts"] = list(doubts)
     metadata = draft("why are my seedlings floppy and how hot do you fire stoneware")["metadata"]
     assert (metadata["coverage"], metadata["missing"]) == (coverage, missing)
-    assert not any(text_of(each).endswith(missing) for each in scripted_server["requests"])
+    assert not any(missing in text_of(each) for each in scripted_server["requests"])
 
 
 @pytest.mark.parametrize(

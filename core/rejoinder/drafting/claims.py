@@ -17,7 +17,7 @@ from rejoinder.llm.spending import Recorder
 from rejoinder.notes.records import Hit
 from rejoinder.notes.search import excerpts
 from rejoinder.progress import Progress
-from rejoinder.rules.brief import MUCH_DOUBT, SOME_DOUBT, Brief, Outcome, Verdict, as_notes
+from rejoinder.rules.brief import Brief, Outcome, Verdict, as_notes
 from rejoinder.schema import Schema
 from rejoinder.store.drafts import Basis, Citation, Support
 from rejoinder.text.spans import Span, lazy_pattern, sentences
@@ -33,7 +33,7 @@ from rejoinder.text.words import ENGLISH, terms
 
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
-DOUBTED = 0.2
+SOME_DOUBT, DOUBTED, MUCH_DOUBT = 0.1, 0.2, 0.3
 UNLIKELY = 0.25
 WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
 UNRELATED = 0.25  # a cosine
@@ -120,9 +120,9 @@ class Checker:
             self.verdicts |= self._read_here(new)
 
     def answers(self, text: str) -> bool:
-        """Whether a small model's reply rests on its excerpts. Where it doubted
-        them, its first claim must follow from them, as the rest is padding. Where it had no
-        doubt, only invented figures show that: any other fault is asked for again."""
+        """Whether a small model's reply rests on its excerpts. Where it doubted them, its first
+        claim must follow from them, as the rest is padding. Where it had no doubt, only invented
+        figures show that: any other fault is asked for again."""
         brief = self.brief
         if not (brief.is_small_answer and (claims := self._claims(text))):
             return True

@@ -142,8 +142,7 @@ class Writer:
         with self.checker.recorder.step("checking") as details:
             text = self.checker.without_guess(text)
             self.checker.check(text)
-            declined = brief.is_small_answer and completion.text.startswith(("Unknown:", "Chat:"))
-            if declined or not self.checker.answers(text):
+            if not self.checker.answers(text):
                 brief = replace(brief, coverage="none")
             text = self.checker.without_padding(text)
             found = violations_in(output, brief, self.checker.verdicts, cut_off=completion.cut_off)
@@ -231,7 +230,9 @@ def _reply_in(output: str) -> str:
 
 
 def _as_declared(brief: Brief, output: str) -> Brief:
-    """A large model says how far the evidence answers as it drafts."""
+    """A large model says how far the evidence answers as it drafts. A small one may decline."""
+    if brief.is_small_answer and output.startswith(("Unknown:", "Chat:")):
+        return replace(brief, coverage="none")
     if brief.coverage or not (line := COVERAGE_LINE.search(output)):
         return brief
     missing = (line["missing"] or "").strip(' .*"')[:MAX_MISSING]

@@ -155,8 +155,10 @@ class Hit(Schema):
     @property
     def in_context(self) -> str:
         """For finding and reading it. Only `headed` backs a claim."""
+        if not self.asked:
+            return self.headed
         asked = self.asked.replace("”", "'").replace("“", "'")  # it can't end its own quotation
-        return f"Asked “{asked}”, I said: {self.text}" if self.asked else self.headed
+        return f"Asked “{asked}”, I said: {self.text}"
 
     @property
     def is_reply(self) -> bool:

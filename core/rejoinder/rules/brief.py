@@ -82,7 +82,6 @@ Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergen
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
-SOME_DOUBT, MUCH_DOUBT = 0.1, 0.3
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
 
