@@ -73,7 +73,6 @@ def test_a_stalled_draft_can_be_cancelled(desk, claude, post, start_worker):
 
 
 def test_notes_are_indexed_while_a_draft_waits(desk, profile, claude, post, folder, start_worker):
-    desk.configuration.save(sync_seconds=0)  # or the worker's own look may index them first
     pause = threading.Event()
     claude.will(Say("Which lamp?", pause=pause))
     tasks.draft.submit(desk, post)
@@ -81,7 +80,9 @@ def test_notes_are_indexed_while_a_draft_waits(desk, profile, claude, post, fold
     wait_until(lambda: claude.requests)
     desk.notes.add(profile, [folder])
     tasks.sync.submit(desk, profile)
-    assert ended(desk, "sync", profile).message == "3 indexed, 0 removed, 0 skipped."
+    # Not its message: the ranking's search may have come upon the files first.
+    assert (ended(desk, "sync", profile).status, desk.notes.count()) == ("done", 3)
+    assert desk.jobs.current("draft", post).status == "running"
     pause.set()
     assert ended(desk, "draft", post).status == "done"
 

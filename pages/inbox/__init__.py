@@ -27,6 +27,7 @@ def show() -> None:
     actions.follow_up()
     with reported():
         finish_sign_in()
+    listed = _list_state(profile_id)  # first, or a draft that ends meanwhile is never shown
     items = desk.triage.items(profile_id)
     opened = _opened(items, here)
     if not opened and first_steps.wanted(profile_id):
@@ -35,7 +36,7 @@ def show() -> None:
     st.html(ROOMY)
     with st.container():
         _problems(profile_id)
-    shown = _state(profile_id, here.post_id)
+    shown = listed, _post_state(profile_id, here.post_id)
     show_component(
         "inbox", FILES, actions.KEY, _data(items, opened, here), on_acts_change=actions.carry_out
     )
@@ -115,23 +116,33 @@ def _jobs(profile_id: str, post_id: str) -> list[Any]:
     return [desk.jobs.current(*each) for each in (*own, *behind)]
 
 
-def _state(profile_id: str, post_id: str) -> object:
+def _list_state(profile_id: str) -> object:
     """What can change from outside: another tab, a poll, or a job that ends."""
     desk = session.desk()
     drafting = desk.jobs.next_in("drafts")
     return (
         desk.inbox.count(profile_id),
+        drafting and (drafting.id, drafting.status),
+        desk.jobs.current("rank", profile_id),
+    )
+
+
+def _post_state(profile_id: str, post_id: str) -> object:
+    desk = session.desk()
+    return (
         desk.tables.opportunities.latest(id=post_id),
         [(draft.status, draft.text) for draft in desk.drafts.versions(post_id)],
-        [job and (job.id, job.status) for job in (drafting, *_jobs(profile_id, post_id))],
-        desk.jobs.current("rank", profile_id),
+        [job and (job.id, job.status) for job in _jobs(profile_id, post_id)],
     )
 
 
 def _watch(profile_id: str, post_id: str, shown: object) -> None:
     """Progress goes to the screen as an event: drawing it all again would slow the model."""
     # Drawing a dialog again could lose what is being typed in it. Closing one draws the page.
-    if OPEN not in st.session_state and _state(profile_id, post_id) != shown:
+    if OPEN not in st.session_state and shown != (
+        _list_state(profile_id),
+        _post_state(profile_id, post_id),
+    ):
         st.rerun()
     active = [job for job in _jobs(profile_id, post_id) if job and job.active]
     progress = [

@@ -5,8 +5,10 @@ import threading
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 
 from rejoinder import tasks
+from rejoinder.social.triage import Triage
 from tests.browser.actions import button, choose, keys, open_page, press, reply_box, sees, settle
 from tests.support.claude import Say
 from tests.support.loopback import wait_until
@@ -264,3 +266,20 @@ def test_no_letter_is_lost_after_w_or_before_a_reload(page, mentions, desk, url)
     is_open(page, post)
     keys(page, "+")
     expect(page.get_by_label("Paste a post")).to_be_focused()
+
+
+def test_a_draft_that_ends_while_the_screen_is_drawn_is_shown(desk, profile, claude, monkeypatch):
+    """Without a browser, where that moment can't be chosen."""
+    post = desk.inbox.paste(profile, "When does it ship?")
+    job, items = tasks.draft.submit(desk, post.id), Triage.items
+    claude.will("Which one do you mean?")
+
+    def and_then_it_ends(*arguments):
+        listed = items(*arguments)
+        if desk.jobs.advance(job.id, status="done"):
+            desk.drafting.draft(post.id)
+        return listed
+
+    monkeypatch.setattr(Triage, "items", and_then_it_ends)
+    screen = AppTest.from_string("from pages.inbox import show; show()").run(timeout=60)
+    assert "Which one do you mean?" in screen.main.get("bidi_component")[0].proto.json
