@@ -106,6 +106,15 @@ def test_a_prompt_that_was_built_before_a_deletion_is_not_kept(desk, profile, ga
     assert list((desk.home / "prompt-cache").iterdir()) == []
 
 
+def test_smollm3_is_told_to_leave_the_date_out(desk, tiny_weights, tmp_path):
+    """The tiny model's template doesn't know the switch, so it shows as tokens."""
+    (renamed := tmp_path / "SmolLM3.gguf").symlink_to(tiny_weights)
+    plain, told = (
+        desk.models.named(f"local:{path}").write(CAPITAL).tokens for path in (tiny_weights, renamed)
+    )
+    assert told.input + told.cache_read > plain.input + plain.cache_read
+
+
 def test_a_gguf_on_disk_can_analyse_for_claude(cli, claude, desk, tiny_weights):
     desk.configuration.save(analysis_model=f"local:{tiny_weights}")
     claude.will("More light.")

@@ -207,7 +207,11 @@ class Embedded(Server):
             return (await client.post(url, json={"filename": filename})).json()
 
     def _body(self, request: Request, shape: type[BaseModel] | None) -> dict[str, Any]:
-        return super()._body(request, shape) | {"id_slot": self._host.slot_for(request.system)}
+        slot = self._host.slot_for(request.system)
+        # Its template would begin with the date, and each day every prompt would be read anew.
+        if "smollm3" in self.name.lower():
+            request = request.model_copy(update={"system": f"{request.system} /system_override"})
+        return super()._body(request, shape) | {"id_slot": slot}
 
     def _unreachable(self) -> ModelError:
         return self._broken_stream()
