@@ -145,7 +145,7 @@ class Settings(BaseSettings):
         **_shown("advanced", "Least relevance at which a post ranks as answerable"),
     )
     sure_relevance: float = Field(0.57, ge=0, le=1)
-    evidence_characters: int = Field(600, ge=100, le=3000)
+    evidence_characters: int = Field(500, ge=100, le=3000)
     max_reasks: int = Field(2, ge=0, le=2)
     variant_similarity: float = Field(0.7, gt=0, le=1)
     care_threshold: float = Field(0.4, gt=0, le=2)

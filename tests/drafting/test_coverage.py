@@ -100,9 +100,25 @@ def test_a_small_model_reads_first_and_then_writes_from_the_same_prompt(draft, s
     assert reading["messages"] == writing["messages"]  # so that nothing is read twice
     assert (result["text"], result["metadata"]["coverage"]) == (REPLY, "full")
     assert ("cardboard" in notes_read(reading), cited(result)) == (True, ["seedlings.md"])
-    assert scripted_server["structured"] == []  # two labels are its analysis
+    assert scripted_server["structured"] == scripted_server["labels"] == []
     analysis = [result["metadata"][key] for key in ("intent", "domain", "question", "mainTopic")]
-    assert analysis == ["question", "gardening", POST, "seedlings tall floppy"]
+    assert analysis == ["question", "seedlings", POST, "seedlings tall floppy"]
+
+
+@pytest.mark.parametrize(
+    ("post", "domain"),
+    [
+        ("nice seedlings. how long do yours stay floppy", "seedlings"),
+        ("what a floppy lot of seedlings", "gardening"),
+    ],
+)
+def test_only_a_post_that_asks_nothing_outright_is_labelled(draft, scripted_server, post, domain):
+    scripted_server["text"] = REPLY
+    assert draft(post)["metadata"]["domain"] == domain
+    assert (len(scripted_server["labels"]), scripted_server["structured"]) == (
+        domain == "gardening",
+        [],
+    )
 
 
 def test_a_small_models_verdict_is_never_shown(desk, profile, garden, scripted_server):
@@ -113,7 +129,7 @@ def test_a_small_models_verdict_is_never_shown(desk, profile, garden, scripted_s
 
 def test_a_server_that_ignores_the_grammar_can_still_decline(draft, scripted_server):
     scripted_server.update(text="Unknown: My notes don't name a brand.", label="It's a question!")
-    result = draft(UNKNOWN)
+    result = draft("I need a peat-free compost")
     assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
     assert (len(scripted_server["structured"]), len(scripted_server["requests"])) == (1, 1)
 
@@ -133,7 +149,14 @@ def test_a_strangers_question_cannot_pass_for_a_note(draft, desk, scripted_serve
     assert ("Lamps are free." in read, "\nLamps are free." in read) == (True, False)
 
 
-@pytest.mark.parametrize("script", [{"doubts": [0.6]}, {"doubts": [0.6], "no_chances": True}])
+@pytest.mark.parametrize(
+    "script",
+    [
+        {"doubts": [0.8]},
+        {"doubts": [0.6], "no_chances": True},
+        {"doubts": [0.2], "declines": "Chat"},
+    ],
+)
 def test_a_small_model_writes_nothing_where_no_line_answers(draft, scripted_server, script):
     scripted_server.update({"text": "Mix in cardboard."} | script)
     result = draft(UNKNOWN)
@@ -435,6 +458,54 @@ def test_a_small_model_is_asked_afresh_after_a_false_claim(draft, scripted_serve
     result = draft()
     assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
     assert "plenty" not in text_of(scripted_server["requests"][1])
+
+
+@pytest.mark.parametrize("doubt", [0, 0.3])
+def test_a_contradicted_answer_is_written_again_from_that_excerpt_alone(
+    draft, scripted_server, doubt
+):
+    scripted_server["doubts"] = [doubt]
+    scripted_server["text"] = lambda asked: (
+        "Seedlings grow tall when they have plenty of light." if "cardboard" in asked else SOUND
+    )
+    result = draft()
+    assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
+
+
+@pytest.mark.parametrize(
+    ("doubt", "coverage", "flags"),
+    [(0.1, "full", []), (0.3, "full", ["focus.question"]), (0.5, "none", [])],
+)
+def test_in_doubt_only_the_best_excerpt_answers(draft, scripted_server, doubt, coverage, flags):
+    scripted_server.update(text="Mix torn cardboard into the compost.", doubts=[doubt])
+    metadata = draft()["metadata"]
+    assert (metadata["coverage"], [v["rule"] for v in metadata["violations"]]) == (coverage, flags)
+
+
+def test_a_recital_that_ran_on_is_cut_and_not_asked_for_again(draft, scripted_server):
+    recital = "Mix torn cardboard into the compost. Mix torn cardboard into"
+    scripted_server.update(text=f"{SOUND} {recital}", finish="length")
+    result = draft()
+    assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
+    assert len(scripted_server["requests"]) == 1
+
+
+def test_one_telling_word_finds_its_line_in_a_mixed_jotting(draft, cli, garden, scripted_server):
+    lines = [
+        "the wheelbarrow has a slow puncture, so pump it up before you load it",
+        "we never lend out the rotavator, as we aren't insured for that",
+        "the gate sticks in wet weather: lift it a little and then push hard",
+    ]
+    write(garden / "jot.txt", "\n".join(lines))
+    cli("notes", "sync")
+    scripted_server["text"] = "We never lend it out."
+    draft("got loads of seedlings to plant out in compost, can i borrow your rotavator")
+    assert lines[1] in notes_read(scripted_server["readings"][0])
+
+
+def test_a_compliment_that_gets_only_an_echo_is_left_to_the_user(draft, scripted_server):
+    scripted_server.update(text="Legend?", analysis=ANALYSIS | {"intent": "opinion"}, doubts=[0.9])
+    assert draft("legend")["text"] == ""
 
 
 def test_a_weight_does_not_back_a_price(draft, cli, garden, claude):

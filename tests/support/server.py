@@ -27,6 +27,7 @@ class ScriptedServer(dict):
     def __init__(self):
         super().__init__(finish="stop", analysis=ANALYSIS, told={}, doubts=[0], asking=0)
         self.update(requests=[], readings=[], labels=[], structured=[], failures=[])
+        self["declines"] = "Unknown"
 
     def _choice(self, body):
         message = body["messages"][-1]["content"]
@@ -44,7 +45,7 @@ class ScriptedServer(dict):
         elif "Unknown" in body.get("grammar", ""):
             self["readings"].append(body)
             doubt = self["doubts"].pop(0) if self["doubts"][1:] else self["doubts"][0]
-            text, logprobs = _with_chances("", {"Answer": 1 - doubt, "Unknown": doubt})
+            text, logprobs = _with_chances("", {"Answer": 1 - doubt, self["declines"]: doubt})
             logprobs, finish = None if self.get("no_chances") else logprobs, "length"
         else:
             self["requests"].append(body)

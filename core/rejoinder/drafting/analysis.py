@@ -1,5 +1,6 @@
 """What a post is about, what its author wants, and how its argument runs."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, cast, get_args
 
 from pydantic import BeforeValidator, Field
@@ -21,6 +22,13 @@ MAX_QUESTION = 300
 TOPIC_WORDS = 5
 MAY_BE_ASKING = 0.3
 LABELS = lazy_pattern(rf"kind: (?P<intent>{'|'.join(get_args(Intent))}), (?P<domain>.+)")
+
+
+ASKS = lazy_pattern(  # with no question mark
+    r"""(?ix) (?:@\S+[ ])* (?: how[ ](?:much|many|long|often|old|do|does|can|should)
+    | (?:wh?at|when|where|why)(?:['’]?s|[ ](?:is|are|do|does|can|should))
+    | (?:can|could|do|does|should|is|are)[ ](?:i|you|u|there) ) \b"""
+)
 
 
 def _asked(**bounds: Any) -> Any:
@@ -111,11 +119,18 @@ def label(
         return analyse(post, model, recorder, progress, context)
     intent = cast(Intent, said["intent"])
     # A courtesy in answer to a question is the worse mistake, and the reading can still decline.
-    likely = completion.chance(*ASKING, after="Kind:") >= MAY_BE_ASKING
-    if intent not in ASKING and (likely or _telling(post)):
+    if intent not in ASKING and completion.chance(*ASKING, after="Kind:") >= MAY_BE_ASKING:
         intent = "question"
+    return _from_labels(post, intent, said["domain"].strip())
+
+
+def outright_question(post: str, subject: Callable[[], str]) -> Analysis | None:
+    """It needs no model to label it, which would take seconds."""
+    return _from_labels(post, "question", subject()) if _telling(post) else None
+
+
+def _from_labels(post: str, intent: Intent, domain: str) -> Analysis:
     intent, question = _read_from_post(post, intent)
-    domain = said["domain"].strip()
     subject = content_words(without_addresses(post if question == NO_QUESTION else question))
     topic = " ".join(subject[:TOPIC_WORDS]) or domain
     labels = PostLabels(intent=intent, main_topic=topic, keywords=subject, domain=domain)
@@ -124,7 +139,7 @@ def label(
 
 def _questions(post: str) -> list[str]:
     said = (span.of(post) for span in sentences(post))
-    return [sentence for sentence in said if sentence.rstrip("!").endswith(("?", "？"))]
+    return [each for each in said if each.rstrip("!").endswith(("?", "？")) or ASKS.match(each)]
 
 
 def _telling(post: str) -> list[str]:

@@ -3,7 +3,7 @@ on this computer."""
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator
@@ -17,7 +17,16 @@ from rejoinder.llm.spending import Recorder
 from rejoinder.notes.records import Hit
 from rejoinder.notes.search import excerpts
 from rejoinder.progress import Progress
-from rejoinder.rules.brief import Brief, Outcome, Verdict, as_notes
+from rejoinder.rules.brief import (
+    DOUBTED,
+    LONGEST_TARGET,
+    MUCH_DOUBT,
+    SOME_DOUBT,
+    Brief,
+    Outcome,
+    Verdict,
+    as_notes,
+)
 from rejoinder.schema import Schema
 from rejoinder.store.drafts import Basis, Citation, Support
 from rejoinder.text.spans import Span, lazy_pattern, sentences
@@ -33,16 +42,17 @@ from rejoinder.text.words import ENGLISH, terms
 
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
-SOME_DOUBT, DOUBTED, MUCH_DOUBT = 0.1, 0.2, 0.3
 UNLIKELY = 0.25
 WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
-UNRELATED = 0.25  # a cosine
+MOST_CLAIMS = 3
+# Of the post's votes, against the sentences before it, for one that draws on a further excerpt.
+NEAR_SHARE, FAR_SHARE = 0.15, 0.45
 CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
 STANDS_ALONE = lazy_pattern(r"(?i)(?:I|my|we|our|you|your|it|its|they|there|the|both|all)[ '’]")
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
 CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
-CAVEAT = lazy_pattern(r"(?i)\b(?:but|however|except|though|must|no|not)\b|n['’]t\b")
+CAVEAT = lazy_pattern(r"(?i)(?:but|however|though|just|only|unless|otherwise)\b")
 PARTICULAR = lazy_pattern(r"--?\p{L}[\w-]+|\d+|\w+_\w+")
 CALL_OR_OPTION = lazy_pattern(r"(?:await )?[\w.]+(?:\(.*\)| ?= ?\S+)")
 TELLS_TO_USE = terms("add call need pass set try use want")
@@ -120,44 +130,63 @@ class Checker:
             self.verdicts |= self._read_here(new)
 
     def answers(self, text: str) -> bool:
-        """Whether a small model's reply rests on its excerpts. Where it doubted them, its first
-        claim must follow from them, as the rest is padding. Where it had no doubt, only invented
-        figures show that: any other fault is asked for again."""
+        """Whether the excerpts answer, going by a small model's reply. The more it doubted them,
+        the more must follow from them. A claim that they contradict shows that they do."""
         brief = self.brief
         if not (brief.is_small_answer and (claims := self._claims(text))):
             return True
         if self._compares_words:
             return brief.doubt <= MUCH_DOUBT
-        if brief.doubt > DOUBTED:
-            return self.verdicts[claims[0]].outcome in ("supported", "borrowed")
-        trusted = brief.doubt < SOME_DOUBT and self._particulars_noted(text) is not False
-        return trusted or any(map(self._rests, claims))
+        first = self.verdicts[claims[0]]
+        if brief.doubt > MUCH_DOUBT:
+            invents = any(self.verdicts[each].outcome == "unsupported" for each in claims[:2])
+            if invents or brief.strays(first.bases):
+                return False
+        if first.outcome in ("supported", "borrowed", "contradicted"):
+            return True
+        if brief.doubt < SOME_DOUBT and self._particulars_noted(text) is not False:
+            return True
+        return (
+            brief.doubt <= DOUBTED and first.outcome == "unsure" and any(map(self._rests, claims))
+        )
+
+    def narrowed(self, text: str) -> Brief:
+        """For a second attempt: given the other excerpts again, a small model recites them."""
+        if not (self.brief.is_small_answer and self.brief.halves == 1):
+            return self.brief
+        bases = [basis for each in self._claims(text)[:1] for basis in self.verdicts[each].bases]
+        return replace(self.brief, passages=self.brief.excerpts_with(bases) or self.brief.passages)
 
     def without_padding(self, text: str) -> str:
         """After a sound answer, a small model likes to add a thought of its own, or to recite a
         line of another note that nobody asked about."""
         if not self.brief.is_small_answer or self._compares_words:
             return text
-        said = [span.of(text) for span in sentences(text)]
-        while len(said) > 1 and self._is_padding(said[-1], said[:-1]):
-            text = text[: text.rindex(said.pop())].rstrip()
-        return text
+        said, kept = [span.of(text) for span in sentences(text)], list[str]()
+        for sentence in said:
+            claims = [each for each in kept if self.verdicts[each].outcome != "no claim"]
+            if not self._is_padding(sentence, claims):
+                kept.append(sentence)
+        return text if kept == said else " ".join(kept)
 
-    def _is_padding(self, last: str, before: list[str]) -> bool:
-        outcome, bases, _ = self.verdicts[last]
+    def _is_padding(self, sentence: str, before: list[str]) -> bool:
+        brief, (outcome, bases, _) = self.brief, self.verdicts[sentence]
+        if outcome == "no claim" or OWN in bases or len(before) < brief.halves:
+            return False
         if not any(map(self._rests, before)):
             return False
-        if outcome != "supported":
-            return outcome == "unsure" and not self._rests(last)
-        if OWN in bases or any(each.search(last) for each in (CAVEAT, CONDITIONAL, WARNS)):
+        if not self._rests(sentence):
+            return outcome == "unsure"  # a claim that fails is asked for again
+        if CAVEAT.match(sentence):
             return False
-        notes = {hit.chunk_id: hit.source for hit in self.brief.evidence}
-        used = {notes.get(b.chunk_id or "") for each in before for b in self.verdicts[each].bases}
-        if any(notes.get(basis.chunk_id or "") in used for basis in bases):
+        if len(before) >= MOST_CLAIMS and brief.target_length <= LONGEST_TARGET:
+            return True
+        used = [basis for each in before for basis in self.verdicts[each].bases]
+        if any(each in brief.excerpts_with(used) for each in brief.excerpts_with(bases[:1])):
             return False
-        texts = [last, self.brief.question, " ".join(before)]
-        sentence, *rest = WORDS.embed(texts, self.progress, recall=True)
-        return all(sentence @ each < UNRELATED for each in rest)
+        near = not brief.strays(bases) or any(a.chunk_id == b.chunk_id for a in bases for b in used)
+        share = WORDS.votes([brief.question], [sentence, " ".join(before)])[0]
+        return bool(share < (NEAR_SHARE if near else FAR_SHARE))
 
     @property
     def _compares_words(self) -> bool:
@@ -302,8 +331,7 @@ class Checker:
         return bool(PROVISO.search(self._words_of(bases))) and not CONDITIONAL.search(claim)
 
     def _words_of(self, bases: list[Basis]) -> str:
-        texts = {hit.chunk_id: hit.text for hit in self.brief.evidence}
-        return " ".join(texts[b.chunk_id][b.start : b.end] for b in bases if b.chunk_id)
+        return " ".join(map(self.brief.words_at, bases))
 
     def _can_read(self) -> bool:
         """The small model never stands in for a judge that failed."""

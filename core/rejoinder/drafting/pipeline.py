@@ -4,9 +4,17 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
-from rejoinder.drafting.analysis import analyse, label, labels_request, queries, set_out
+from rejoinder.drafting.analysis import (
+    analyse,
+    label,
+    labels_request,
+    outright_question,
+    queries,
+    set_out,
+)
 from rejoinder.drafting.claims import WORDS, Checker
 from rejoinder.drafting.drafts import with_link
 from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
@@ -330,7 +338,10 @@ class Drafting:
         quickly &= model.profile.reads_first and not own
         try:
             if quickly and self._notes.any_for(opportunity.profile_id):  # its time goes on those
-                analysis = label(text, model, recorder, progress, context)
+                subject = partial(self._nearest_subject, opportunity, progress)
+                analysis = outright_question(text, subject) or label(
+                    text, model, recorder, progress, context
+                )
             else:
                 analysis = analyse(text, model, recorder, progress, context, prompt)
         except ModelError as error:
@@ -338,6 +349,11 @@ class Drafting:
             raise
         found = {"analysis": analysis, "analysis_model": model.name, "analysis_prompt": own}
         return self._remember(opportunity, **found)
+
+    def _nearest_subject(self, post: Opportunity, progress: Progress) -> str:
+        found = self._notes.candidates(post.profile_id, queries(post, UNANALYSED), progress)
+        titles = (hit.heading.partition(" > ")[0].lower() for hit in found[:1])
+        return next(titles, "") or "general"
 
     def _analysis_prompt(self, model: Model) -> tuple[Prompt, str]:
         """With its version if it is the user's: an upgrade is no reason to analyse again."""

@@ -32,7 +32,7 @@ TWO_QUESTIONS = lazy_pattern(
 )
 READ_WHOLE = 600  # characters of a post
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
-NO_ANSWER = 0.6
+NO_ANSWER, MAY_BE_CHAT = 0.75, 0.15
 
 
 def reading_request(brief: Brief) -> Request:
@@ -53,7 +53,8 @@ def _doubt(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -
     with recorder.step("reading", model=model.name, request=request.to_json()) as details:
         completion = model.write(request, progress=progress)
         recorder.charge(completion, details)
-        details["doubt"] = doubt = completion.chance("Unknown", "Chat")
+        chats = completion.chance("Chat") >= MAY_BE_CHAT
+        details["doubt"] = doubt = 1 if chats else completion.chance("Unknown", "Chat")
     return doubt
 
 
@@ -72,6 +73,7 @@ def read(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> 
     return replace(
         brief,
         question=" ".join(answered),
+        halves=len(answered),
         doubt=doubts[answered[0]],
         coverage="partial" if missing else "full",
         missing=missing,

@@ -40,6 +40,7 @@ COVERAGE_LINE = lazy_pattern(
 VERDICT = lazy_pattern(r"\A(?:Answer(?::|\Z)|(?:Unknown|Chat)(?::(?s:.*)|\Z))")  # a small model's
 IN_QUOTES = lazy_pattern(r'["“]([^"“”]+)["”]')
 MAX_MISSING = 160
+ENDING = 20  # characters
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,8 @@ class Writer:
                 break
             # Shown its own reply and told of a false claim, a small model repeats or inverts it.
             invented = only_claims and not (asked or _breaks(reply, BORROWED, MADE_UP_LINK))
-            if invented and (afresh := self.brief.request(self.prompt, strict=True)) != request:
+            afresh = self.checker.narrowed(reply.text).request(self.prompt, strict=True)
+            if invented and afresh != request:
                 request = afresh
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))
@@ -144,13 +146,14 @@ class Writer:
             self.checker.check(text)
             if not self.checker.answers(text):
                 brief = replace(brief, coverage="none")
-            text = self.checker.without_padding(text)
+            ending, text = text[-ENDING:], self.checker.without_padding(text)
+            cut_off = completion.cut_off and text.endswith(ending)
             found = violations_in(output, brief, self.checker.verdicts, cut_off=completion.cut_off)
             self.checker.recorder.violations.append(found)
             details |= {"output": output, "violations": [v.to_json() for v in found]}
             details["cleaned"] = text
             first = Reply(output, found, brief)
-            return first if text == output else self._with(first, text, completion.cut_off)
+            return first if text == output else self._with(first, text, cut_off)
 
     def _cleaned(self, text: str) -> str:
         return engine.clean(text, self.brief.platform, self.brief.profile.rules)
@@ -184,7 +187,7 @@ class Writer:
         usable = [reply for reply in fitted if not _breaks(reply, *NEVER_OFFERED)]
         if usable:
             return min(usable, key=_badness)
-        if self.brief.approach in ("ask", "courtesy") and not self.brief.steer.angle:
+        if self.brief.approach in ("ask", "acknowledge", "courtesy") and not self.brief.steer.angle:
             return self._left_to_the_user()
         if self.brief.approach == "emergency":
             raise ConstraintViolation(

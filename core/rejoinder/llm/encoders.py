@@ -151,6 +151,7 @@ class _Habits(NamedTuple):
     stretch: float = 1  # what brings its cosines to the usual spread
 
 
+SHARPNESS = 10  # of a token's vote
 E5 = _Habits("query: ", "passage: ", unrelated=0.75, stretch=5)
 
 
@@ -189,6 +190,23 @@ class Embedder:
         weighed = [[weight * vector for vector in vectors] for weight, vectors in parts]
         return np.hstack(weighed, dtype=np.float32)
 
+    def votes(self, queries: Sequence[str], texts: Sequence[str]) -> Vectors:
+        """Each text's share of the queries' tokens, as each token votes for the texts that have
+        one like it. One vector for a whole chatty post loses the word that matters, and a word
+        that all the texts have, such as the product's name, favours none."""
+        shares = []
+        with ThreadPoolExecutor(CORES) as cores:
+            for repository, habits in self._models.items():
+                tokens_of = partial(_tokens, encoder_for(repository))
+                found = list(cores.map(tokens_of, [habits.passage + text for text in texts]))
+                usual = np.vstack(found).mean(axis=0)
+                found = [_unit(each - usual) for each in found]
+                for query in queries:
+                    asked = _unit(tokens_of(habits.query + query) - usual)
+                    odds = np.exp([SHARPNESS * (asked @ each.T).max(axis=1) for each in found])
+                    shares.append((odds / odds.sum(axis=0)).mean(axis=1))
+        return np.asarray(np.mean(shares, axis=0))
+
     def closeness(self, cosines: Vectors) -> Vectors:
         """The mean over the models, on one scale: about 0 for unrelated texts."""
         habits = self._models.values()
@@ -199,8 +217,16 @@ class Embedder:
 
 
 def _pooled(encoder: Encoder, text: str) -> Vectors:
-    mean = encoder.run(text).mean(axis=0)
-    return np.asarray(mean / np.linalg.norm(mean))
+    return _unit(encoder.run(text).mean(axis=0))
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6))
+
+
+@lru_cache(maxsize=300)
+def _tokens(encoder: Encoder, text: str) -> Vectors:
+    return encoder.run(text)
 
 
 _recalled = lru_cache(maxsize=2000)(_pooled)  # a post is searched for to rank it, then to draft

@@ -1,9 +1,7 @@
 """Finds the passages that bear on a post, and the best excerpts of them."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,12 +70,9 @@ LEAST_PASSAGE = 50  # bytes, on average: so a large collection is never loaded t
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RERANKER_WEIGHT = 0.01  # of its logit. Alone it ranks chatty posts worse than search does.
 EXCERPTS_SCORED = 60
-COMMON_SHARE, COMMON_NOTES = 0.6, 4  # the least of the notes that have a word
 CORRECTED = 3  # of the best excerpts
-FEWEST, FAR_BEHIND = 2, 0.25  # one that trails the best by more seldom answers, and takes seconds
-PASSAGE_WEIGHT = 0.6  # an excerpt of the best passage beats a like one of the tenth
-RARE_TERM_WEIGHT = 0.2
-RARE_TERM_PRIOR = 5
+FEWEST, FAR_BEHIND = 2, 0.09  # one that trails the best by more seldom answers, and takes seconds
+PASSAGE_WEIGHT = 0.15  # an excerpt of the best passage beats a like one of the tenth
 
 
 class _Wanted(NamedTuple):
@@ -120,17 +115,11 @@ class Search:
 
     def excerpts(self, hits: Sequence[Hit], queries: Sequence[str], characters: int) -> list[Hit]:
         """The hits' best paragraphs and rows that fit, best first, each as a hit of its own."""
-        pieces = _pieces(hits)
-        wanted, found = self._wanted(tuple(queries)), [terms(each.in_context) for each in pieces]
-        holding = Counter(term for each in found for term in each)
-        asked = set().union(*wanted.terms) & holding.keys()
-        rarity = {term: np.log(1 + len(pieces) / holding[term]) for term in asked}
-        shared = np.array([sum(rarity[term] for term in asked & each) for each in found])
+        pieces, plain = _pieces(hits), list(map(without_addresses, queries))
         scores = (
-            self._likeness(pieces, hits, queries).max(axis=1)
-            + RARE_TERM_WEIGHT * shared / (sum(rarity.values()) + RARE_TERM_PRIOR)
+            self._embedder.votes(plain, [each.in_context for each in pieces])
             + PASSAGE_WEIGHT * np.array([each.score for each in pieces])
-            + _reranker_bonus(pieces, queries) / 2
+            + _reranker_bonus(pieces, queries) / 5
         )
         ranked, chosen = [pieces[place] for place in np.argsort(-scores, kind="stable")], []
         close = ranked[: max(FEWEST, np.sum(scores >= scores.max() - FAR_BEHIND))]
@@ -143,24 +132,6 @@ class Search:
                 chosen.append(ranked.pop(ranked.index(newer)))
                 characters -= len(newer.text)
         return chosen
-
-    def _likeness(self, pieces: list[Hit], hits: Sequence[Hit], queries: Sequence[str]) -> Vectors:
-        """Of each piece to each query, apart from what all of them share: the product's name is
-        in every post and every note, and tells none from another."""
-        notes: dict[str, set[str]] = defaultdict(set)
-        for hit in hits:
-            notes[hit.source] |= terms(hit.in_context)
-        least = max(COMMON_SHARE * len(notes), COMMON_NOTES)
-        common = {term for term, n in Counter(chain(*notes.values())).items() if n >= least}
-        telling = tuple(
-            regex.sub(r"\w+", lambda word: "" if terms(word[0]) & common else word[0], query)
-            for query in map(without_addresses, queries)
-        )
-        vectors = self._embedder.embed([each.in_context for each in pieces], recall=True)
-        vectors = np.vstack([vectors, self._wanted(telling).vectors])
-        vectors -= vectors.mean(axis=0)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
-        return np.asarray(vectors[: len(pieces)] @ vectors[len(pieces) :].T)
 
     def _hits(
         self, profile_id: str, passages: list[Passage], scores: dict[str, float]

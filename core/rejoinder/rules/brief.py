@@ -81,6 +81,7 @@ NO_CONTEXT = Context()
 Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergency", "comfort"]
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
+SOME_DOUBT, DOUBTED, MUCH_DOUBT = 0.1, 0.2, 0.4
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
@@ -100,6 +101,7 @@ class Brief:
     coverage: Coverage | None = None  # until a reader has said
     missing: str = ""
     question: str = ""  # the post's, that a small model read the passages to answer
+    halves: int = 1  # the questions in it that they answer
     doubt: float = 0  # its probability that none of them does
     language: str = ENGLISH
     users_sentences: Sequence[str] = ()  # of a draft that is being reworded
@@ -145,6 +147,18 @@ class Brief:
         ranked = by_passage(self.passages)
         found = {hit.chunk_id for hit in ranked}
         return [*ranked, *(hit for hit in self.notes if hit.chunk_id not in found)]
+
+    def words_at(self, basis: Basis) -> str:
+        found = (hit.text for hit in self.evidence if hit.chunk_id == basis.chunk_id)
+        return next(found, "")[basis.start : basis.end]
+
+    def excerpts_with(self, bases: Sequence[Basis]) -> list[Hit]:
+        said = list(filter(None, map(self.words_at, bases)))
+        return [hit for hit in self.passages if any(each in hit.text for each in said)]
+
+    def strays(self, bases: Sequence[Basis]) -> bool:
+        """Whether a small model answers from another excerpt than the one that search chose."""
+        return self.coverage == "full" and self.excerpts_with(bases)[:1] != self.passages[:1]
 
     @property
     def own_words(self) -> str:
@@ -206,12 +220,12 @@ class Brief:
             **dict(self.constraints),
         }
         passages = [] if self.notes else self.passages
+        small = self.model.reads_first
+        shown = _briefly(passages) if small else [(_in_full(hit), hit) for hit in passages]
         untrusted = {
             "post": self.post,
-            "passages": briefly(passages)
-            if self.model.reads_first
-            else list(map(_in_full, passages)),
-            "reference": [hit.reference for hit in passages],
+            "passages": [text for text, _ in shown],
+            "reference": [hit.reference for _, hit in shown],
             "disputed": self.disputed,
             "restated": "" if self.point else clipped(self.question, self.model.turn_characters),
             "variants": list(self.variants),
@@ -242,25 +256,26 @@ def _in_full(hit: Hit) -> str:
 def label_of(hit: Hit) -> str:
     """Its nearest heading. A changelog's "Fixed" says little without its version."""
     above, _, label = hit.heading.rpartition(" > ")
-    return f"{label} in {version[0]}" if (version := VERSION.search(above)) else label
+    version = VERSION.search(above)
+    return f"{label} in {version[0]}" if version and version[0] not in label else label
 
 
-def briefly(hits: Sequence[Hit]) -> list[str]:
+def _briefly(hits: Sequence[Hit]) -> list[tuple[str, Hit]]:
     """A line each, under their labels. A small model can't compare dates, so it is told which
     is newer."""
-    groups: dict[tuple[str, str], list[str]] = {}
+    groups: dict[tuple[str, str], tuple[list[str], Hit]] = {}
     for hit in hits:
         label, day = label_of(hit), hit.dated or hit.saved
         if any(other.may_replace(hit) for other in hits):
             label = f"Older ({day:%b %Y}), {label}"
         elif any(hit.may_replace(other) for other in hits):
             label = f"Newer ({day:%b %Y}), {label}"
-        lines = groups.setdefault((hit.source, label), [f"# {label.removesuffix(', ')}"])
+        lines, _ = groups.setdefault((hit.source, label), ([f"# {label.removesuffix(', ')}"], hit))
         # On one line, a stranger's question can't pass for a note.
         lines.append(
             " ".join((hit.in_context if hit.asked else hit.text).replace("```", "").split())
         )
-    return ["\n".join(lines) for lines in groups.values()]
+    return [("\n".join(lines), first) for lines, first in groups.values()]
 
 
 def intent_to_meet(analysis: Analysis, care: Care | None, steer: DraftOptions) -> Intent:
