@@ -100,25 +100,26 @@ def test_a_small_model_reads_first_and_then_writes_from_the_same_prompt(draft, s
     assert reading["messages"] == writing["messages"]  # so that nothing is read twice
     assert (result["text"], result["metadata"]["coverage"]) == (REPLY, "full")
     assert ("cardboard" in notes_read(reading), cited(result)) == (True, ["seedlings.md"])
-    assert scripted_server["structured"] == scripted_server["labels"] == []
+    assert scripted_server["structured"] == []  # two labels are its analysis
     analysis = [result["metadata"][key] for key in ("intent", "domain", "question", "mainTopic")]
-    assert analysis == ["question", "seedlings", POST, "seedlings tall floppy"]
+    assert analysis == ["question", "gardening", POST, "seedlings tall floppy"]
 
 
 @pytest.mark.parametrize(
-    ("post", "domain"),
+    ("post", "intent", "domain"),
     [
-        ("nice seedlings. how long do yours stay floppy", "seedlings"),
-        ("what a floppy lot of seedlings", "gardening"),
+        ("nice seedlings. how long do yours stay floppy", "question", "gardening"),
+        ("what a floppy lot of seedlings", "thanks", "art"),
+        ("Can I just say your seedlings look amazing.", "thanks", "art"),
+        ("How much I love these seedlings, thank you!", "thanks", "art"),
     ],
 )
-def test_only_a_post_that_asks_nothing_outright_is_labelled(draft, scripted_server, post, domain):
+def test_an_outright_question_needs_no_label(draft, scripted_server, post, intent, domain):
     scripted_server["text"] = REPLY
-    assert draft(post)["metadata"]["domain"] == domain
-    assert (len(scripted_server["labels"]), scripted_server["structured"]) == (
-        domain == "gardening",
-        [],
-    )
+    draft("floppy seedlings again")
+    scripted_server["analysis"] = ANALYSIS | {"intent": "thanks", "domain": "art"}
+    metadata = draft(post)["metadata"]
+    assert (metadata["intent"], metadata["domain"]) == (intent, domain)
 
 
 def test_a_small_models_verdict_is_never_shown(desk, profile, garden, scripted_server):
@@ -506,6 +507,56 @@ def test_one_telling_word_finds_its_line_in_a_mixed_jotting(draft, cli, garden, 
 def test_a_compliment_that_gets_only_an_echo_is_left_to_the_user(draft, scripted_server):
     scripted_server.update(text="Legend?", analysis=ANALYSIS | {"intent": "opinion"}, doubts=[0.9])
     assert draft("legend")["text"] == ""
+
+
+def test_a_doubted_answer_that_stays_contradicted_is_dropped(draft, scripted_server):
+    scripted_server.update(text="Fire stoneware in the kiln at 900 degrees.", doubts=[0.7])
+    result = draft("Can I fire porcelain in the kiln?")
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+
+
+@pytest.mark.parametrize(("first", "doubt"), [("costs £9", 0), ("now costs £6", 0.5)])
+def test_a_correction_counts_with_the_line_that_it_corrects(
+    draft, cli, garden, scripted_server, first, doubt
+):
+    write(garden / "2023-01-05-a.md", "# Delivery\n\nDelivery of seed trays costs £4 per order.")
+    write(garden / "2025-03-05-b.md", "# Changes\n\nFrom March, delivery now costs £6 per order.")
+    cli("notes", "sync")
+
+    def written(asked):
+        again = "now costs £6" if "£6" in asked else "of seed trays costs £4"
+        return f"Delivery {again if 'add nothing' in asked else first} per order."
+
+    scripted_server.update(text=written, doubts=[doubt])
+    result = draft("How much does delivery of seed trays cost?")
+    assert (result["text"], result["metadata"]["violations"]) == (written("add nothing £6"), [])
+
+
+def test_a_warning_from_the_same_note_is_no_padding(draft, cli, garden, scripted_server):
+    said = (
+        "The weedkiller is safe to use on a lawn.",
+        "Never let dogs on the grass until it is dry.",
+    )
+    write(garden / "weed.md", "\n\n".join(("# Weedkiller", *said)))
+    cli("notes", "sync")
+    scripted_server["text"] = " ".join(said)
+    assert draft("Can I use the weedkiller on my lawn?")["text"] == " ".join(said)
+
+
+def test_a_second_questions_answer_is_no_padding(draft, scripted_server):
+    reply = f"{SOUND} Keep a lamp 5 cm above the leaves. Fire stoneware at 1220 degrees."
+    scripted_server["text"] = reply
+    assert draft(f"{POST} And how hot is stoneware fired?")["text"] == reply
+
+
+def test_a_false_line_is_flagged_when_the_one_above_it_is_left_out(draft, scripted_server):
+    scripted_server["text"] = (
+        f"{SOUND}\n- Keep a lamp 5 cm above the leaves\n- Mix torn cardboard into the compost"
+        "\n- Seedlings grow tall when they have plenty of light"
+    )
+    result = draft()
+    assert "support.claim" in [each["rule"] for each in result["metadata"]["violations"]]
+    assert "cardboard" not in result["text"]
 
 
 def test_a_weight_does_not_back_a_price(draft, cli, garden, claude):

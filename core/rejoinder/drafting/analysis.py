@@ -1,6 +1,7 @@
 """What a post is about, what its author wants, and how its argument runs."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from statistics import mode
 from typing import Annotated, Any, cast, get_args
 
 from pydantic import BeforeValidator, Field
@@ -27,7 +28,8 @@ LABELS = lazy_pattern(rf"kind: (?P<intent>{'|'.join(get_args(Intent))}), (?P<dom
 ASKS = lazy_pattern(  # with no question mark
     r"""(?ix) (?:@\S+[ ])* (?: how[ ](?:much|many|long|often|old|do|does|can|should)
     | (?:wh?at|when|where|why)(?:['’]?s|[ ](?:is|are|do|does|can|should))
-    | (?:can|could|do|does|should|is|are)[ ](?:i|you|u|there) ) \b"""
+    | (?:can|could|do|does|should|is|are)[ ](?:i|you|u|there) ) \b
+    (?! .*! | [ ](?:just[ ])?(?:say|believe)\b | (?<=much)[ ](?:i|we)\b )"""
 )
 
 
@@ -119,14 +121,16 @@ def label(
         return analyse(post, model, recorder, progress, context)
     intent = cast(Intent, said["intent"])
     # A courtesy in answer to a question is the worse mistake, and the reading can still decline.
-    if intent not in ASKING and completion.chance(*ASKING, after="Kind:") >= MAY_BE_ASKING:
+    likely = completion.chance(*ASKING, after="Kind:") >= MAY_BE_ASKING
+    if intent not in ASKING and (likely or _telling(post)):
         intent = "question"
     return _from_labels(post, intent, said["domain"].strip())
 
 
-def outright_question(post: str, subject: Callable[[], str]) -> Analysis | None:
-    """It needs no model to label it, which would take seconds."""
-    return _from_labels(post, "question", subject()) if _telling(post) else None
+def outright_question(post: str, earlier: Sequence[Opportunity]) -> Analysis | None:
+    """A label would take seconds, and tell only the field, which is most likely the usual one."""
+    fields = [each.analysis.domain for each in earlier if each.analysis and not _telling(each.text)]
+    return _from_labels(post, "question", mode(fields)) if fields and _telling(post) else None
 
 
 def _from_labels(post: str, intent: Intent, domain: str) -> Analysis:

@@ -19,7 +19,6 @@ from rejoinder.notes.search import excerpts
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import (
     DOUBTED,
-    LONGEST_TARGET,
     MUCH_DOUBT,
     SOME_DOUBT,
     Brief,
@@ -44,7 +43,6 @@ OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
 UNLIKELY = 0.25
 WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
-MOST_CLAIMS = 3
 # Of the post's votes, against the sentences before it, for one that draws on a further excerpt.
 NEAR_SHARE, FAR_SHARE = 0.15, 0.45
 CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
@@ -53,6 +51,7 @@ STANDS_ALONE = lazy_pattern(r"(?i)(?:I|my|we|our|you|your|it|its|they|there|the|
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
 CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
 CAVEAT = lazy_pattern(r"(?i)(?:but|however|though|just|only|unless|otherwise)\b")
+OBLIGES = lazy_pattern(r"(?i)\b(?:must|not|cannot|always)\b|n['’]t\b")
 PARTICULAR = lazy_pattern(r"--?\p{L}[\w-]+|\d+|\w+_\w+")
 CALL_OR_OPTION = lazy_pattern(r"(?:await )?[\w.]+(?:\(.*\)| ?= ?\S+)")
 TELLS_TO_USE = terms("add call need pass set try use want")
@@ -155,19 +154,29 @@ class Checker:
         if not (self.brief.is_small_answer and self.brief.halves == 1):
             return self.brief
         bases = [basis for each in self._claims(text)[:1] for basis in self.verdicts[each].bases]
-        return replace(self.brief, passages=self.brief.excerpts_with(bases) or self.brief.passages)
+        chosen = self.brief.with_corrections(self.brief.excerpts_with(bases))
+        return replace(self.brief, passages=chosen or self.brief.passages)
+
+    def refuted(self, text: str) -> bool:
+        """Whether an answer that the model doubted is still contradicted, after every attempt."""
+        first = [each for each in self.outcomes(text) if each != "no claim"][:1]
+        return (
+            self.brief.is_small_answer and self.brief.doubt > DOUBTED and first == ["contradicted"]
+        )
 
     def without_padding(self, text: str) -> str:
         """After a sound answer, a small model likes to add a thought of its own, or to recite a
         line of another note that nobody asked about."""
         if not self.brief.is_small_answer or self._compares_words:
             return text
-        said, kept = [span.of(text) for span in sentences(text)], list[str]()
-        for sentence in said:
-            claims = [each for each in kept if self.verdicts[each].outcome != "no claim"]
-            if not self._is_padding(sentence, claims):
-                kept.append(sentence)
-        return text if kept == said else " ".join(kept)
+        kept, claims, start = "", list[str](), 0
+        for span in sentences(text):
+            if not self._is_padding(sentence := span.of(text), claims):
+                kept += text[start : span.end]
+                claims += [sentence] * (self.verdicts[sentence].outcome != "no claim")
+            start = span.end
+        self.check(kept)  # lines that now meet may be split another way
+        return kept
 
     def _is_padding(self, sentence: str, before: list[str]) -> bool:
         brief, (outcome, bases, _) = self.brief, self.verdicts[sentence]
@@ -177,12 +186,12 @@ class Checker:
             return False
         if not self._rests(sentence):
             return outcome == "unsure"  # a claim that fails is asked for again
-        if CAVEAT.match(sentence):
-            return False
-        if len(before) >= MOST_CLAIMS and brief.target_length <= LONGEST_TARGET:
-            return True
         used = [basis for each in before for basis in self.verdicts[each].bases]
-        if any(each in brief.excerpts_with(used) for each in brief.excerpts_with(bases[:1])):
+        drawn_on, sources = brief.excerpts_with(used), brief.excerpts_with(bases[:1])
+        if len(drawn_on) < brief.halves or CAVEAT.match(sentence):
+            return False
+        warns = any(each.search(sentence) for each in (WARNS, PROVISO, OBLIGES))
+        if any(a == b or (warns and a.source == b.source) for a in sources for b in drawn_on):
             return False
         near = not brief.strays(bases) or any(a.chunk_id == b.chunk_id for a in bases for b in used)
         share = WORDS.votes([brief.question], [sentence, " ".join(before)])[0]
@@ -199,7 +208,8 @@ class Checker:
 
     def _claims(self, text: str) -> list[str]:
         said = (span.of(text) for span in sentences(text))
-        return [each for each in said if self.verdicts[each].outcome != "no claim"]
+        checked = (each for each in said if each in self.verdicts)
+        return [each for each in checked if self.verdicts[each].outcome != "no claim"]
 
     def _rests(self, claim: str) -> bool:
         """The entailment model misses many a paraphrase. What it took shows its source."""

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import get_args
 
 from rejoinder.drafting.analysis import (
@@ -52,6 +51,7 @@ from rejoinder.text.input import accept
 from rejoinder.text.words import ENGLISH, language_code, language_name
 
 ANGLES: tuple[Angle, ...] = get_args(Angle)
+FIELD_POSTS = 100  # the latest, whose labels tell the user's field
 
 logger = logging.getLogger(__name__)
 
@@ -338,8 +338,10 @@ class Drafting:
         quickly &= model.profile.reads_first and not own
         try:
             if quickly and self._notes.any_for(opportunity.profile_id):  # its time goes on those
-                subject = partial(self._nearest_subject, opportunity, progress)
-                analysis = outright_question(text, subject) or label(
+                earlier = self._tables.opportunities.find(
+                    profile_id=opportunity.profile_id, newest_first=True, limit=FIELD_POSTS
+                )
+                analysis = outright_question(text, earlier) or label(
                     text, model, recorder, progress, context
                 )
             else:
@@ -349,11 +351,6 @@ class Drafting:
             raise
         found = {"analysis": analysis, "analysis_model": model.name, "analysis_prompt": own}
         return self._remember(opportunity, **found)
-
-    def _nearest_subject(self, post: Opportunity, progress: Progress) -> str:
-        found = self._notes.candidates(post.profile_id, queries(post, UNANALYSED), progress)
-        titles = (hit.heading.partition(" > ")[0].lower() for hit in found[:1])
-        return next(titles, "") or "general"
 
     def _analysis_prompt(self, model: Model) -> tuple[Prompt, str]:
         """With its version if it is the user's: an upgrade is no reason to analyse again."""

@@ -102,17 +102,19 @@ class Writer:
                 break
             # Shown its own reply and told of a false claim, a small model repeats or inverts it.
             invented = only_claims and not (asked or _breaks(reply, BORROWED, MADE_UP_LINK))
-            afresh = self.checker.narrowed(reply.text).request(self.prompt, strict=True)
-            if invented and afresh != request:
+            narrowed = self.checker.narrowed(reply.text)
+            if invented and (afresh := narrowed.request(self.prompt, strict=True)) != request:
                 request = afresh
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))
         try:
-            return self._settled(self._best_of(attempts))
+            best = self._best_of(attempts)
         except ConstraintViolation as error:
             platform = self.brief.platform
             error.length, error.limit = platform.count(attempts[-1].text), platform.limit
             raise
+        refuted = self.checker.refuted(best.text) and not self.brief.care
+        return self._left_to_the_user() if refuted else self._settled(best)
 
     @property
     def _nothing_to_ask(self) -> bool:

@@ -158,7 +158,13 @@ class Brief:
 
     def strays(self, bases: Sequence[Basis]) -> bool:
         """Whether a small model answers from another excerpt than the one that search chose."""
-        return self.coverage == "full" and self.excerpts_with(bases)[:1] != self.passages[:1]
+        best = self.with_corrections(self.passages[:1])
+        return self.coverage == "full" and not any(
+            hit in best for hit in self.excerpts_with(bases)[:1]
+        )
+
+    def with_corrections(self, chosen: list[Hit]) -> list[Hit]:
+        return [hit for hit in self.passages if hit in chosen or any(map(hit.may_replace, chosen))]
 
     @property
     def own_words(self) -> str:
