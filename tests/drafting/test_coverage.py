@@ -109,6 +109,9 @@ def test_a_small_model_reads_first_and_then_writes_from_the_same_prompt(draft, s
     ("post", "intent", "domain"),
     [
         ("nice seedlings. how long do yours stay floppy", "question", "gardening"),
+        ("thanks for the seedlings, wheres the best lamp", "question", "gardening"),
+        ("gonna keep the seedlings in the cellar, thats fine right", "question", "gardening"),
+        ("my seedlings stood up, so you were right", "thanks", "art"),
         ("what a floppy lot of seedlings", "thanks", "art"),
         ("Can I just say your seedlings look amazing.", "thanks", "art"),
         ("How much I love these seedlings, thank you!", "thanks", "art"),
@@ -530,6 +533,23 @@ def test_a_correction_counts_with_the_line_that_it_corrects(
     scripted_server.update(text=written, doubts=[doubt])
     result = draft("How much does delivery of seed trays cost?")
     assert (result["text"], result["metadata"]["violations"]) == (written("add nothing £6"), [])
+
+
+def test_a_newer_note_that_names_an_older_ones_heading_corrects_it(
+    draft, cli, garden, scripted_server
+):
+    write(
+        garden / "2024-01-15-a.md",
+        "# Seed Swap\n\nOur gathering for growers is on Mondays. Bring envelopes.",
+    )
+    write(
+        garden / "2025-10-06-b.md",
+        "# News\n\nThe Seed Swap is now on Fridays, as the hall was double-booked.",
+    )
+    cli("notes", "sync")
+    scripted_server["text"] = "It is on Fridays."
+    draft("Which day is the seed swap?")
+    assert "# Newer (Oct 2025), News" in notes_read(scripted_server["readings"][0])
 
 
 def test_a_warning_from_the_same_note_is_no_padding(draft, cli, garden, scripted_server):

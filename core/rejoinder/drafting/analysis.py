@@ -26,10 +26,17 @@ LABELS = lazy_pattern(rf"kind: (?P<intent>{'|'.join(get_args(Intent))}), (?P<dom
 
 
 ASKS = lazy_pattern(  # with no question mark
-    r"""(?ix) (?:@\S+[ ])* (?: how[ ](?:much|many|long|often|old|do|does|can|should)
-    | (?:wh?at|when|where|why)(?:['’]?s|[ ](?:is|are|do|does|can|should))
-    | (?:can|could|do|does|should|is|are)[ ](?:i|you|u|there) ) \b
-    (?! .*! | [ ](?:just[ ])?(?:say|believe)\b | (?<=much)[ ](?:i|we)\b )"""
+    r"""(?ix) (?!.*!) (?:
+      (?: (?:@\S+[ ])* | .*,[ ] )
+      (?: how[ ](?:much(?![ ](?:i|we)\b)|many|long|often|old|do|does|can|should)
+        | (?:wh?at|when|where|why)(?:['’]?s|[ ](?:is|are|do|does|can|should))
+        | who[ ](?:do|can|should) ) \b
+      | (?:@\S+[ ])* (?:can|could|do|does|should|is|are)[ ](?:i|you|u|there)\b
+        (?![ ](?:just[ ])?(?:say|believe)\b)
+      | (?:\S+[ ]){4,}  # a plan, and a tag that asks whether it holds
+        (?: yeah | innit | (?:is|are|does|do|wo)n['’]?t[ ](?:it|they|you)
+          | (?<!\b(?:all|is|are|was|were|be|just|not|so|\w+['’](?:s|re)|it|you|the)[ ])right )
+        \W*\Z )"""
 )
 
 

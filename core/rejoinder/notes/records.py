@@ -174,6 +174,10 @@ class Hit(Schema):
         # On one day, a note outranks a reply.
         if not (ours and theirs and (ours, other.is_reply) > (theirs, self.is_reply)):
             return False
+        if len(subject := terms(other.heading.rpartition(" > ")[2])) > 1 and subject <= terms(
+            self.text
+        ):
+            return True  # it names what the other is about
         said = sorted((terms(f"{hit.asked} {hit.text}") for hit in (self, other)), key=len)
         return len(said[0] & said[1]) >= max(2, SAME_MATTER * len(said[0]))
 
