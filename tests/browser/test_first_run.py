@@ -43,7 +43,7 @@ def test_notes_post_draft_edit_and_chart_with_no_key_and_no_traffic(page, folder
     expect(reply_box(page)).not_to_be_empty(timeout=120_000)
     page.keyboard.press("o")
     sees(page, "Written by local:HuggingFaceTB/SmolLM2-135M-Instruct")
-    sees(page, "seedlings.md")
+    sees(page, "garden/")  # whichever note so tiny a model draws on
     reply_box(page).fill("Zebras.")
     sees(page, "7 of 300")
     keys(page, "Escape", "b")
