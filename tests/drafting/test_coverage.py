@@ -552,6 +552,11 @@ def test_a_newer_note_that_names_an_older_ones_heading_corrects_it(
     assert "# Newer (Oct 2025), News" in notes_read(scripted_server["readings"][0])
 
 
+def test_a_remark_that_shares_no_word_with_the_notes_is_not_contradicted(draft, scripted_server):
+    scripted_server["text"] = f"Huge congrats! {SOUND}"
+    assert draft()["metadata"]["violations"] == []
+
+
 def test_a_warning_from_the_same_note_is_no_padding(draft, cli, garden, scripted_server):
     said = (
         "The weedkiller is safe to use on a lawn.",
