@@ -322,7 +322,8 @@ class Checker:
             if _only_gives_code(claim) and not WARNS.search(self._words_of(bases)):
                 sure = odds.entails >= self.least_entailment and bases
                 verdicts[sentence] = Verdict("supported" if sure else "unsure", bases)
-            elif odds.contradicts >= CONTRADICTS and bases:  # it says that of any stray remark
+            # It says that of any stray remark, such as good wishes.
+            elif odds.contradicts >= CONTRADICTS and (bases or len(terms(claim) - known) > 1):
                 verdicts[sentence] = Verdict("contradicted", bases)
             elif self._drops_a_proviso(claim, bases):
                 verdicts[sentence] = Verdict("unsure", bases)

@@ -60,10 +60,10 @@ TAKES_FOR_GRANTED = lazy_pattern(
 )
 # A sentence made only of these words says nothing that could be wrong.
 REMARKS = terms(
-    """afraid agree ah annoying answer bit catch cheers classic depends differently disagree fair
-    fun good great ha hmm idea interesting little luck nice nope oh ouch plenty point
-    probably question quite right
-    sadly see shame short shot sure tricky tough try way worries worth yep"""
+    """afraid agree ah annoying answer bit catch cheers classic congrats congratulations depends
+    differently disagree fair fun good great ha hmm huge idea interesting little luck nice
+    nope oh ouch plenty point probably question quite right sadly see shame short shot soon
+    sure tough tricky try way well wishes worries worth yep"""
 )
 
 
