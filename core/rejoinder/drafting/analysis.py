@@ -136,8 +136,10 @@ def label(
 
 def outright_question(post: str, earlier: Sequence[Opportunity]) -> Analysis | None:
     """A label would take seconds, and tell only the field, which is most likely the usual one."""
+    if not _telling(post):
+        return None
     fields = [each.analysis.domain for each in earlier if each.analysis and not _telling(each.text)]
-    return _from_labels(post, "question", mode(fields)) if fields and _telling(post) else None
+    return _from_labels(post, "question", mode(fields)) if fields else None
 
 
 def _from_labels(post: str, intent: Intent, domain: str) -> Analysis:

@@ -159,10 +159,9 @@ class Checker:
 
     def refuted(self, text: str) -> bool:
         """Whether an answer that the model doubted is still contradicted, after every attempt."""
-        first = [each for each in self.outcomes(text) if each != "no claim"][:1]
-        return (
-            self.brief.is_small_answer and self.brief.doubt > DOUBTED and first == ["contradicted"]
-        )
+        doubted = self.brief.is_small_answer and self.brief.doubt > DOUBTED
+        first = self._claims(text)[:1]
+        return doubted and any(self.verdicts[each].outcome == "contradicted" for each in first)
 
     def without_padding(self, text: str) -> str:
         """After a sound answer, a small model likes to add a thought of its own, or to recite a
