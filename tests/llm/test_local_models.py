@@ -3,13 +3,16 @@
 import subprocess
 from contextlib import suppress
 
+import gguf
 import httpx2
+import numpy as np
 import psutil
 import pytest
 from filelock import FileLock
 
 from rejoinder.errors import ConstraintViolation
 from rejoinder.llm.embedded import _unload
+from rejoinder.llm.to_gguf import q4_k
 from rejoinder.store.runs import Message, Request
 from tests.support.claude import ANALYSIS
 from tests.support.files import write
@@ -35,6 +38,16 @@ def test_the_converted_model_streams_sense(desk, tiny_model):
     assert len(seen) > 1
     assert seen[-1] == completion.text
     assert (completion.cost, completion.tokens.output > 0) == (0, True)
+
+
+@pytest.mark.parametrize("shift", [0, 0.1, -0.1])
+def test_four_bit_weights_read_back_closer_than_plain_rounding(shift):
+    weights = np.random.default_rng(1).normal(shift, 0.02, (8, 512)).astype(np.float32)
+    weights[0], weights[1, :32] = 0, 0.05
+    kinds = gguf.GGMLQuantizationType
+    ours = gguf.dequantize(q4_k(weights), kinds.Q4_K)
+    plain = gguf.dequantize(gguf.quantize(weights, kinds.Q4_0), kinds.Q4_0)
+    assert np.linalg.norm(ours - weights) < 0.9 * np.linalg.norm(plain - weights)
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="Reads the process's memory maps")

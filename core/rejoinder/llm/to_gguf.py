@@ -17,7 +17,8 @@ from rejoinder.progress import Progress
 if TYPE_CHECKING:
     from rejoinder.llm.weights import KnownModel
 
-ROWS_AT_ONCE = 2048
+ROWS_AT_ONCE = 32  # which stay in the processor's cache
+SENSITIVE = ("embed_tokens", "v_proj")  # where four bits cost the most
 ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
 Quantisation = gguf.GGMLQuantizationType
 
@@ -68,7 +69,7 @@ def _tensors(model: "KnownModel", file: Path) -> list[_Tensor]:
     for name, shape in shapes.items():
         if len(shape) == 1:
             quantisation = Quantisation.F32
-        elif "embed_tokens" in name:  # also the output layer, where four bits cost the most
+        elif any(part in name for part in SENSITIVE):
             quantisation = Quantisation.Q8_0
         else:
             quantisation = gguf.GGMLQuantizationType[model.quantisation]
@@ -84,9 +85,45 @@ def _quantised(tensor: _Tensor, config: Mapping[str, Any]) -> NDArray[Any]:
     elif tensor.name.endswith("k_proj.weight"):
         values = _interleaved(values, config["num_key_value_heads"])
     blocks = np.split(values, range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
+    floats, kind = (block.astype(np.float32) for block in blocks), tensor.quantisation
     return np.concatenate(
-        [gguf.quantize(block.astype(np.float32), tensor.quantisation) for block in blocks]
+        [q4_k(each) if kind == Quantisation.Q4_K else gguf.quantize(each, kind) for each in floats]
     )
+
+
+def q4_k(rows: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """The ready files' format, which `gguf` only reads. Each 32 weights have a step and an offset
+    of six bits, and each 256 a unit for both."""
+    weights = rows.reshape(-1, 8, 32)
+
+    def levels(step: NDArray[Any], offset: NDArray[Any]) -> Any:
+        return ((weights + offset) / np.maximum(step, 1e-12)).round().clip(0, 15)
+
+    def in_six_bits(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        unit = (values.max(1, keepdims=True) / 63).astype(np.float16)
+        counts = values / np.maximum(unit.astype(np.float32), 1e-12)
+        return unit, counts.round().clip(0, 63).astype(np.uint8)
+
+    offset, mean = -weights.min(2, keepdims=True).clip(max=0), weights.mean(2, keepdims=True)
+    step = (weights.max(2, keepdims=True) + offset) / 15
+    for _ in range(3):  # least squares, given the levels
+        level = levels(step, offset)
+        level -= (middle := level.mean(2, keepdims=True))
+        spread = np.vecdot(level, level)[..., None]
+        step = np.divide(np.vecdot(level, weights)[..., None], spread, step, where=spread > 0)
+        offset = (step * middle - mean).clip(min=0)
+    (step_unit, steps), (offset_unit, offsets) = in_six_bits(step), in_six_bits(offset)
+    level = levels(steps * step_unit.astype(np.float32), offsets * offset_unit.astype(np.float32))
+    pairs = level.astype(np.uint8).reshape(-1, 4, 2, 32)
+    fields = (
+        step_unit.view(np.uint8),
+        offset_unit.view(np.uint8),
+        steps[:, :4] | steps[:, 4:] >> 4 << 6,
+        offsets[:, :4] | offsets[:, 4:] >> 4 << 6,
+        steps[:, 4:] & 15 | offsets[:, 4:] << 4,
+        pairs[:, :, 0] | pairs[:, :, 1] << 4,
+    )
+    return np.hstack([each.reshape(len(weights), -1) for each in fields]).reshape(len(rows), -1)
 
 
 def _interleaved(values: NDArray[Any], heads: int) -> NDArray[Any]:

@@ -25,7 +25,7 @@ class KnownModel:
     shards: int = 1
     pre_tokenizer: str = "smollm"
     template_file: str | None = None
-    quantisation: str = "Q4_0"
+    quantisation: str = "Q4_K"
 
     @property
     def title(self) -> str:
