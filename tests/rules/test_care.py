@@ -26,6 +26,8 @@ NAMED = [
         ("Lovely reef, calm sea and a fine lunch on the boat. " * 30 + DIVE, "emergency"),
         ("ran a half on no training, feel surprisingly alright today. is that normal?", None),
         ("cold is nearly gone, just a sniffle now, can i get back to training", None),
+        ("stuck on the motorway, we won't get to you till ten. will we be locked out?", None),
+        ("first outing for dad since his stroke, hes in a wheelchair now. is there a lift?", None),
         ("Mine keep falling over, help?", None),
         ("https://example.org", None),
     ],
