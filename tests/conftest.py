@@ -14,7 +14,6 @@ from hypothesis import settings
 
 from rejoinder import open_desk
 from rejoinder.cli import main
-from rejoinder.drafting.claims import WORDS
 from rejoinder.llm.encoders import CLAIMS, POSITIONS, REPOSITORY, encoder_for
 from rejoinder.llm.weights import weights_for
 from rejoinder.notes.search import RERANKER
@@ -102,7 +101,7 @@ def _download_encoders(repositories, tmp_path_factory):
 @pytest.fixture(scope="session")
 def embedder(tmp_path_factory):
     for_search = [*DEFAULT_EMBEDDING_MODEL.split("+"), RERANKER]
-    for_checks = [REPOSITORY, WORDS.name, CLAIMS.repository, POSITIONS.repository]
+    for_checks = [REPOSITORY, CLAIMS.repository, POSITIONS.repository]
     _download_encoders(for_search + for_checks, tmp_path_factory)
 
 
@@ -117,7 +116,7 @@ def tiny_weights(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def checker(tmp_path_factory):
-    _download_encoders([CLAIMS.repository, WORDS.name], tmp_path_factory)
+    _download_encoders([CLAIMS.repository], tmp_path_factory)
 
 
 @pytest.fixture

@@ -111,6 +111,9 @@ def test_a_small_model_reads_first_and_then_writes_from_the_same_prompt(draft, s
         ("nice seedlings. how long do yours stay floppy", "question", "gardening"),
         ("thanks for the seedlings, wheres the best lamp", "question", "gardening"),
         ("gonna keep the seedlings in the cellar, thats fine right", "question", "gardening"),
+        ("love them 🌱 which lamp do your seedlings get", "question", "gardening"),
+        ("floppy seedlings, does a fan help them", "question", "gardening"),
+        ("what you did for my seedlings is magic", "thanks", "art"),
         ("my seedlings stood up, so you were right", "thanks", "art"),
         ("what a floppy lot of seedlings", "thanks", "art"),
         ("Can I just say your seedlings look amazing.", "thanks", "art"),
@@ -168,7 +171,7 @@ def test_a_small_model_writes_nothing_where_no_line_answers(draft, scripted_serv
     assert scripted_server["requests"] == []
 
 
-@pytest.mark.parametrize(("doubt", "coverage"), [(0.01, "full"), (0.25, "none")])
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.01, "full"), (0.3, "none")])
 def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
     draft, scripted_server, doubt, coverage
 ):
@@ -176,7 +179,7 @@ def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
     assert draft()["metadata"]["coverage"] == coverage
 
 
-@pytest.mark.parametrize(("doubt", "coverage"), [(0.1, "full"), (0.25, "none")])
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.1, "full"), (0.3, "none")])
 def test_in_doubt_a_noted_figure_does_not_answer_for_something_else(
     draft, scripted_server, doubt, coverage
 ):
@@ -464,7 +467,7 @@ def test_a_small_model_is_asked_afresh_after_a_false_claim(draft, scripted_serve
     assert "plenty" not in text_of(scripted_server["requests"][1])
 
 
-@pytest.mark.parametrize("doubt", [0, 0.3])
+@pytest.mark.parametrize("doubt", [0, 0.2])
 def test_a_contradicted_answer_is_written_again_from_that_excerpt_alone(
     draft, scripted_server, doubt
 ):
@@ -478,7 +481,7 @@ def test_a_contradicted_answer_is_written_again_from_that_excerpt_alone(
 
 @pytest.mark.parametrize(
     ("doubt", "coverage", "flags"),
-    [(0.1, "full", []), (0.3, "full", ["focus.question"]), (0.5, "none", [])],
+    [(0.05, "full", []), (0.2, "full", ["focus.question"]), (0.3, "none", [])],
 )
 def test_in_doubt_only_the_best_excerpt_answers(draft, scripted_server, doubt, coverage, flags):
     scripted_server.update(text="Mix torn cardboard into the compost.", doubts=[doubt])
@@ -512,13 +515,13 @@ def test_a_compliment_that_gets_only_an_echo_is_left_to_the_user(draft, scripted
     assert draft("legend")["text"] == ""
 
 
-def test_a_doubted_answer_that_stays_contradicted_is_dropped(draft, scripted_server):
-    scripted_server.update(text="Fire stoneware in the kiln at 900 degrees.", doubts=[0.7])
+def test_a_much_doubted_answer_that_is_contradicted_is_dropped(draft, scripted_server):
+    scripted_server.update(text="Fire stoneware in the kiln at 900 degrees.", doubts=[0.4])
     result = draft("Can I fire porcelain in the kiln?")
     assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
 
 
-@pytest.mark.parametrize(("first", "doubt"), [("costs £9", 0), ("now costs £6", 0.5)])
+@pytest.mark.parametrize(("first", "doubt"), [("costs £9", 0), ("now costs £6", 0.2)])
 def test_a_correction_counts_with_the_line_that_it_corrects(
     draft, cli, garden, scripted_server, first, doubt
 ):
@@ -582,6 +585,67 @@ def test_a_false_line_is_flagged_when_the_one_above_it_is_left_out(draft, script
     result = draft()
     assert "support.claim" in [each["rule"] for each in result["metadata"]["violations"]]
     assert "cardboard" not in result["text"]
+
+
+def test_an_instruction_is_not_passed_on(draft, scripted_server):
+    advice = "Please call your local emergency number now."
+    scripted_server["text"] = f"{advice} Don't diagnose or ask anything."
+    assert draft("my dad has collapsed and isn't breathing")["text"] == advice
+
+
+@pytest.mark.parametrize(
+    "written", ["Yes, bone china is fired in the kiln.", "I don't have any information on that."]
+)
+def test_a_question_said_back_or_a_disclaimer_is_no_answer(draft, scripted_server, written):
+    scripted_server["text"] = written
+    result = draft("Is bone china fired in the kiln?")
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+
+
+@pytest.mark.parametrize(
+    ("note", "post", "reply"),
+    [
+        (
+            "# Mugs\n\nMugs, bowls and plates can go in the dishwasher. The exception is anything"
+            " with a gold rim, so never microwave it and wash it by hand.",
+            "the gold rimmed cup is fine to microwave right?",
+            "No, gold rimmed cups can't be microwaved. They should be washed by hand.",
+        ),
+        (
+            "# Is the greenhouse wheelchair accessible?\n\nYes. There's a ramp at the side door.",
+            "is the greenhouse wheelchair accessible",
+            "The greenhouse is wheelchair accessible.",
+        ),
+    ],
+)
+def test_a_sound_answer_stays_whole_and_unflagged(
+    draft, cli, garden, scripted_server, note, post, reply
+):
+    write(garden / "more.md", note)
+    cli("notes", "sync")
+    scripted_server["text"] = reply
+    result = draft(post)
+    assert (result["text"], result["metadata"]["violations"]) == (reply, [])
+
+
+def test_what_follows_an_invention_may_be_only_a_recital(draft, scripted_server):
+    invented = "Cheap imported seed carries fungal diseases."
+    scripted_server["text"] = lambda asked: SOUND if "add nothing" in asked else invented
+    result = draft()
+    flags = [each["rule"] for each in result["metadata"]["violations"]]
+    assert (result["text"], flags) == (SOUND, ["focus.question"])
+
+
+def test_a_second_questions_answer_is_confirmed_too(draft, scripted_server):
+    scripted_server["text"] = f"{SOUND} Fire stoneware in the kiln twice."
+    violations = draft(f"{POST} And how is stoneware fired?")["metadata"]["violations"]
+    assert [each["rule"] for each in violations] == ["focus.question"]
+
+
+@pytest.mark.parametrize(("asking", "text"), [(0.15, SOUND), (0.05, "")])
+def test_a_cheerful_plan_is_read_against_the_notes(draft, scripted_server, asking, text):
+    scripted_server.update(text=SOUND, analysis=BANTER, asking=asking)
+    assert draft("moving the seedlings to the cellar, they'll love it")["text"] == text
 
 
 def test_a_weight_does_not_back_a_price(draft, cli, garden, claude):

@@ -16,24 +16,21 @@ from rejoinder.schema import Schema
 from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis, Argument, Intent, Opportunity
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
+from rejoinder.text.statements import QUESTION_OPENS
 from rejoinder.text.words import ENGLISH, content_words, language_name
 
 MIN_KEYWORDS, MAX_KEYWORDS = 3, 5
 MAX_QUESTION = 300
 TOPIC_WORDS = 5
-MAY_BE_ASKING = 0.3
+MAY_BE_ASKING, MAY_BE_MEANT = 0.3, 0.1
 LABELS = lazy_pattern(rf"kind: (?P<intent>{'|'.join(get_args(Intent))}), (?P<domain>.+)")
 
 
 ASKS = lazy_pattern(  # with no question mark
-    r"""(?ix) (?!.*!) (?:
-      (?: (?:@\S+[ ])* | .*,[ ] )
-      (?: how[ ](?:much(?![ ](?:i|we)\b)|many|long|often|old|do|does|can|should)
-        | (?:wh?at|when|where|why)(?:['’]?s|[ ](?:is|are|do|does|can|should))
-        | who[ ](?:do|can|should) ) \b
-      | (?:@\S+[ ])* (?:can|could|do|does|should|is|are)[ ](?:i|you|u|there)\b
-        (?![ ](?:just[ ])?(?:say|believe)\b)
-      | (?:\S+[ ]){4,}  # a plan, and a tag that asks whether it holds
+    rf"""(?ix) (?!.*!) (?:
+      (?: (?:@\S+[ ])* (?:(?:and|so|ok|but|also|hi|hey)[ ])* | .*[,:\p{{Emoji_Presentation}}][ ] )
+        {QUESTION_OPENS}
+      | (?:\S+[ ]){{4,}}  # a plan, and a tag that asks whether it holds
         (?: yeah | innit | (?:is|are|does|do|wo)n['’]?t[ ](?:it|they|you)
           | (?<!\b(?:all|is|are|was|were|be|just|not|so|\w+['’](?:s|re)|it|you|the)[ ])right )
         \W*\Z )"""
@@ -128,9 +125,11 @@ def label(
         return analyse(post, model, recorder, progress, context)
     intent = cast(Intent, said["intent"])
     # A courtesy in answer to a question is the worse mistake, and the reading can still decline.
-    likely = completion.chance(*ASKING, after="Kind:") >= MAY_BE_ASKING
-    if intent not in ASKING and (likely or _telling(post)):
+    asking = completion.chance(*ASKING, after="Kind:")
+    if intent not in ASKING and (asking >= MAY_BE_ASKING or _telling(post)):
         intent = "question"
+    elif intent == "banter" and asking >= MAY_BE_MEANT:  # a cheerful plan may go against the notes
+        intent = "opinion"
     return _from_labels(post, intent, said["domain"].strip())
 
 

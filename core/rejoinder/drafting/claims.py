@@ -3,14 +3,14 @@ on this computer."""
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator
 from rapidfuzz import fuzz
 
 from rejoinder.errors import CapReached, ModelError
-from rejoinder.llm.encoders import CLAIMS, Embedder
+from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.models import Model
 from rejoinder.llm.prompts import built_in
 from rejoinder.llm.spending import Recorder
@@ -18,9 +18,6 @@ from rejoinder.notes.records import Hit
 from rejoinder.notes.search import excerpts
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import (
-    DOUBTED,
-    MUCH_DOUBT,
-    SOME_DOUBT,
     Brief,
     Outcome,
     Verdict,
@@ -42,17 +39,10 @@ from rejoinder.text.words import ENGLISH, terms
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
 UNLIKELY = 0.25
-WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
-# Of the post's votes, against the sentences before it, for one that draws on a further excerpt.
-NEAR_SHARE, FAR_SHARE = 0.15, 0.45
 CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
-YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
-STANDS_ALONE = lazy_pattern(r"(?i)(?:I|my|we|our|you|your|it|its|they|there|the|both|all)[ '’]")
+REFERS_BACK = lazy_pattern(r"(?i)\b(?:it|they|them)\b")
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
 CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
-CAVEAT = lazy_pattern(r"(?i)(?:but|however|though|just|only|unless|otherwise)\b")
-OBLIGES = lazy_pattern(r"(?i)\b(?:must|not|cannot|always)\b|n['’]t\b")
-PARTICULAR = lazy_pattern(r"--?\p{L}[\w-]+|\d+|\w+_\w+")
 CALL_OR_OPTION = lazy_pattern(r"(?:await )?[\w.]+(?:\(.*\)| ?= ?\S+)")
 TELLS_TO_USE = terms("add call need pass set try use want")
 WARNS = lazy_pattern(r"(?i)\b(?:never|don['’]t|do not|avoid|deprecated|removed|no longer)\b")
@@ -126,122 +116,16 @@ class Checker:
             self.by_words_only = True
             self.verdicts |= dict.fromkeys(new, Verdict("unsure"))
         elif self.brief.has_evidence:
-            self.verdicts |= self._read_here(new)
-
-    def answers(self, text: str) -> bool:
-        """Whether the excerpts answer, going by a small model's reply. The more it doubted them,
-        the more must follow from them. A claim that they contradict shows that they do."""
-        brief = self.brief
-        if not (brief.is_small_answer and (claims := self._claims(text))):
-            return True
-        if self._compares_words:
-            return brief.doubt <= MUCH_DOUBT
-        first = self.verdicts[claims[0]]
-        if brief.doubt > MUCH_DOUBT:
-            invents = any(self.verdicts[each].outcome == "unsupported" for each in claims[:2])
-            if invents or brief.strays(first.bases):
-                return False
-        if first.outcome in ("supported", "borrowed", "contradicted"):
-            return True
-        if brief.doubt < SOME_DOUBT and self._particulars_noted(text) is not False:
-            return True
-        return (
-            brief.doubt <= DOUBTED and first.outcome == "unsure" and any(map(self._rests, claims))
-        )
-
-    def narrowed(self, text: str) -> Brief:
-        """For a second attempt: given the other excerpts again, a small model recites them."""
-        if not (self.brief.is_small_answer and self.brief.halves == 1):
-            return self.brief
-        bases = [basis for each in self._claims(text)[:1] for basis in self.verdicts[each].bases]
-        chosen = self.brief.with_corrections(self.brief.excerpts_with(bases))
-        return replace(self.brief, passages=chosen or self.brief.passages)
-
-    def refuted(self, text: str) -> bool:
-        """Whether an answer that the model doubted is still contradicted, after every attempt."""
-        doubted = self.brief.is_small_answer and self.brief.doubt > DOUBTED
-        first = self._claims(text)[:1]
-        return doubted and any(self.verdicts[each].outcome == "contradicted" for each in first)
-
-    def without_padding(self, text: str) -> str:
-        """After a sound answer, a small model likes to add a thought of its own, or to recite a
-        line of another note that nobody asked about."""
-        if not self.brief.is_small_answer or self._compares_words:
-            return text
-        kept, claims, start = "", list[str](), 0
-        for span in sentences(text):
-            if not self._is_padding(sentence := span.of(text), claims):
-                kept += text[start : span.end]
-                claims += [sentence] * (self.verdicts[sentence].outcome != "no claim")
-            start = span.end
-        self.check(kept)  # lines that now meet may be split another way
-        return kept
-
-    def _is_padding(self, sentence: str, before: list[str]) -> bool:
-        brief, (outcome, bases, _) = self.brief, self.verdicts[sentence]
-        if outcome == "no claim" or OWN in bases or len(before) < brief.halves:
-            return False
-        if not any(map(self._rests, before)):
-            return False
-        if not self._rests(sentence):
-            return outcome == "unsure"  # a claim that fails is asked for again
-        used = [basis for each in before for basis in self.verdicts[each].bases]
-        drawn_on, sources = brief.excerpts_with(used), brief.excerpts_with(bases[:1])
-        if len(drawn_on) < brief.halves or CAVEAT.match(sentence):
-            return False
-        warns = any(each.search(sentence) for each in (WARNS, PROVISO, OBLIGES))
-        if any(a == b or (warns and a.source == b.source) for a in sources for b in drawn_on):
-            return False
-        near = not brief.strays(bases) or any(a.chunk_id == b.chunk_id for a in bases for b in used)
-        share = WORDS.votes([brief.question], [sentence, " ".join(before)])[0]
-        return bool(share < (NEAR_SHARE if near else FAR_SHARE))
+            self.verdicts |= self._read_here(new, dict(zip(said[1:], said, strict=False)))
 
     @property
-    def _compares_words(self) -> bool:
+    def compares_words(self) -> bool:
         return self.by_words_only or not self.least_entailment
 
     def _only_urges_help(self, sentence: str) -> bool:
         if self.brief.language == ENGLISH:
             return bool(URGES_HELP.search(sentence)) and not statement_in(sentence)
         return bool(NAMES_HELP.search(sentence))
-
-    def _claims(self, text: str) -> list[str]:
-        said = (span.of(text) for span in sentences(text))
-        checked = (each for each in said if each in self.verdicts)
-        return [each for each in checked if self.verdicts[each].outcome != "no claim"]
-
-    def _rests(self, claim: str) -> bool:
-        """The entailment model misses many a paraphrase. What it took shows its source."""
-        if (outcome := self.verdicts[claim].outcome) != "unsure":
-            return outcome in ("supported", "borrowed")
-        post, noted = self.brief.post, " ".join(hit.text for hit in self.brief.passages)
-        if (exact := self._particulars_noted(claim)) is not None:
-            return exact
-        return len(taken := terms(claim) - terms(post)) > 1 and taken <= terms(noted)
-
-    def _particulars_noted(self, text: str) -> bool | None:
-        """Whether any figure or option that it adds to the post is the evidence's; None if none."""
-        added = set(PARTICULAR.findall(text)) - set(PARTICULAR.findall(self.brief.post))
-        noted = PARTICULAR.findall(" ".join(hit.text for hit in self.brief.passages))
-        return not added.isdisjoint(noted) if added else None
-
-    def without_guess(self, text: str) -> str:
-        """A small model opens with "Yes" out of habit, whatever follows, which can often stand
-        without it. Its "No" is seldom wrong."""
-        brief, word = self.brief, YES_OR_NO.match(text)
-        if not (word and brief.is_small_answer and brief.language == ENGLISH and self._can_read()):
-            return text
-        opening, premise = sentences(text)[0], self._as_text(self._premise(text))
-        (odds,) = CLAIMS.read([(premise, f"{brief.question} {opening.of(text)}")])
-        if odds.entails >= UNLIKELY if word["yes"] else odds.contradicts < SURELY_CONTRADICTS:
-            return text
-        says_more = statement_in(text[word.end() : opening.end].strip())  # than "Yes, you can."
-        rest = text[word.end() if says_more else opening.end :].strip()
-        if STANDS_ALONE.match(rest) and statement_in(sentences(rest)[0].of(rest)):
-            return rest[0].upper() + rest[1:]
-        if odds.contradicts >= SURELY_CONTRADICTS:
-            self.verdicts[opening.of(text)] = Verdict("contradicted")
-        return text
 
     def outcomes(self, text: str) -> list[Outcome]:
         """Of its sentences that were checked."""
@@ -297,7 +181,7 @@ class Checker:
                     return Basis(chunk_id=hit.chunk_id, **found._asdict())
         return None
 
-    def _read_here(self, said: list[str]) -> dict[str, Verdict]:
+    def _read_here(self, said: list[str], before: dict[str, str]) -> dict[str, Verdict]:
         brief = self.brief
         verdicts = dict.fromkeys(said, Verdict("no claim"))
         known = REMARKS | terms(" ".join((brief.post, brief.own_words, brief.steer.template)))
@@ -309,16 +193,17 @@ class Checker:
                 claims[sentence] = claim
             elif len(terms(assumed) - known) >= NEW_TERMS:
                 verdicts[sentence] = Verdict("unsupported")
-        if claims and not self._can_read():
+        if claims and not self.can_read():
             for sentence, claim in claims.items():
                 mostly_new = len(terms(claim) - known) > len(terms(claim)) / 2
                 verdicts[sentence] = Verdict("unsupported" if mostly_new else "unsure")
             return verdicts
-        premises = {sentence: self._premise(claim) for sentence, claim in claims.items()}
-        pairs = [(self._as_text(premises[each]), claim) for each, claim in claims.items()]
+        pairs = [(self.premise(claim), claim) for claim in claims.values()]
         for (sentence, claim), odds in zip(claims.items(), CLAIMS.read(pairs), strict=True):
-            bases = self._bases(claim, premises[sentence])
-            if _only_gives_code(claim) and not WARNS.search(self._words_of(bases)):
+            bases = self._bases(claim)
+            if odds.contradicts >= CONTRADICTS and self._holds_after(before.get(sentence), claim):
+                verdicts[sentence] = Verdict("supported" if bases else "unsure", bases)
+            elif _only_gives_code(claim) and not WARNS.search(self.words_of(bases)):
                 sure = odds.entails >= self.least_entailment and bases
                 verdicts[sentence] = Verdict("supported" if sure else "unsure", bases)
             # It says that of any stray remark, such as good wishes.
@@ -336,20 +221,29 @@ class Checker:
                 verdicts[sentence] = Verdict("unsupported" if adds else "unsure", bases)
         return verdicts
 
+    def _holds_after(self, before: str | None, claim: str) -> bool:
+        """Alone, the "them" of "Wash them by hand" may be taken for anything in the notes."""
+        subject = statement_in(before or "")
+        if not (subject and REFERS_BACK.search(claim)):
+            return False
+        (odds,) = CLAIMS.read([(self.premise(claim), f"{subject} {claim}")])
+        return bool(odds.entails >= self.least_entailment)
+
     def _drops_a_proviso(self, claim: str, bases: list[Basis]) -> bool:
         """The entailment model lets "do it" follow from "do it only if"."""
-        return bool(PROVISO.search(self._words_of(bases))) and not CONDITIONAL.search(claim)
+        return bool(PROVISO.search(self.words_of(bases))) and not CONDITIONAL.search(claim)
 
-    def _words_of(self, bases: list[Basis]) -> str:
-        return " ".join(map(self.brief.words_at, bases))
+    def words_of(self, bases: Iterable[Basis]) -> str:
+        texts = {hit.chunk_id: hit.text for hit in self.brief.evidence}
+        return " ".join(texts.get(each.chunk_id or "", "")[each.start : each.end] for each in bases)
 
-    def _can_read(self) -> bool:
+    def can_read(self) -> bool:
         """The small model never stands in for a judge that failed."""
-        if not self._compares_words:
+        if not self.compares_words:
             self.by_words_only = not CLAIMS.available(self.progress)
-        return not self._compares_words
+        return not self.compares_words
 
-    def _premise(self, claim: str) -> list[_Piece]:
+    def _nearest(self, claim: str) -> list[_Piece]:
         """The evidence nearest to the claim and the post, in its own order."""
         pieces = _pieces(self.brief.evidence)
         said, asked = terms(claim), terms(self.brief.post)
@@ -359,15 +253,16 @@ class Checker:
         chosen = ranked[:1] + [p for p in ranked[1:PREMISE_PIECES] if said & terms(p.headed)]
         return [piece for piece in pieces if piece in chosen]
 
-    def _as_text(self, premise: list[_Piece]) -> str:
+    def premise(self, claim: str) -> str:
+        premise = self._nearest(claim)
         text, heading = "", ""
         for piece in premise:
             text += f" {piece.text if piece.hit.heading == heading else piece.headed}"
             heading = piece.hit.heading
         return f"{self.brief.own_words} {text}".strip()
 
-    def _bases(self, claim: str, premise: list[_Piece]) -> list[Basis]:
-        found = _covering(claim, premise)
+    def _bases(self, claim: str) -> list[Basis]:
+        found = _covering(claim, premise := self._nearest(claim))
         own = terms(self.brief.own_words) & terms(claim)
         noted = terms(" ".join(piece.text for piece in premise))
         return [OWN, *found] if own - noted or (self.brief.point and not found) else found
@@ -401,7 +296,8 @@ def _covering(claim: str, pieces: list[_Piece]) -> list[Basis]:
     for span, hit in pieces:
         for start, end in sentences(span.of(hit.text)):
             basis = Basis(chunk_id=hit.chunk_id, start=span.start + start, end=span.start + end)
-            lines[basis] = terms(hit.text[basis.start : basis.end])
+            asked = hit.heading if hit.heading.endswith("?") and not basis.start else ""
+            lines[basis] = terms(f"{asked} {hit.text[basis.start : basis.end]}")  # may be "Yes."
     while lines:
         best = max(lines, key=lambda each: len(left & lines[each]))
         if len(left & lines[best]) < (2 if found else 1):

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from rejoinder.drafting.analysis import queries
-from rejoinder.drafting.claims import CONTRADICTS
+from rejoinder.drafting.claims import SURELY_CONTRADICTS
 from rejoinder.drafting.reading import read, two_questions
 from rejoinder.llm.backend import ModelProfile
 from rejoinder.llm.encoders import CLAIMS, Embedder
@@ -114,7 +114,7 @@ class EvidenceGatherer:
         pairs = [(new.text, span.of(excerpts[place].text)) for place, span, new in doubted]
         current = list(excerpts)
         for (place, span, _), odds in zip(doubted, CLAIMS.read(pairs), strict=True):
-            if odds.contradicts >= CONTRADICTS:
+            if odds.contradicts >= SURELY_CONTRADICTS:
                 old = excerpts[place]
                 text = f"{old.text[: span.start]}{old.text[span.end :].lstrip()}".strip()
                 current[place] = old.model_copy(update={"text": text})

@@ -14,7 +14,7 @@ from rejoinder.drafting.analysis import (
     queries,
     set_out,
 )
-from rejoinder.drafting.claims import WORDS, Checker
+from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.drafts import with_link
 from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
 from rejoinder.drafting.reading import reading_request
@@ -152,10 +152,9 @@ class Drafting:
     def download_checker(self, progress: Progress = unreported) -> None:
         """Ahead of the first draft from notes, which would otherwise do it."""
         self._notes.reranked([], [""], progress)
-        if self._models.drafting().profile.reads_first:
-            WORDS.embed([], progress)
-            if self._configuration.load().min_entailment:
-                CLAIMS.load(progress)
+        small = self._models.drafting().profile.reads_first
+        if small and self._configuration.load().min_entailment:
+            CLAIMS.load(progress)
 
     def warm_up(self) -> None:
         """Load what the first draft would wait for, but download nothing. The embedded model
@@ -181,8 +180,9 @@ class Drafting:
         brief = gatherer.brief(profile, [note], self._tables, model.profile)
         prompt = self._prompts.active("drafting", model.profile)
         labels = labels_request(post.text, brief.context, model.profile)
-        for done, request in enumerate((labels, reading_request(brief), brief.request(prompt))):
-            progress("Warming the model up", done / 3)
+        requests = {r.system: r for r in (labels, brief.request(prompt), reading_request(brief))}
+        for done, request in enumerate(requests.values()):
+            progress("Warming the model up", done / len(requests))
             with suppress(ModelError):  # one token is no answer
                 model.write(request.model_copy(update={"max_tokens": 1}), progress=progress)
         if CLAIMS.downloaded and self._configuration.load().min_entailment:

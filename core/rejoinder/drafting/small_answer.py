@@ -1,25 +1,32 @@
 """What to make of a small model's answer: what to leave out, and whether it answers at all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rejoinder.drafting.claims import OWN, PROVISO, UNLIKELY, WARNS, Checker
-from rejoinder.llm.encoders import CLAIMS, Embedder
-from rejoinder.rules.brief import DOUBTED, MUCH_DOUBT, SOME_DOUBT, Brief, Verdict
+from rejoinder.drafting.claims import OWN, PROVISO, SURELY_CONTRADICTS, UNLIKELY, WARNS, Checker
+from rejoinder.llm.encoders import CLAIMS
+from rejoinder.notes.records import Hit
+from rejoinder.rules.brief import Brief, Verdict
+from rejoinder.store.drafts import Basis
 from rejoinder.text.spans import lazy_pattern, sentences
-from rejoinder.text.statements import statement_in
+from rejoinder.text.statements import QUESTION_OPENS, statement_in
 from rejoinder.text.words import ENGLISH, terms
 
-WORDS = Embedder("sentence-transformers/all-MiniLM-L12-v2")  # half of the default embedder
-# Of the post's votes, against the sentences before it, for one that draws on a further excerpt.
-NEAR_SHARE, FAR_SHARE = 0.15, 0.45
-SURELY_CONTRADICTS = 0.9
+SOME_DOUBT, MUCH_DOUBT = 0.1, 0.25
+ASKS_WHETHER = lazy_pattern(rf"(?ix)(?:\A|[^\w\s][ ]){QUESTION_OPENS}")
+ANOTHER_QUESTION = 2  # words of the post that the reply has not yet taken up
+FOLLOWS = ("supported", "borrowed")
+DISCLAIMS = lazy_pattern(
+    r"(?i)(?:I|(?:my|the) notes) do(?:n['’]t| not) (?:know|say|mention|have (?:\w+ )?information)"
+)
+BEARS_ON = (*FOLLOWS, "contradicted")
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
 STANDS_ALONE = lazy_pattern(r"(?i)(?:I|my|we|our|you|your|it|its|they|there|the|both|all)[ '’]")
 CAVEAT = lazy_pattern(r"(?i)(?:but|however|though|just|only|unless|otherwise)\b")
 RESTRICTS = lazy_pattern(
     rf"{WARNS.pattern}|{PROVISO.pattern}|\b(?:must|not|cannot|always)\b|n['’]t\b"
 )
-PARTICULAR = lazy_pattern(r"--?\p{L}[\w-]+|\d+|\w+_\w+")
+PARTICULAR = lazy_pattern(r"(?<![\w-])--?\p{L}[\w-]+|\d+|\w+_\w+")
 
 
 @dataclass(frozen=True)
@@ -32,25 +39,42 @@ class SmallAnswer:
     def brief(self) -> Brief:
         return self.checker.brief
 
+    @property
+    def _noted(self) -> str:
+        return " ".join(hit.headed for hit in self.brief.passages)
+
     def answers(self, text: str) -> bool:
         """The more the model doubted the excerpts, the more must follow from them. A claim that
         they contradict shows that they do answer."""
-        brief, verdicts = self.brief, self.checker.verdicts
-        if not (claims := self._claims(text)):
+        doubt, claims = self.brief.doubt, self._claims(text)
+        if DISCLAIMS.match(text):
+            return False
+        if not claims or self.checker.compares_words:
+            return doubt <= MUCH_DOUBT
+        first = self.checker.verdicts[claims[0]]
+        if doubt > MUCH_DOUBT:
+            return first.outcome in FOLLOWS and not self._strays(first.bases)
+        if first.outcome in BEARS_ON:
             return True
+        if (said := terms(claims[0])) <= terms(self.brief.post) and said - terms(self._noted):
+            return False  # the question, said back as a fact
+        if self._particulars_noted(text) is False:
+            return False
+        if doubt < SOME_DOUBT or self._particulars_noted(claims[0]):
+            return True
+        return first.outcome == "unsure" and any(map(self._rests, claims))
+
+    def unconfirmed(self, text: str, earlier: str) -> bool:
+        """Whether it may be beside the question. `earlier` is the first attempt, if this is not:
+        a model that has just made an answer up will next recite whatever it is given."""
         if self.checker.compares_words:
-            return brief.doubt <= MUCH_DOUBT
-        first = verdicts[claims[0]]
-        if brief.doubt > MUCH_DOUBT:
-            invents = any(verdicts[each].outcome == "unsupported" for each in claims[:2])
-            if invents or brief.strays(first.bases):
-                return False
-        if first.outcome in ("supported", "borrowed", "contradicted"):
-            return True
-        if brief.doubt < SOME_DOUBT and self._particulars_noted(text) is not False:
-            return True
+            return False
+        doubt, verdicts, claims = self.brief.doubt, self.checker.verdicts, self._claims(text)
         return (
-            brief.doubt <= DOUBTED and first.outcome == "unsure" and any(map(self._rests, claims))
+            doubt > MUCH_DOUBT
+            or any(verdicts[each].outcome == "unsure" for each in claims[: self.brief.halves])
+            or any(verdicts[each].outcome not in BEARS_ON for each in self._claims(earlier)[:1])
+            or (doubt > SOME_DOUBT and any(self._strays(verdicts[c].bases) for c in claims[:1]))
         )
 
     def narrowed(self, text: str) -> Brief:
@@ -59,13 +83,8 @@ class SmallAnswer:
             return self.brief
         first = [self.checker.verdicts[each] for each in self._claims(text)[:1]]
         bases = [basis for verdict in first for basis in verdict.bases]
-        chosen = self.brief.with_corrections(self.brief.excerpts_with(bases))
+        chosen = self._with_corrections(self._excerpts_with(bases))
         return replace(self.brief, passages=chosen or self.brief.passages)
-
-    def refuted(self, text: str) -> bool:
-        """Whether an answer that the model doubted is still contradicted, after every attempt."""
-        first = [self.checker.verdicts[each].outcome for each in self._claims(text)[:1]]
-        return self.brief.doubt > DOUBTED and first == ["contradicted"]
 
     def without_guess(self, text: str) -> str:
         """It opens with "Yes" out of habit, whatever follows, which can often stand without it.
@@ -73,6 +92,8 @@ class SmallAnswer:
         brief, word = self.brief, YES_OR_NO.match(text)
         if not (word and brief.language == ENGLISH and self.checker.can_read()):
             return text
+        if not (word["yes"] or ASKS_WHETHER.search(brief.question)):
+            return text  # the evidence contradicts "so it's ready now, yeah?" whatever follows
         opening = sentences(text)[0]
         (odds,) = CLAIMS.read(
             [(self.checker.premise(text), f"{brief.question} {opening.of(text)}")]
@@ -111,15 +132,28 @@ class SmallAnswer:
         if not self._rests(sentence):
             return outcome == "unsure"  # a claim that fails is asked for again
         used = [basis for each in before for basis in verdicts[each].bases]
-        drawn_on, sources = brief.excerpts_with(used), brief.excerpts_with(bases[:1])
+        drawn_on, sources = self._excerpts_with(used), self._excerpts_with(bases[:1])
         if len(drawn_on) < brief.halves or CAVEAT.match(sentence):
             return False
         warns = RESTRICTS.search(sentence)
         if any(a == b or (warns and a.source == b.source) for a in sources for b in drawn_on):
             return False
-        near = not brief.strays(bases) or any(a.chunk_id == b.chunk_id for a in bases for b in used)
-        share = WORDS.votes([brief.question], [sentence, " ".join(before)])[0]
-        return bool(share < (NEAR_SHARE if near else FAR_SHARE))
+        from_best = brief.coverage == "full" and not self._strays(bases)
+        more_of_the_post = terms(brief.question) & terms(sentence) - terms(" ".join(before))
+        return not from_best and len(more_of_the_post) < ANOTHER_QUESTION
+
+    def _excerpts_with(self, bases: Sequence[Basis]) -> list[Hit]:
+        said = [words for each in bases if (words := self.checker.words_of([each]))]
+        return [hit for hit in self.brief.passages if any(each in hit.text for each in said)]
+
+    def _strays(self, bases: Sequence[Basis]) -> bool:
+        """Whether it answers from another excerpt than the one that search chose."""
+        best, drawn_on = self._with_corrections(self.brief.passages[:1]), self._excerpts_with(bases)
+        return self.brief.coverage == "full" and not any(hit in best for hit in drawn_on[:1])
+
+    def _with_corrections(self, chosen: list[Hit]) -> list[Hit]:
+        given = self.brief.passages
+        return [hit for hit in given if hit in chosen or any(map(hit.may_replace, chosen))]
 
     def _claims(self, text: str) -> list[str]:
         verdicts, said = self.checker.verdicts, (span.of(text) for span in sentences(text))
@@ -128,14 +162,14 @@ class SmallAnswer:
     def _rests(self, claim: str) -> bool:
         """The entailment model misses many a paraphrase. What it took shows its source."""
         if (outcome := self.checker.verdicts[claim].outcome) != "unsure":
-            return outcome in ("supported", "borrowed")
-        post, noted = self.brief.post, " ".join(hit.text for hit in self.brief.passages)
+            return outcome in FOLLOWS
         if (exact := self._particulars_noted(claim)) is not None:
             return exact
-        return len(taken := terms(claim) - terms(post)) > 1 and taken <= terms(noted)
+        return len(taken := terms(claim) - terms(self.brief.post)) > 1 and taken <= terms(
+            self._noted
+        )
 
     def _particulars_noted(self, text: str) -> bool | None:
         """Whether any figure or option that it adds to the post is the evidence's; None if none."""
         added = set(PARTICULAR.findall(text)) - set(PARTICULAR.findall(self.brief.post))
-        noted = PARTICULAR.findall(" ".join(hit.text for hit in self.brief.passages))
-        return not added.isdisjoint(noted) if added else None
+        return not added.isdisjoint(PARTICULAR.findall(self._noted)) if added else None

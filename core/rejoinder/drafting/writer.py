@@ -6,10 +6,11 @@ from typing import cast
 import regex
 
 from rejoinder.drafting.claims import Checker
+from rejoinder.drafting.small_answer import SmallAnswer
 from rejoinder.errors import ConstraintViolation
 from rejoinder.llm.backend import Completion, OnText
 from rejoinder.llm.models import Model
-from rejoinder.llm.prompts import Prompt
+from rejoinder.llm.prompts import Prompt, prompt_for
 from rejoinder.progress import Progress
 from rejoinder.rules import engine
 from rejoinder.rules.brief import Brief
@@ -40,7 +41,7 @@ COVERAGE_LINE = lazy_pattern(
 VERDICT = lazy_pattern(r"\A(?:Answer(?::|\Z)|(?:Unknown|Chat)(?::(?s:.*)|\Z))")  # a small model's
 IN_QUOTES = lazy_pattern(r'["“]([^"“”]+)["”]')
 MAX_MISSING = 160
-ENDING = 20  # characters
+INSTRUCTION = 20  # characters, at least
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Writer:
             with recorder.step(stage, request=request.to_json()) as details:
                 completion = self.model.write(request, self._show, self.progress)
                 recorder.charge(completion, details)
-            attempts.append(reply := self._checked(completion))
+            attempts.append(reply := self._checked(completion, attempts[0].text if asked else ""))
             if self.brief.question and reply.brief.coverage == "none":
                 if not asked:  # what it wrote shows that the excerpts don't answer after all
                     unanswered = replace(self.brief, coverage="none", passages=[], question="")
@@ -102,7 +103,7 @@ class Writer:
                 break
             # Shown its own reply and told of a false claim, a small model repeats or inverts it.
             invented = only_claims and not (asked or _breaks(reply, BORROWED, MADE_UP_LINK))
-            narrowed = self.checker.narrowed(reply.text)
+            narrowed = self._small.narrowed(reply.text) if self._small else self.brief
             if invented and (afresh := narrowed.request(self.prompt, strict=True)) != request:
                 request = afresh
             else:
@@ -113,8 +114,11 @@ class Writer:
             platform = self.brief.platform
             error.length, error.limit = platform.count(attempts[-1].text), platform.limit
             raise
-        refuted = self.checker.refuted(best.text) and not self.brief.care
-        return self._left_to_the_user() if refuted else self._settled(best)
+        return self._settled(best)
+
+    @property
+    def _small(self) -> SmallAnswer | None:
+        return SmallAnswer(self.checker) if self.brief.is_small_answer else None
 
     @property
     def _nothing_to_ask(self) -> bool:
@@ -136,26 +140,35 @@ class Writer:
         if not "coverage: partial".startswith(so_far.lower().rstrip()):
             self.on_text(_reply_in(so_far))
 
-    def _checked(self, completion: Completion) -> Reply:
+    def _checked(self, completion: Completion, earlier: str) -> Reply:
         brief = _as_declared(self.brief, completion.text)
         output = _unwrapped(_reply_in(completion.text))
         self.first_output = output if self.first_output is None else self.first_output
-        text = self._cleaned(output)
+        text = self._cleaned(self._without_instructions(output))
         if self.checker.judge:  # a stage of its own
             self.checker.check(text)
         with self.checker.recorder.step("checking") as details:
-            text = self.checker.without_guess(text)
-            self.checker.check(text)
-            if not self.checker.answers(text):
-                brief = replace(brief, coverage="none")
-            ending, text = text[-ENDING:], self.checker.without_padding(text)
-            cut_off = completion.cut_off and text.endswith(ending)
+            small, ends_alike = self._small, True
+            self.checker.check(text := small.without_guess(text) if small else text)
+            if small:
+                brief = brief if small.answers(text) else replace(brief, coverage="none")
+                text, ends_alike = small.without_padding(text)
+                brief = replace(brief, unconfirmed=small.unconfirmed(text, earlier))
+            cut_off = completion.cut_off and ends_alike
             found = violations_in(output, brief, self.checker.verdicts, cut_off=completion.cut_off)
             self.checker.recorder.violations.append(found)
             details |= {"output": output, "violations": [v.to_json() for v in found]}
             details["cleaned"] = text
             first = Reply(output, found, brief)
             return first if text == output else self._with(first, text, cut_off)
+
+    def _without_instructions(self, text: str) -> str:
+        """A small model may repeat one. Not the user's own, which may dictate a sentence."""
+        ours = prompt_for("drafting", self.brief.model)
+        for said in [span.of(text) for span in sentences(text)]:
+            if len(said) > INSTRUCTION and said in f"{ours.contract}{ours.quality}{ours.input}":
+                text = regex.sub(rf"\s*{regex.escape(said)}", "", text).strip()
+        return text
 
     def _cleaned(self, text: str) -> str:
         return engine.clean(text, self.brief.platform, self.brief.profile.rules)
@@ -248,13 +261,14 @@ def _breaks(reply: Reply, *rules: str) -> bool:
     return any(fault.rule.startswith(rules) for fault in reply.faults)
 
 
-def _badness(reply: Reply) -> tuple[bool, bool, bool, int, bool]:
+def _badness(reply: Reply) -> tuple[bool | int, ...]:
     blocked = any(fault.action == "block" for fault in reply.faults)
     return (
         blocked,
         _breaks(reply, FAMILY),
         _breaks(reply, LOST_POINT),
         len(reply.faults),
+        reply.brief.unconfirmed,
         reply.shortened,
     )
 

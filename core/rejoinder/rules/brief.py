@@ -81,7 +81,6 @@ NO_CONTEXT = Context()
 Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergency", "comfort"]
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
-SOME_DOUBT, DOUBTED, MUCH_DOUBT = 0.1, 0.2, 0.4
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
 TARGET_SHARE = 0.85  # models overshoot a length that they are asked for
 
@@ -103,6 +102,7 @@ class Brief:
     question: str = ""  # the post's, that a small model read the passages to answer
     halves: int = 1  # the questions in it that they answer
     doubt: float = 0  # its probability that none of them does
+    unconfirmed: bool = False  # that what it then wrote is the answer
     language: str = ENGLISH
     users_sentences: Sequence[str] = ()  # of a draft that is being reworded
     again: bool = False  # the user has seen a reply to this brief, and wants another
@@ -147,24 +147,6 @@ class Brief:
         ranked = by_passage(self.passages)
         found = {hit.chunk_id for hit in ranked}
         return [*ranked, *(hit for hit in self.notes if hit.chunk_id not in found)]
-
-    def words_at(self, basis: Basis) -> str:
-        found = (hit.text for hit in self.evidence if hit.chunk_id == basis.chunk_id)
-        return next(found, "")[basis.start : basis.end]
-
-    def excerpts_with(self, bases: Sequence[Basis]) -> list[Hit]:
-        said = list(filter(None, map(self.words_at, bases)))
-        return [hit for hit in self.passages if any(each in hit.text for each in said)]
-
-    def strays(self, bases: Sequence[Basis]) -> bool:
-        """Whether a small model answers from another excerpt than the one that search chose."""
-        best = self.with_corrections(self.passages[:1])
-        return self.coverage == "full" and not any(
-            hit in best for hit in self.excerpts_with(bases)[:1]
-        )
-
-    def with_corrections(self, chosen: list[Hit]) -> list[Hit]:
-        return [hit for hit in self.passages if hit in chosen or any(map(hit.may_replace, chosen))]
 
     @property
     def own_words(self) -> str:

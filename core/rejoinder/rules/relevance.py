@@ -10,7 +10,7 @@ import regex
 from rapidfuzz.distance import Indel
 
 from rejoinder.rules import engine, support
-from rejoinder.rules.brief import DOUBTED, Brief, Output, Verdict
+from rejoinder.rules.brief import Brief, Output, Verdict
 from rejoinder.rules.engine import run
 from rejoinder.rules.rule import Finding, Rule
 from rejoinder.store.drafts import Violation
@@ -150,13 +150,8 @@ def _lost_point(text: Output) -> Iterator[Finding]:
 
 
 def _beside_the_question(text: Output) -> Iterator[Finding]:
-    """The first claim is the answer, so a small model's has to be confirmed."""
-    brief, verdicts = text.brief, filter(None, map(text.verdict, text.sentences))
-    opening = next((each for each in verdicts if each.outcome != "no claim"), None)
-    if opening and opening.bases and brief.is_small_answer and brief.coverage != "none":
-        strays = brief.doubt > DOUBTED and brief.strays(opening.bases)
-        if strays or opening.outcome == "unsure":
-            yield Finding(text.whole)
+    if text.brief.unconfirmed and text.brief.coverage != "none":
+        yield Finding(text.whole)
 
 
 def _file_names(text: Output) -> Iterator[Finding]:
