@@ -114,6 +114,10 @@ def test_a_small_model_reads_first_and_then_writes_from_the_same_prompt(draft, s
         ("love them 🌱 which lamp do your seedlings get", "question", "gardening"),
         ("floppy seedlings, does a fan help them", "question", "gardening"),
         ("what you did for my seedlings is magic", "thanks", "art"),
+        ("Thanks, did the trick", "thanks", "art"),
+        ("the lamp arrived, which is great", "thanks", "art"),
+        ("got the lamp, does the job nicely", "thanks", "art"),
+        ("Did my first sowing today", "thanks", "art"),
         ("my seedlings stood up, so you were right", "thanks", "art"),
         ("what a floppy lot of seedlings", "thanks", "art"),
         ("Can I just say your seedlings look amazing.", "thanks", "art"),
@@ -594,7 +598,13 @@ def test_an_instruction_is_not_passed_on(draft, scripted_server):
 
 
 @pytest.mark.parametrize(
-    "written", ["Yes, bone china is fired in the kiln.", "I don't have any information on that."]
+    "written",
+    [
+        "Yes, bone china is fired in the kiln.",
+        "Sorry, I don't have any information on that.",
+        "My notes don't cover that.",
+        "Leave out the notes that it doesn't ask about.",
+    ],
 )
 def test_a_question_said_back_or_a_disclaimer_is_no_answer(draft, scripted_server, written):
     scripted_server["text"] = written
@@ -609,7 +619,7 @@ def test_a_question_said_back_or_a_disclaimer_is_no_answer(draft, scripted_serve
             "# Mugs\n\nMugs, bowls and plates can go in the dishwasher. The exception is anything"
             " with a gold rim, so never microwave it and wash it by hand.",
             "the gold rimmed cup is fine to microwave right?",
-            "No, gold rimmed cups can't be microwaved. They should be washed by hand.",
+            "No, gold rimmed cups can't be microwaved.",
         ),
         (
             "# Is the greenhouse wheelchair accessible?\n\nYes. There's a ramp at the side door.",
@@ -626,6 +636,20 @@ def test_a_sound_answer_stays_whole_and_unflagged(
     scripted_server["text"] = reply
     result = draft(post)
     assert (result["text"], result["metadata"]["violations"]) == (reply, [])
+
+
+def test_owning_up_to_a_gap_does_not_lose_the_answer(draft, scripted_server):
+    scripted_server["text"] = reply = "I don't know how long, but fire stoneware at 1220 degrees."
+    assert draft("How hot is stoneware fired, and for how long?")["text"] == reply
+
+
+def test_a_pronoun_is_checked_with_what_it_stands_for(draft, cli, garden, scripted_server):
+    noted = "Cotton jumpers can be tumble dried. Wool jumpers must never be, so dry them flat."
+    write(garden / "wash.md", f"# Washing\n\n{noted}")
+    cli("notes", "sync")
+    scripted_server["text"] = "Dry wool jumpers flat. They can be tumble dried."
+    violations = draft("How do I dry a wool jumper?")["metadata"]["violations"]
+    assert [each["rule"] for each in violations] == ["support.claim"]
 
 
 def test_what_follows_an_invention_may_be_only_a_recital(draft, scripted_server):

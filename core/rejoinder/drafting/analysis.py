@@ -16,7 +16,6 @@ from rejoinder.schema import Schema
 from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis, Argument, Intent, Opportunity
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
-from rejoinder.text.statements import QUESTION_OPENS
 from rejoinder.text.words import ENGLISH, content_words, language_name
 
 MIN_KEYWORDS, MAX_KEYWORDS = 3, 5
@@ -24,8 +23,17 @@ MAX_QUESTION = 300
 TOPIC_WORDS = 5
 MAY_BE_ASKING, MAY_BE_MEANT = 0.3, 0.1
 LABELS = lazy_pattern(rf"kind: (?P<intent>{'|'.join(get_args(Intent))}), (?P<domain>.+)")
-
-
+QUESTION_OPENS = r"""(?:
+    (?!which[ ](?:is|are|do|does|did|can|should|will|would)\b|who(?:['’]s|[ ](?:is|are|did|does))\b)
+    (?:how|wh?at|when|where|which|who|why)
+      (?: (?:[ ]time)?['’]?s | [ ]happens | (?<=how)[ ](?:much|many|long|often)(?![ ](?:i|we)\b)
+        | (?![ ](?:an?|i|you|u|we|it|they|s?he|th(?:e|is|ese|at)|my|your|and)\b)
+          (?:(?<!when|where|who|why)(?:[ ][\w-]+){1,4}?)?
+          [ ](?:is|are|do|does|did|can|should|will|would) )
+    | (?:can|could|do|did|will|would|should|is|are|does)
+      [ ](?:i|you|u|we|they|(?<!(?:do|did)[ ])(?:it|there|the(?![ ](?:job|trick))|my|your))
+      (?![ ](?:just[ ])?(?:say|believe|look[ ]at)\b)
+    | does[ ](?!the\b|wonders\b)\S+[ ]\w+ | any[ ](?:way[ ]to|tips?|tricks?|plans|chance) )\b"""
 ASKS = lazy_pattern(  # with no question mark
     rf"""(?ix) (?!.*!) (?:
       (?: (?:@\S+[ ])* (?:(?:and|so|ok|but|also|hi|hey)[ ])* | .*[,:\p{{Emoji_Presentation}}][ ] )

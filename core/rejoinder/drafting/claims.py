@@ -40,7 +40,7 @@ OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
 UNLIKELY = 0.25
 CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
-REFERS_BACK = lazy_pattern(r"(?i)\b(?:it|they|them)\b")
+REFERS_BACK = lazy_pattern(r"(?i)(?:it|they)\b")
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
 CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
 CALL_OR_OPTION = lazy_pattern(r"(?:await )?[\w.]+(?:\(.*\)| ?= ?\S+)")
@@ -201,8 +201,10 @@ class Checker:
         pairs = [(self.premise(claim), claim) for claim in claims.values()]
         for (sentence, claim), odds in zip(claims.items(), CLAIMS.read(pairs), strict=True):
             bases = self._bases(claim)
-            if odds.contradicts >= CONTRADICTS and self._holds_after(before.get(sentence), claim):
-                verdicts[sentence] = Verdict("supported" if bases else "unsure", bases)
+            if odds.entails >= self.least_entailment and self._fails_after(
+                before.get(sentence), claim
+            ):
+                verdicts[sentence] = Verdict("contradicted", bases)
             elif _only_gives_code(claim) and not WARNS.search(self.words_of(bases)):
                 sure = odds.entails >= self.least_entailment and bases
                 verdicts[sentence] = Verdict("supported" if sure else "unsure", bases)
@@ -221,13 +223,13 @@ class Checker:
                 verdicts[sentence] = Verdict("unsupported" if adds else "unsure", bases)
         return verdicts
 
-    def _holds_after(self, before: str | None, claim: str) -> bool:
-        """Alone, the "them" of "Wash them by hand" may be taken for anything in the notes."""
-        subject = statement_in(before or "")
-        if not (subject and REFERS_BACK.search(claim)):
+    def _fails_after(self, before: str | None, claim: str) -> bool:
+        """Alone, "They can be microwaved" follows if anything in the notes can."""
+        if not (REFERS_BACK.match(claim) and (subject := statement_in(before or ""))):
             return False
-        (odds,) = CLAIMS.read([(self.premise(claim), f"{subject} {claim}")])
-        return bool(odds.entails >= self.least_entailment)
+        premise = self.premise(both := f"{subject} {claim}")
+        together, first = CLAIMS.read([(premise, both), (premise, subject)])
+        return bool(together.contradicts >= CONTRADICTS > first.contradicts)
 
     def _drops_a_proviso(self, claim: str, bases: list[Basis]) -> bool:
         """The entailment model lets "do it" follow from "do it only if"."""

@@ -17,14 +17,17 @@ from rejoinder.store.drafts import PLAIN_DRAFT
 from rejoinder.store.posts import NO_QUESTION
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern
-from rejoinder.text.statements import QUESTION_OPENS
 from rejoinder.text.words import ENGLISH
 
 TWO_QUESTIONS = lazy_pattern(
-    rf"""(?<=\A|[^\w\s]\s|@\S+[ ]|\b(?:hi|hey|so|ok|but)[ ])  # a clause begins
-    {QUESTION_OPENS}(?:[ ][^\s.!?"“`]+){{1,25}}?
+    r"""(?<=\A|[^\w\s]\s|@\S+[ ]|\b(?:hi|hey|so|ok|but)[ ])  # a clause begins
+    (?&asks)(?:[ ][^\s.!?"“`]+){2,25}?
     (?P<between>(?:[,?]?[ ](?:and|&)|\?)[ ](?:also,?[ ])?)
-    (?=(?:if[ ](?!so\b)[^.!?]+[ ])?(?!is[ ]\w+ing\b){QUESTION_OPENS})""",
+    (?=(?:if[ ](?!so\b)[^.!?]+[ ])?(?&asks)[ ]\w)
+    (?(DEFINE)(?P<asks>
+      (?:how|wh?at|when|where|which|who|why)(?:['’]?s\b|\b(?![ ](?:i|you|u|we|it|they)\b))
+      |(?!do[ ]it\b)(?:can|could|do|does|did|is|are|will|should)
+        [ ](?:i|you|u|we|it|they|there|the|my|your)\b))""",
     regex.IGNORECASE | regex.VERBOSE,
 )
 READ_WHOLE = 600  # characters of a post

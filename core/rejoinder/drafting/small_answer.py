@@ -9,15 +9,15 @@ from rejoinder.notes.records import Hit
 from rejoinder.rules.brief import Brief, Verdict
 from rejoinder.store.drafts import Basis
 from rejoinder.text.spans import lazy_pattern, sentences
-from rejoinder.text.statements import QUESTION_OPENS, statement_in
+from rejoinder.text.statements import statement_in
 from rejoinder.text.words import ENGLISH, terms
 
 SOME_DOUBT, MUCH_DOUBT = 0.1, 0.25
-ASKS_WHETHER = lazy_pattern(rf"(?ix)(?:\A|[^\w\s][ ]){QUESTION_OPENS}")
+ASKS_WHETHER = lazy_pattern(r"(?i)(?:\A|[^\w\s] )(?:is|are|can|do|does|will|should)\b")
 ANOTHER_QUESTION = 2  # words of the post that the reply has not yet taken up
 FOLLOWS = ("supported", "borrowed")
 DISCLAIMS = lazy_pattern(
-    r"(?i)(?:I|(?:my|the) notes) do(?:n['’]t| not) (?:know|say|mention|have (?:\w+ )?information)"
+    r"(?i)(?:I|(?:my|the) notes) do(?:n['’]t| not) (?:know|say|mention|cover|have any info)"
 )
 BEARS_ON = (*FOLLOWS, "contradicted")
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
@@ -47,7 +47,8 @@ class SmallAnswer:
         """The more the model doubted the excerpts, the more must follow from them. A claim that
         they contradict shows that they do answer."""
         doubt, claims = self.brief.doubt, self._claims(text)
-        if DISCLAIMS.match(text):
+        outcomes = self.checker.outcomes(text)
+        if DISCLAIMS.search(text) and not any(each in FOLLOWS for each in outcomes):
             return False
         if not claims or self.checker.compares_words:
             return doubt <= MUCH_DOUBT
@@ -165,9 +166,8 @@ class SmallAnswer:
             return outcome in FOLLOWS
         if (exact := self._particulars_noted(claim)) is not None:
             return exact
-        return len(taken := terms(claim) - terms(self.brief.post)) > 1 and taken <= terms(
-            self._noted
-        )
+        taken = terms(claim) - terms(self.brief.post)
+        return len(taken) > 1 and taken <= terms(self._noted)
 
     def _particulars_noted(self, text: str) -> bool | None:
         """Whether any figure or option that it adds to the post is the evidence's; None if none."""

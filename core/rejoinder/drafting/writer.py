@@ -151,7 +151,8 @@ class Writer:
             small, ends_alike = self._small, True
             self.checker.check(text := small.without_guess(text) if small else text)
             if small:
-                brief = brief if small.answers(text) else replace(brief, coverage="none")
+                answers = small.answers(text) if text else not output
+                brief = brief if answers else replace(brief, coverage="none")
                 text, ends_alike = small.without_padding(text)
                 brief = replace(brief, unconfirmed=small.unconfirmed(text, earlier))
             cut_off = completion.cut_off and ends_alike
@@ -165,8 +166,9 @@ class Writer:
     def _without_instructions(self, text: str) -> str:
         """A small model may repeat one. Not the user's own, which may dictate a sentence."""
         ours = prompt_for("drafting", self.brief.model)
+        told = "".join((ours.contract, ours.quality, ours.structure, ours.verification, ours.input))
         for said in [span.of(text) for span in sentences(text)]:
-            if len(said) > INSTRUCTION and said in f"{ours.contract}{ours.quality}{ours.input}":
+            if len(said) > INSTRUCTION and said in told:
                 text = regex.sub(rf"\s*{regex.escape(said)}", "", text).strip()
         return text
 

@@ -65,17 +65,6 @@ REMARKS = terms(
     nope oh ouch plenty point probably question quite right sadly see shame short shot soon
     sure tough tricky try way well wishes worries worth yep"""
 )
-# For verbose patterns that ignore case. People often leave the question mark out.
-QUESTION_OPENS = r"""(?:
-    (?:how|wh?at|when|where|which|who|why)
-      (?: (?:[ ]time)?['’]?s | [ ]happens | (?<=how)[ ](?:much|many|long|often)(?![ ](?:i|we)\b)
-        | (?![ ](?:an?|i|you|u|we|it|they|s?he|th(?:e|is|ese|at)|my|your|and)\b)
-          (?:(?<!when|where|who|why)(?:[ ][\w-]+){1,4}?)?
-          [ ](?:is|are|do|does|did|can|should|will|would) )
-    | (?:can|could|do|did|will|would|should)
-      [ ](?:i|you|u|we|they|(?<!do[ ])(?:it|there|the|my|your))
-      (?![ ](?:just[ ])?(?:say|believe|look[ ]at)\b)
-    | (?:is|are|does)(?=[ ]\S+[ ]\w) | any[ ](?:way|tips?|tricks?|plans|chance) )\b"""
 
 
 def is_question(sentence: str) -> bool:
