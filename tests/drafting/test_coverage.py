@@ -720,6 +720,25 @@ def test_a_jotted_question_stays_with_its_answer(draft, cli, garden, scripted_se
     assert f"slugs on the trays? {answer}" in text_of(scripted_server["requests"][0])
 
 
+@pytest.mark.parametrize(("place", "flags"), [("greenhouse", ["focus.question"]), ("plot", [])])
+def test_an_exception_that_is_left_out_is_flagged(
+    draft, cli, garden, scripted_server, place, flags
+):
+    write(garden / "dogs.md", "# Dogs\n\n- dogs cost £3 a visit\n- not in the greenhouse, ever")
+    cli("notes", "sync")
+    scripted_server["text"] = "Dogs cost £3 a visit."
+    violations = draft(f"can my dog come to the {place}")["metadata"]["violations"]
+    assert [each["rule"] for each in violations] == flags
+
+
+def test_a_list_is_not_run_together(draft, cli, garden, scripted_server):
+    write(garden / "dogs.md", "# Dogs\n\n- two per plot at most\n- on a lead everywhere")
+    cli("notes", "sync")
+    scripted_server["text"] = "Two per plot at most."
+    draft("How many dogs may I bring?")
+    assert "at most\non a lead" in notes_read(scripted_server["readings"][0])
+
+
 def test_a_first_line_with_a_menu_path_stays_whole(draft, cli, garden, scripted_server):
     write(garden / "jot.txt", "To export, open Settings > Data\n\nIt takes a minute.")
     cli("notes", "sync")

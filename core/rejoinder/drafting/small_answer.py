@@ -19,13 +19,13 @@ FOLLOWS = ("supported", "borrowed")
 DISCLAIMS = lazy_pattern(
     r"(?i)(?:I|(?:my|the) notes) do(?:n['’]t| not) (?:know|say|mention|cover|have any info)"
 )
-BEARS_ON = (*FOLLOWS, "contradicted")
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
 STANDS_ALONE = lazy_pattern(r"(?i)(?:I|my|we|our|you|your|it|its|they|there|the|both|all)[ '’]")
 CAVEAT = lazy_pattern(r"(?i)(?:but|however|though|just|only|unless|otherwise)\b")
 RESTRICTS = lazy_pattern(
     rf"{WARNS.pattern}|{PROVISO.pattern}|\b(?:must|not|cannot|always)\b|n['’]t\b"
 )
+DENIES = lazy_pattern(r"(?i)(?:\b(?:not|never|cannot|no)|n['’]t) ([^.;!?\n]+)")
 PARTICULAR = lazy_pattern(r"(?<![\w-])--?\p{L}[\w-]+|\d+|\w+_\w+")
 
 
@@ -55,7 +55,7 @@ class SmallAnswer:
         first = self.checker.verdicts[claims[0]]
         if doubt > MUCH_DOUBT:
             return first.outcome in FOLLOWS and not self._strays(first.bases)
-        if first.outcome in BEARS_ON:
+        if first.outcome in (*FOLLOWS, "contradicted"):
             return True
         if (said := terms(claims[0])) <= terms(self.brief.post) and said - terms(self._noted):
             return False  # the question, said back as a fact
@@ -66,17 +66,31 @@ class SmallAnswer:
         return first.outcome == "unsure" and any(map(self._rests, claims))
 
     def unconfirmed(self, text: str, earlier: str) -> bool:
-        """Whether it may be beside the question. `earlier` is the first attempt, if this is not:
-        a model that has just made an answer up will next recite whatever it is given."""
+        """Whether it may be beside the question. `earlier` is the first attempt, if this is not."""
         if self.checker.compares_words:
             return False
         doubt, verdicts, claims = self.brief.doubt, self.checker.verdicts, self._claims(text)
         return (
             doubt > MUCH_DOUBT
             or any(verdicts[each].outcome == "unsure" for each in claims[: self.brief.halves])
-            or any(verdicts[each].outcome not in BEARS_ON for each in self._claims(earlier)[:1])
+            or self._omits_an_exception(text)
+            or self._changes_the_subject(earlier, text)
             or (doubt > SOME_DOUBT and any(self._strays(verdicts[c].bases) for c in claims[:1]))
         )
+
+    def _omits_an_exception(self, text: str) -> bool:
+        """Dogs are £3 a night, but the post is about a hut, and the note says "not in huts"."""
+        cited = (hit.text for hit in self.checker.cited(text))
+        ruled_out = terms(" ".join(words for each in cited for words in DENIES.findall(each)))
+        return bool(ruled_out & terms(self.brief.question) - terms(text)) and not DENIES.search(
+            text
+        )
+
+    def _changes_the_subject(self, earlier: str, text: str) -> bool:
+        """A model that has just made an answer up may next recite whatever it is given."""
+        failed = "".join(each for each in self._claims(earlier)[:1] if not self._rests(each))
+        subject = terms(failed) & terms(self.brief.question)
+        return bool(failed) and 2 * len(subject & terms(text)) <= len(subject)
 
     def narrowed(self, text: str) -> Brief:
         """For a second attempt: given the other excerpts again, it recites them."""

@@ -259,10 +259,10 @@ def _briefly(hits: Sequence[Hit]) -> list[tuple[str, Hit]]:
         elif any(hit.may_replace(other) for other in hits):
             label = f"Newer ({day:%b %Y}), {label}"
         lines, _ = groups.setdefault((hit.source, label), ([f"# {label.removesuffix(', ')}"], hit))
-        # On one line, a stranger's question can't pass for a note.
-        lines.append(
-            " ".join((hit.in_context if hit.asked else hit.text).replace("```", "").split())
-        )
+        # On one line, a stranger's question can't pass for a note. A list would become a run-on.
+        text = " ".join(hit.in_context.split()) if hit.asked else hit.text
+        rows = "\n".join(filter(None, map(str.strip, text.replace("```", "").splitlines())))
+        lines.append(rows.replace("?\n", "? ").replace(":\n", ": "))
     return [("\n".join(lines), first) for lines, first in groups.values()]
 
 
