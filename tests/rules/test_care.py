@@ -28,6 +28,7 @@ NAMED = [
         ("cold is nearly gone, just a sniffle now, can i get back to training", None),
         ("stuck on the motorway, we won't get to you till ten. will we be locked out?", None),
         ("first outing for dad since his stroke, hes in a wheelchair now. is there a lift?", None),
+        ("fox poo. all down his neck. HELP", None),
         ("Mine keep falling over, help?", None),
         ("https://example.org", None),
     ],
