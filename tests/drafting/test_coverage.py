@@ -731,6 +731,15 @@ def test_an_exception_that_is_left_out_is_flagged(
     assert [each["rule"] for each in violations] == flags
 
 
+def test_an_answer_from_the_older_of_two_notes_is_flagged(draft, cli, garden, scripted_server):
+    write(garden / "2023-01-05-a.md", "# Manure\n\nManure costs £2 a barrow.")
+    write(garden / "2025-03-05-b.md", "# Manure\n\nA new farm brings the manure barrow now.")
+    cli("notes", "sync")
+    scripted_server["text"] = "Manure costs £2 a barrow."
+    violations = draft("How much is a barrow of manure?")["metadata"]["violations"]
+    assert [each["rule"] for each in violations] == ["focus.question"]
+
+
 def test_a_list_is_not_run_together(draft, cli, garden, scripted_server):
     write(garden / "dogs.md", "# Dogs\n\n- two per plot at most\n- on a lead everywhere")
     cli("notes", "sync")

@@ -32,7 +32,7 @@ TWO_QUESTIONS = lazy_pattern(
 )
 READ_WHOLE = 600  # characters of a post
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
-NO_ANSWER, MAY_BE_CHAT = 0.5, 0.15
+NO_ANSWER, MAY_BE_CHAT = 0.75, 0.15
 
 
 def reading_request(brief: Brief) -> Request:

@@ -73,10 +73,16 @@ class SmallAnswer:
         return (
             doubt > MUCH_DOUBT
             or any(verdicts[each].outcome == "unsure" for each in claims[: self.brief.halves])
+            or any(self._may_be_outdated(each) for each in claims[: self.brief.halves])
             or self._omits_an_exception(text)
             or self._changes_the_subject(earlier, text)
             or (doubt > SOME_DOUBT and any(self._strays(verdicts[c].bases) for c in claims[:1]))
         )
+
+    def _may_be_outdated(self, claim: str) -> bool:
+        drawn_on = self._excerpts_with(self.checker.verdicts[claim].bases[:1])
+        dated = [hit for hit in self.brief.passages if hit.dated]
+        return any(new.may_replace(old) for old in drawn_on if old.dated for new in dated)
 
     def _omits_an_exception(self, text: str) -> bool:
         """Dogs are £3 a night, but the post is about a hut, and the note says "not in huts"."""
