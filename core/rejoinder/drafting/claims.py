@@ -198,22 +198,22 @@ class Checker:
                 mostly_new = len(terms(claim) - known) > len(terms(claim)) / 2
                 verdicts[sentence] = Verdict("unsupported" if mostly_new else "unsure")
             return verdicts
-        pairs = [(self.premise(claim), claim) for claim in claims.values()]
+        nearest = {claim: self._nearest(claim) for claim in claims.values()}
+        pairs = [(self._as_text(nearest[claim]), claim) for claim in claims.values()]
         for (sentence, claim), odds in zip(claims.items(), CLAIMS.read(pairs), strict=True):
-            bases = self._bases(claim)
-            if odds.entails >= self.least_entailment and self._fails_after(
-                before.get(sentence), claim
-            ):
+            bases = self._bases(claim, nearest[claim])
+            follows = odds.entails >= self.least_entailment
+            if follows and self._fails_after(before.get(sentence), claim):
                 verdicts[sentence] = Verdict("contradicted", bases)
             elif _only_gives_code(claim) and not WARNS.search(self.words_of(bases)):
-                sure = odds.entails >= self.least_entailment and bases
+                sure = follows and bases
                 verdicts[sentence] = Verdict("supported" if sure else "unsure", bases)
             # It says that of any stray remark, such as good wishes.
             elif odds.contradicts >= CONTRADICTS and (bases or len(terms(claim) - known) > 1):
                 verdicts[sentence] = Verdict("contradicted", bases)
             elif self._drops_a_proviso(claim, bases):
                 verdicts[sentence] = Verdict("unsure", bases)
-            elif odds.entails >= self.least_entailment and bases:
+            elif follows and bases:
                 theirs = {hit.chunk_id for hit in brief.evidence if hit.reference}
                 borrowed = is_personal(claim) and all(each.chunk_id in theirs for each in bases)
                 verdicts[sentence] = Verdict("borrowed" if borrowed else "supported", bases)
@@ -256,15 +256,17 @@ class Checker:
         return [piece for piece in pieces if piece in chosen]
 
     def premise(self, claim: str) -> str:
-        premise = self._nearest(claim)
+        return self._as_text(self._nearest(claim))
+
+    def _as_text(self, premise: list[_Piece]) -> str:
         text, heading = "", ""
         for piece in premise:
             text += f" {piece.text if piece.hit.heading == heading else piece.headed}"
             heading = piece.hit.heading
         return f"{self.brief.own_words} {text}".strip()
 
-    def _bases(self, claim: str) -> list[Basis]:
-        found = _covering(claim, premise := self._nearest(claim))
+    def _bases(self, claim: str, premise: list[_Piece]) -> list[Basis]:
+        found = _covering(claim, premise)
         own = terms(self.brief.own_words) & terms(claim)
         noted = terms(" ".join(piece.text for piece in premise))
         return [OWN, *found] if own - noted or (self.brief.point and not found) else found

@@ -109,12 +109,11 @@ class Writer:
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))
         try:
-            best = self._best_of(attempts)
+            return self._settled(self._best_of(attempts))
         except ConstraintViolation as error:
             platform = self.brief.platform
             error.length, error.limit = platform.count(attempts[-1].text), platform.limit
             raise
-        return self._settled(best)
 
     @property
     def _small(self) -> SmallAnswer | None:
