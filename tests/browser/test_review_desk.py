@@ -116,6 +116,7 @@ def test_changes_are_taken_by_key_and_click_around_typing(page, opened, claude, 
     keys(page, "Shift+A")
     everything = "Argh, fair 1. 🌱 The lamp is too far and the soil is 7 times too wet."
     expect(reply_box(page)).to_have_value(everything)
+    wait_until(lambda: desk.drafts.get(draft.id).text == everything)  # `kept` was stored before it
     keys(page, "u")
     kept = "Argh, fair 1. 🌱 The lamp is too far and the soil is wet"
     wait_until(lambda: desk.drafts.get(draft.id).text == kept)
@@ -126,6 +127,24 @@ def test_changes_are_taken_by_key_and_click_around_typing(page, opened, claude, 
     keys(page, "Shift+A")
     expect(reply_box(page)).to_have_value(everything)
     assert len(desk.drafts.versions(draft.opportunity_id)) == len(claude.requests) == 1
+
+
+def test_an_undo_that_a_reload_cut_short_keeps_its_decisions(page, opened, claude, desk):
+    draft = opened("teh lamp is to far")
+    claude.will("The lamp is too far")
+    keys(page, "2")
+    sees(page, "Change 1 of 2")
+    keys(page, "a", "a")
+    wait_until(lambda: desk.suggestions.of_draft(draft.id)[0].accepted == ["1", "2"])
+    sees(page, "Saved")
+    page.evaluate("() => { WebSocket.prototype.send = () => {} }")
+    keys(page, "u")
+
+    page.reload()
+    wait_until(lambda: desk.drafts.get(draft.id).text == "The lamp is to far")
+    wait_until(lambda: desk.suggestions.of_draft(draft.id)[0].accepted == ["1"])
+    keys(page, "a")
+    expect(reply_box(page)).to_have_value("The lamp is too far")
 
 
 def test_an_edit_in_another_tab_is_not_overwritten(page, opened, desk):

@@ -4,13 +4,14 @@ const SAVE_DELAY_MS = 300;
 const withLineFeeds = (text) => text.replace(/\r\n?/g, "\n");
 
 // Keeps a text area and the server's copy in step. Call it again whenever the data changes.
-function autosave(box, data, send, showState) {
+// What `beside` gives is backed up with the text, and comes back as `restored`.
+function autosave(box, data, send, showState, beside = () => null) {
   // `seen` is the stored text, then each text sent since that the server has yet to confirm.
   const state = (box.saving ??= { document: null, seen: [], timer: 0 });
   const backupKey = () => `rejoinder-unsaved-${state.document}`;
   const unsaved = () => state.seen.length > 1 || box.value !== state.seen[0];
   const backUp = () =>
-    sessionStorage.setItem(backupKey(), JSON.stringify({ text: box.value, seen: state.seen }));
+    sessionStorage.setItem(backupKey(), JSON.stringify({ text: box.value, seen: state.seen, beside: beside() }));
 
   function save({ always = false } = {}) {
     clearTimeout(state.timer);
@@ -30,7 +31,7 @@ function autosave(box, data, send, showState) {
   }
 
   const stored = withLineFeeds(data.text);
-  let replaced = false;
+  let [replaced, restored] = [false, null];
   if (state.document !== data.document) {
     const branched = state.seen.indexOf(stored) > 0; // our edit became a new version
     if (branched) sessionStorage.removeItem(backupKey());
@@ -41,7 +42,7 @@ function autosave(box, data, send, showState) {
       const backup = JSON.parse(sessionStorage.getItem(backupKey()));
       box.value = backup?.text ?? stored;
       state.seen = backup?.seen ?? [stored];
-      replaced = true;
+      [replaced, restored] = [true, box.value === stored ? null : backup?.beside];
       showState("");
     }
     state.timer = setTimeout(save, SAVE_DELAY_MS);
@@ -66,5 +67,5 @@ function autosave(box, data, send, showState) {
   box.placeholder = data.placeholder;
   box.onblur = () => save();
   box.oninput = changed;
-  return { stored, replaced, save, changed };
+  return { stored, replaced, restored, save, changed };
 }

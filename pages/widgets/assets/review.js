@@ -33,7 +33,8 @@ function review(data, parentElement, sendEdit) {
   }
   // A text that only takes changes has nothing typed to protect from what another tab decided.
   if (!data.editable && view.awaited && view.awaited === data.token) box.saving.seen = [box.value];
-  const saving = autosave(box, data, send, showState);
+  const decided = () => (view.decided ? { marks: view.marks, touched: [...view.touched] } : null);
+  const saving = autosave(box, data, send, showState, decided);
   if (saving.replaced) Object.assign(view, { past: [], future: [], awaited: null, typedAt: 0 });
   if (saving.replaced || (box.value === saving.stored && [null, data.token].includes(view.awaited))) {
     if (view.marks?.suggestion !== data.suggestion) {
@@ -44,7 +45,9 @@ function review(data, parentElement, sendEdit) {
       }
     }
     Object.assign(view, { marks: marksFrom(data), awaited: null, decided: false, touched: new Set() });
-    if (box.value !== saving.stored) followTyping(view.marks, saving.stored, box.value);
+    const { marks, touched } = saving.restored ?? {};
+    if (marks && marks.suggestion === data.suggestion) Object.assign(view, { marks, decided: true, touched: new Set(touched) });
+    else if (box.value !== saving.stored) followTyping(view.marks, saving.stored, box.value);
   }
   view.text = box.value;
 
