@@ -660,6 +660,45 @@ def test_what_follows_an_invention_may_be_only_a_recital(draft, scripted_server)
     assert (result["text"], flags) == (SOUND, ["focus.question"])
 
 
+def test_a_recital_on_another_subject_after_an_invention_is_no_answer(draft, scripted_server):
+    invented, recital = (
+        "Imported seed carries fungal diseases.",
+        "Keep a lamp 5 cm above the leaves.",
+    )
+    scripted_server["text"] = lambda asked: recital if "add nothing" in asked else invented
+    result = draft()
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+    assert len(scripted_server["requests"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("post", "written", "doubt"),
+    [
+        ("Do seedlings like a fan?", f"A fan helps them a little. {SOUND}", 0.05),
+        ("When were the seedlings sown?", "They were sown 5 days ago.", 0.15),
+        ("Which variety are the seedlings?", "Keep a lamp 5 cm above the leaves.", 0.3),
+    ],
+)
+def test_a_true_line_on_another_subject_lends_no_answer(
+    draft, scripted_server, post, written, doubt
+):
+    scripted_server.update(text=written, doubts=[doubt])
+    result = draft(post)
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+
+
+@pytest.mark.parametrize(
+    ("doubt", "answer"), [(0.2, SOUND), (0.05, "Seedlings are the best crop of the year.")]
+)
+def test_a_remark_that_the_notes_do_not_answer_is_acknowledged(
+    draft, scripted_server, doubt, answer
+):
+    scripted_server.update(analysis=ANALYSIS | {"intent": "opinion"}, doubts=[doubt])
+    scripted_server["text"] = lambda asked: answer if "My notes:" in asked else "Thank you!"
+    result = draft("your seedlings are the best thing on my feed")
+    assert (result["text"], result["metadata"]["coverage"]) == ("Thank you!", "none")
+
+
 def test_a_second_questions_answer_is_confirmed_too(draft, scripted_server):
     scripted_server["text"] = f"{SOUND} Fire stoneware in the kiln twice."
     violations = draft(f"{POST} And how is stoneware fired?")["metadata"]["violations"]
@@ -736,8 +775,8 @@ def test_an_answer_from_the_older_of_two_notes_is_flagged(draft, cli, garden, sc
     write(garden / "2025-03-05-b.md", "# Manure\n\nA new farm brings the manure barrow now.")
     cli("notes", "sync")
     scripted_server["text"] = "Manure costs £2 a barrow."
-    violations = draft("How much is a barrow of manure?")["metadata"]["violations"]
-    assert [each["rule"] for each in violations] == ["focus.question"]
+    (flag,) = draft("How much is a barrow of manure?")["metadata"]["violations"]
+    assert (flag["rule"], "newer note" in flag["message"]) == ("focus.question", True)
 
 
 def test_a_list_is_not_run_together(draft, cli, garden, scripted_server):

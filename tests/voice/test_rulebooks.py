@@ -34,7 +34,7 @@ OCCASIONS = {
         "point": "light",
         "profile": Profile(name="A", rules=Rulebook(follow_up=True)),
     },
-    "focus.question": {"passages": [NOTE], "unconfirmed": True},
+    "focus.question": {"passages": [NOTE], "unconfirmed": "Check it."},
     "repeat.phrase": {"passages": [NOTE]},
     "leak.file": {"passages": [NOTE]},
     "leak.pointer": {"passages": [NOTE]},

@@ -43,41 +43,50 @@ class SmallAnswer:
     def _noted(self) -> str:
         return " ".join(hit.headed for hit in self.brief.passages)
 
-    def answers(self, text: str) -> bool:
-        """The more the model doubted the excerpts, the more must follow from them. A claim that
-        they contradict shows that they do answer."""
+    def answers(self, text: str, earlier: str) -> bool:
+        """Its first claim decides. `earlier` is the first attempt, if this is not."""
         doubt, claims = self.brief.doubt, self._claims(text)
         outcomes = self.checker.outcomes(text)
         if DISCLAIMS.search(text) and not any(each in FOLLOWS for each in outcomes):
             return False
         if not claims or self.checker.compares_words:
             return doubt <= MUCH_DOUBT
-        first = self.checker.verdicts[claims[0]]
+        outcome, bases, _ = self.checker.verdicts[claims[0]]
+        # In doubt, or told to keep to the notes, it recites a true line on any subject.
+        asked = terms(self.brief.post)
+        on_the_subject = not asked.isdisjoint(terms(self.checker.words_of(bases)))
         if doubt > MUCH_DOUBT:
-            return first.outcome in FOLLOWS and not self._strays(first.bases)
-        if first.outcome in (*FOLLOWS, "contradicted"):
+            return outcome in FOLLOWS and on_the_subject and not self._strays(bases)
+        if outcome in FOLLOWS:
+            return on_the_subject or not self.invents(earlier)
+        if outcome == "contradicted":  # which shows that they hold the answer
             return True
-        if (said := terms(claims[0])) <= terms(self.brief.post) and said - terms(self._noted):
-            return False  # the question, said back as a fact
-        if self._particulars_noted(text) is False:
-            return False
-        if doubt < SOME_DOUBT or self._particulars_noted(claims[0]):
+        if (noted := self._particulars_noted(claims[0])) and on_the_subject:
             return True
-        return first.outcome == "unsure" and any(map(self._rests, claims))
+        # Asked about a thing that the notes never name, it makes up a fact about that thing.
+        unnamed = terms(claims[0]) & asked - terms(self._noted)
+        return doubt < SOME_DOUBT and noted is not False and not unnamed
 
-    def unconfirmed(self, text: str, earlier: str) -> bool:
-        """Whether it may be beside the question. `earlier` is the first attempt, if this is not."""
+    def invents(self, text: str) -> bool:
+        verdicts = self.checker.verdicts
+        return any(verdicts[each].outcome == "unsupported" for each in self._claims(text)[:1])
+
+    def unconfirmed(self, text: str, earlier: str) -> str:
+        """What the user should check, if anything."""
+        doubt, verdicts = self.brief.doubt, self.checker.verdicts
+        leading = self._claims(text)[: self.brief.halves]
         if self.checker.compares_words:
-            return False
-        doubt, verdicts, claims = self.brief.doubt, self.checker.verdicts, self._claims(text)
-        return (
-            doubt > MUCH_DOUBT
-            or any(verdicts[each].outcome == "unsure" for each in claims[: self.brief.halves])
-            or any(self._may_be_outdated(each) for each in claims[: self.brief.halves])
-            or self._omits_an_exception(text)
-            or self._changes_the_subject(earlier, text)
-            or (doubt > SOME_DOUBT and any(self._strays(verdicts[c].bases) for c in claims[:1]))
-        )
+            return ""
+        if any(map(self._may_be_outdated, leading)):
+            return "A newer note may replace the one that this comes from. Check it."
+        if self._omits_an_exception(text):
+            return "Your note has an exception that this leaves out. Check whether it applies."
+        if any(verdicts[each].outcome == "unsure" for each in leading):
+            return "Your notes don't say this in so many words. Check it against them."
+        strays = doubt > SOME_DOUBT and any(self._strays(verdicts[c].bases) for c in leading[:1])
+        if doubt > MUCH_DOUBT or strays or self._changes_the_subject(earlier, text):
+            return "Your notes may only be near the subject. Check that this answers the post."
+        return ""
 
     def _may_be_outdated(self, claim: str) -> bool:
         drawn_on = self._excerpts_with(self.checker.verdicts[claim].bases[:1])

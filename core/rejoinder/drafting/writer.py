@@ -83,12 +83,11 @@ class Writer:
                 completion = self.model.write(request, self._show, self.progress)
                 recorder.charge(completion, details)
             attempts.append(reply := self._checked(completion, attempts[0].text if asked else ""))
-            if self.brief.question and reply.brief.coverage == "none":
-                if not asked:  # what it wrote shows that the excerpts don't answer after all
+            if self._small and reply.brief.coverage == "none":
+                # What it wrote shows that the excerpts don't answer after all.
+                if not asked or self._small.invents(attempts[0].text):
                     unanswered = replace(self.brief, coverage="none", passages=[], question="")
-                    if not unanswered.care:
-                        return self._left_to_the_user()
-                    self.brief = self.checker.brief = unanswered  # comfort needs no notes
+                    self.brief = self.checker.brief = unanswered
                     return self.write(max_reasks)
                 attempts.pop()
                 break
@@ -150,7 +149,7 @@ class Writer:
             small, ends_alike = self._small, True
             self.checker.check(text := small.without_guess(text) if small else text)
             if small:
-                answers = small.answers(text) if text else not output
+                answers = small.answers(text, earlier) if text else not output
                 brief = brief if answers else replace(brief, coverage="none")
                 text, ends_alike = small.without_padding(text)
                 brief = replace(brief, unconfirmed=small.unconfirmed(text, earlier))
@@ -269,7 +268,7 @@ def _badness(reply: Reply) -> tuple[bool | int, ...]:
         _breaks(reply, FAMILY),
         _breaks(reply, LOST_POINT),
         len(reply.faults),
-        reply.brief.unconfirmed,
+        bool(reply.brief.unconfirmed),
         reply.shortened,
     )
 

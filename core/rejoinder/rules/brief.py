@@ -102,7 +102,7 @@ class Brief:
     question: str = ""  # the post's, that a small model read the passages to answer
     halves: int = 1  # the questions in it that they answer
     doubt: float = 0  # its probability that none of them does
-    unconfirmed: bool = False  # that what it then wrote is the answer
+    unconfirmed: str = ""  # why what it then wrote may not be the answer
     language: str = ENGLISH
     users_sentences: Sequence[str] = ()  # of a draft that is being reworded
     again: bool = False  # the user has seen a reply to this brief, and wants another

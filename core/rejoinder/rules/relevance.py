@@ -151,7 +151,7 @@ def _lost_point(text: Output) -> Iterator[Finding]:
 
 def _beside_the_question(text: Output) -> Iterator[Finding]:
     if text.brief.unconfirmed and text.brief.coverage != "none":
-        yield Finding(text.whole)
+        yield Finding(text.whole, message=text.brief.unconfirmed)
 
 
 def _file_names(text: Output) -> Iterator[Finding]:
@@ -258,7 +258,7 @@ RULES: tuple[Rule[Output], ...] = (
     ),
     Rule(
         id="focus.question",
-        message="Your notes may only be near the subject. Check that this answers what they asked.",
+        message="Check that this answers the post.",
         find=_beside_the_question,
         hits=("Sow them in March.",),
         misses=(),
