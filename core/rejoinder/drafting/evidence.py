@@ -16,7 +16,7 @@ from rejoinder.llm.models import Model
 from rejoinder.llm.spending import Recorder
 from rejoinder.notes.library import Notes
 from rejoinder.notes.records import Hit
-from rejoinder.progress import Progress
+from rejoinder.progress import Progress, unreported
 from rejoinder.rules.brief import Brief, Context, intent_to_meet
 from rejoinder.rules.platforms import platform_for
 from rejoinder.settings import MOST_PASSAGES, Settings
@@ -96,7 +96,9 @@ class EvidenceGatherer:
                 best = self.notes.excerpts(hits, [half], progress)[:FOR_EACH_QUESTION]
                 found |= {hit.text: hit for hit in best}
             passages = list(found.values())[: self.settings.max_passages]
-        brief = replace(brief, passages=self._up_to_date(passages, progress))
+        near = (*(frozen or self.search(unreported)), *passages)
+        unnamed = terms(brief.post) - terms(" ".join(hit.headed for hit in near))
+        brief = replace(brief, passages=self._up_to_date(passages, progress), unnamed=unnamed)
         brief = read(brief, model, recorder, progress)
         return replace(brief, passages=brief.passages[:BESIDE_A_POINT]) if brief.point else brief
 

@@ -63,9 +63,9 @@ class SmallAnswer:
             return True
         if (noted := self._particulars_noted(claims[0])) and on_the_subject:
             return True
-        # Asked about a thing that the notes never name, it makes up a fact about that thing.
-        unnamed = terms(claims[0]) & asked - terms(self._noted)
-        return doubt < SOME_DOUBT and noted is not False and not unnamed
+        said = terms(claims[0])
+        made_up = noted is False or said & self.brief.unnamed or said <= asked  # or only said back
+        return doubt < SOME_DOUBT and not made_up
 
     def invents(self, text: str) -> bool:
         verdicts = self.checker.verdicts
