@@ -490,12 +490,19 @@ def test_a_contradicted_answer_is_written_again_from_that_excerpt_alone(
 
 
 @pytest.mark.parametrize(
-    ("doubt", "coverage", "flags"),
-    [(0.05, "full", []), (0.2, "full", ["focus.question"]), (0.3, "none", [])],
+    ("post", "doubt", "coverage", "flags"),
+    [
+        (f"{POST} They are in compost.", 0.05, "full", []),
+        (POST, 0.05, "full", ["focus.question"]),  # that excerpt has no word of it
+        (f"{POST} They are in compost.", 0.2, "full", ["focus.question"]),
+        (f"{POST} They are in compost.", 0.3, "none", []),
+    ],
 )
-def test_in_doubt_only_the_best_excerpt_answers(draft, scripted_server, doubt, coverage, flags):
+def test_in_doubt_only_the_best_excerpt_answers(
+    draft, scripted_server, post, doubt, coverage, flags
+):
     scripted_server.update(text="Mix torn cardboard into the compost.", doubts=[doubt])
-    metadata = draft()["metadata"]
+    metadata = draft(post)["metadata"]
     assert (metadata["coverage"], [v["rule"] for v in metadata["violations"]]) == (coverage, flags)
 
 
@@ -694,15 +701,26 @@ def test_a_true_line_on_another_subject_lends_no_answer(
 
 
 @pytest.mark.parametrize(
-    ("doubt", "answer"), [(0.2, SOUND), (0.05, "Seedlings are the best crop of the year.")]
+    ("written", "kept"), [(SOUND, SOUND), ("Keep a lamp 5 cm above the leaves.", "")]
 )
-def test_a_remark_that_the_notes_do_not_answer_is_acknowledged(
-    draft, scripted_server, doubt, answer
+def test_a_doubtful_plan_is_corrected_or_left_but_never_cheered_on(
+    draft, scripted_server, written, kept
 ):
-    scripted_server.update(analysis=ANALYSIS | {"intent": "opinion"}, doubts=[doubt])
-    scripted_server["text"] = lambda asked: answer if "My notes:" in asked else "Thank you!"
-    result = draft("your seedlings are the best thing on my feed")
-    assert (result["text"], result["metadata"]["coverage"]) == ("Thank you!", "none")
+    scripted_server.update(analysis=ANALYSIS | {"intent": "opinion"}, doubts=[0.2])
+    scripted_server["text"] = lambda asked: written if "My notes:" in asked else "Enjoy!"
+    assert draft("moving the seedlings to the cellar")["text"] == kept
+
+
+def test_a_no_that_the_best_excerpt_explains_is_kept(draft, scripted_server):
+    scripted_server.update(text=f"Feeding won't help. {SOUND}", doubts=[0.2])
+    assert draft("Would feeding help my floppy seedlings?")["metadata"]["coverage"] == "full"
+
+
+def test_not_every_denial_in_a_note_is_an_exception(draft, cli, garden, scripted_server):
+    write(garden / "gate.md", "# Gate\n\nThe gate shuts at 6pm. There is no need to ask for a key.")
+    cli("notes", "sync")
+    scripted_server["text"] = "The gate shuts at 6pm."
+    assert draft("i need to know when the gate shuts")["metadata"]["violations"] == []
 
 
 def test_a_second_questions_answer_is_confirmed_too(draft, scripted_server):

@@ -33,7 +33,6 @@ TWO_QUESTIONS = lazy_pattern(
 READ_WHOLE = 600  # characters of a post
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 NO_ANSWER, MAY_BE_CHAT = 0.75, 0.15
-UNASKED = 0.15  # the doubt from which a mere remark is not answered: it would get a recital
 
 
 def reading_request(brief: Brief) -> Request:
@@ -68,8 +67,7 @@ def read(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> 
         question: _doubt(replace(brief, question=question), model, recorder, progress)
         for question in two_questions(brief) or [whole]
     }
-    most = UNASKED if brief.intent == "opinion" and not brief.disputed else NO_ANSWER
-    if not (answered := [question for question, doubt in doubts.items() if doubt < most]):
+    if not (answered := [question for question, doubt in doubts.items() if doubt < NO_ANSWER]):
         return replace(brief, passages=[], coverage="none")
     missing = " ".join(question for question in doubts if question not in answered)
     return replace(

@@ -25,7 +25,8 @@ CAVEAT = lazy_pattern(r"(?i)(?:but|however|though|just|only|unless|otherwise)\b"
 RESTRICTS = lazy_pattern(
     rf"{WARNS.pattern}|{PROVISO.pattern}|\b(?:must|not|cannot|always)\b|n['’]t\b"
 )
-DENIES = lazy_pattern(r"(?i)(?:\b(?:not|never|cannot|no)|n['’]t) ([^.;!?\n]+)")
+DENIES = lazy_pattern(r"(?i)(?:\b(?:not|never|cannot|no)|n['’]t) ")
+EXCEPTS = lazy_pattern(r"(?i)\b(?:(?:not|never) (?:in|on|for|at|with)|except) ([^.,;!?\n]+)")
 PARTICULAR = lazy_pattern(r"(?<![\w-])--?\p{L}[\w-]+|\d+|\w+_\w+")
 
 
@@ -53,19 +54,27 @@ class SmallAnswer:
             return doubt <= MUCH_DOUBT
         outcome, bases, _ = self.checker.verdicts[claims[0]]
         # In doubt, or told to keep to the notes, it recites a true line on any subject.
-        asked = terms(self.brief.post)
-        on_the_subject = not asked.isdisjoint(terms(self.checker.words_of(bases)))
+        on_the_subject = self._shares_a_word(self.checker.words_of(bases))
         if doubt > MUCH_DOUBT:
             return outcome in FOLLOWS and on_the_subject and not self._strays(bases)
         if outcome in FOLLOWS:
-            return on_the_subject or not self.invents(earlier)
+            return on_the_subject or not (self.invents(earlier) or self.brief.intent == "opinion")
         if outcome == "contradicted":  # which shows that they hold the answer
             return True
         if (noted := self._particulars_noted(claims[0])) and on_the_subject:
             return True
-        said = terms(claims[0])
+        if outcome == "unsure" and noted is None and self._explains_a_no(claims):
+            return True
+        said, asked = terms(claims[0]), terms(self.brief.post)
         made_up = noted is False or said & self.brief.unnamed or said <= asked  # or only said back
         return doubt < SOME_DOUBT and not made_up
+
+    def _explains_a_no(self, claims: list[str]) -> bool:
+        """The entailment model misses a no in the post's words, but not the reason after it."""
+        reasons = (self.checker.verdicts[each] for each in claims[1:2])
+        return bool(DENIES.search(claims[0])) and any(
+            reason.outcome in FOLLOWS and not self._strays(reason.bases) for reason in reasons
+        )
 
     def invents(self, text: str) -> bool:
         verdicts = self.checker.verdicts
@@ -84,9 +93,14 @@ class SmallAnswer:
         if any(verdicts[each].outcome == "unsure" for each in leading):
             return "Your notes don't say this in so many words. Check it against them."
         strays = doubt > SOME_DOUBT and any(self._strays(verdicts[c].bases) for c in leading[:1])
-        if doubt > MUCH_DOUBT or strays or self._changes_the_subject(earlier, text):
+        drawn_on = self._excerpts_with([basis for c in leading for basis in verdicts[c].bases])
+        unrelated = drawn_on and not any(self._shares_a_word(hit.headed) for hit in drawn_on)
+        if doubt > MUCH_DOUBT or strays or unrelated or self._changes_the_subject(earlier, text):
             return "Your notes may only be near the subject. Check that this answers the post."
         return ""
+
+    def _shares_a_word(self, noted: str) -> bool:
+        return not terms(noted).isdisjoint(terms(self.brief.post))
 
     def _may_be_outdated(self, claim: str) -> bool:
         drawn_on = self._excerpts_with(self.checker.verdicts[claim].bases[:1])
@@ -96,10 +110,9 @@ class SmallAnswer:
     def _omits_an_exception(self, text: str) -> bool:
         """Dogs are £3 a night, but the post is about a hut, and the note says "not in huts"."""
         cited = (hit.text for hit in self.checker.cited(text))
-        ruled_out = terms(" ".join(words for each in cited for words in DENIES.findall(each)))
-        return bool(ruled_out & terms(self.brief.question) - terms(text)) and not DENIES.search(
-            text
-        )
+        ruled_out = terms(" ".join(words for each in cited for words in EXCEPTS.findall(each)))
+        unmentioned = terms(self.brief.question) - terms(text)
+        return bool(ruled_out & unmentioned) and not DENIES.search(text)
 
     def _changes_the_subject(self, earlier: str, text: str) -> bool:
         """A model that has just made an answer up may next recite whatever it is given."""

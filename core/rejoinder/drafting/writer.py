@@ -87,7 +87,9 @@ class Writer:
                 # What it wrote shows that the excerpts don't answer after all.
                 if not asked or self._small.invents(attempts[0].text):
                     unanswered = replace(self.brief, coverage="none", passages=[], question="")
-                    self.brief = self.checker.brief = unanswered
+                    if not unanswered.care:  # a kind word might cheer on what the notes warn of
+                        return self._left_to_the_user()
+                    self.brief = self.checker.brief = unanswered  # comfort needs no notes
                     return self.write(max_reasks)
                 attempts.pop()
                 break
