@@ -493,7 +493,6 @@ def test_a_contradicted_answer_is_written_again_from_that_excerpt_alone(
     ("post", "doubt", "coverage", "flags"),
     [
         (f"{POST} They are in compost.", 0.05, "full", []),
-        (POST, 0.05, "full", ["focus.question"]),  # that excerpt has no word of it
         (f"{POST} They are in compost.", 0.2, "full", ["focus.question"]),
         (f"{POST} They are in compost.", 0.3, "none", []),
     ],
@@ -700,10 +699,8 @@ def test_a_true_line_on_another_subject_lends_no_answer(
     assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
 
 
-@pytest.mark.parametrize(
-    ("written", "kept"), [(SOUND, SOUND), ("Keep a lamp 5 cm above the leaves.", "")]
-)
-def test_a_doubtful_plan_is_corrected_or_left_but_never_cheered_on(
+@pytest.mark.parametrize(("written", "kept"), [(SOUND, SOUND), ("Seedlings love a cellar.", "")])
+def test_a_plan_whose_answer_is_dropped_gets_no_kind_word_instead(
     draft, scripted_server, written, kept
 ):
     scripted_server.update(analysis=ANALYSIS | {"intent": "opinion"}, doubts=[0.2])
@@ -714,6 +711,13 @@ def test_a_doubtful_plan_is_corrected_or_left_but_never_cheered_on(
 def test_a_no_that_the_best_excerpt_explains_is_kept(draft, scripted_server):
     scripted_server.update(text=f"Feeding won't help. {SOUND}", doubts=[0.2])
     assert draft("Would feeding help my floppy seedlings?")["metadata"]["coverage"] == "full"
+
+
+def test_a_heading_that_asks_names_the_subject(draft, cli, garden, scripted_server):
+    write(garden / "faq.md", "# Is there parking?\n\nYes, behind the hall.")
+    cli("notes", "sync")
+    scripted_server.update(text="There is parking behind the hall.", doubts=[0.3])
+    assert draft("Is there parking?")["text"] == "There is parking behind the hall."
 
 
 def test_not_every_denial_in_a_note_is_an_exception(draft, cli, garden, scripted_server):
@@ -783,11 +787,12 @@ def test_a_jotted_question_stays_with_its_answer(draft, cli, garden, scripted_se
     assert f"slugs on the trays? {answer}" in text_of(scripted_server["requests"][0])
 
 
+@pytest.mark.parametrize("ban", ["not in", "no dogs in", "they aren't allowed in"])
 @pytest.mark.parametrize(("place", "flags"), [("greenhouse", ["focus.question"]), ("plot", [])])
 def test_an_exception_that_is_left_out_is_flagged(
-    draft, cli, garden, scripted_server, place, flags
+    draft, cli, garden, scripted_server, ban, place, flags
 ):
-    write(garden / "dogs.md", "# Dogs\n\n- dogs cost £3 a visit\n- not in the greenhouse, ever")
+    write(garden / "dogs.md", f"# Dogs\n\n- dogs cost £3 a visit\n- {ban} the greenhouse")
     cli("notes", "sync")
     scripted_server["text"] = "Dogs cost £3 a visit."
     violations = draft(f"can my dog come to the {place}")["metadata"]["violations"]

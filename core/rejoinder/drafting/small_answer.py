@@ -26,7 +26,9 @@ RESTRICTS = lazy_pattern(
     rf"{WARNS.pattern}|{PROVISO.pattern}|\b(?:must|not|cannot|always)\b|n['’]t\b"
 )
 DENIES = lazy_pattern(r"(?i)(?:\b(?:not|never|cannot|no)|n['’]t) ")
-EXCEPTS = lazy_pattern(r"(?i)\b(?:(?:not|never) (?:in|on|for|at|with)|except) ([^.,;!?\n]+)")
+EXCEPTS = lazy_pattern(
+    rf"(?i)(?:{DENIES.pattern}(?:\w+ ){{0,2}}(?:in|on|for|at|with)|\bexcept) ([^.,;!?\n]+)"
+)
 PARTICULAR = lazy_pattern(r"(?<![\w-])--?\p{L}[\w-]+|\d+|\w+_\w+")
 
 
@@ -54,20 +56,20 @@ class SmallAnswer:
             return doubt <= MUCH_DOUBT
         outcome, bases, _ = self.checker.verdicts[claims[0]]
         # In doubt, or told to keep to the notes, it recites a true line on any subject.
-        on_the_subject = self._shares_a_word(self.checker.words_of(bases))
+        on_the_subject = self._shares_a_word(bases)
         if doubt > MUCH_DOUBT:
             return outcome in FOLLOWS and on_the_subject and not self._strays(bases)
         if outcome in FOLLOWS:
-            return on_the_subject or not (self.invents(earlier) or self.brief.intent == "opinion")
+            return on_the_subject or not self.invents(earlier)
         if outcome == "contradicted":  # which shows that they hold the answer
             return True
         if (noted := self._particulars_noted(claims[0])) and on_the_subject:
             return True
         if outcome == "unsure" and noted is None and self._explains_a_no(claims):
             return True
-        said, asked = terms(claims[0]), terms(self.brief.post)
-        made_up = noted is False or said & self.brief.unnamed or said <= asked  # or only said back
-        return doubt < SOME_DOUBT and not made_up
+        said = terms(claims[0])
+        said_back = said <= terms(self.brief.post) and said - terms(self._noted)
+        return doubt < SOME_DOUBT and not (noted is False or said & self.brief.unnamed or said_back)
 
     def _explains_a_no(self, claims: list[str]) -> bool:
         """The entailment model misses a no in the post's words, but not the reason after it."""
@@ -93,13 +95,14 @@ class SmallAnswer:
         if any(verdicts[each].outcome == "unsure" for each in leading):
             return "Your notes don't say this in so many words. Check it against them."
         strays = doubt > SOME_DOUBT and any(self._strays(verdicts[c].bases) for c in leading[:1])
-        drawn_on = self._excerpts_with([basis for c in leading for basis in verdicts[c].bases])
-        unrelated = drawn_on and not any(self._shares_a_word(hit.headed) for hit in drawn_on)
-        if doubt > MUCH_DOUBT or strays or unrelated or self._changes_the_subject(earlier, text):
+        if doubt > MUCH_DOUBT or strays or self._changes_the_subject(earlier, text):
             return "Your notes may only be near the subject. Check that this answers the post."
         return ""
 
-    def _shares_a_word(self, noted: str) -> bool:
+    def _shares_a_word(self, bases: Sequence[Basis]) -> bool:
+        """With the post. A heading that asks counts, as its answer may be a bare "Yes"."""
+        asked = (hit.heading for hit in self._excerpts_with(bases) if hit.heading.endswith("?"))
+        noted = " ".join((self.checker.words_of(bases), *asked))
         return not terms(noted).isdisjoint(terms(self.brief.post))
 
     def _may_be_outdated(self, claim: str) -> bool:
