@@ -197,8 +197,8 @@ def test_triage_by_keyboard(page, opened, desk, profile):
     settle(page)
     keys(page, "Shift+Enter")
     sees(page, "Needs care.")
+    wait_until(lambda: desk.inbox.count(profile, "dismissed") == 1)  # the page moves on before that
     assert desk.drafts.get(draft.id).status == desk.inbox.get(draft.opportunity_id).status
-    assert desk.inbox.count(profile, "dismissed") == 1
     press(page, "This flag is wrong")
     expect(page.get_by_text("Needs care")).to_have_count(0)
 

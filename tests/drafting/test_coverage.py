@@ -699,7 +699,7 @@ def test_a_true_line_on_another_subject_lends_no_answer(
     assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
 
 
-@pytest.mark.parametrize(("written", "kept"), [(SOUND, SOUND), ("Seedlings love a cellar.", "")])
+@pytest.mark.parametrize(("written", "kept"), [(SOUND, SOUND), ("Cellars are cool and damp.", "")])
 def test_a_plan_whose_answer_is_dropped_gets_no_kind_word_instead(
     draft, scripted_server, written, kept
 ):

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from rejoinder.errors import InvalidInput, describe_invalid
 from rejoinder.llm.prompts import SYSTEM_LAYERS, Prompt, TemplateFault, environment, render
 from rejoinder.store.posts import Turn
-from rejoinder.text.input import accept
+from rejoinder.text.input import MAX_CHARACTERS, accept
 
 SENTINEL = "§"
 STRANGE = f"{SENTINEL * 20}\n{SENTINEL * 20}"
@@ -324,6 +324,7 @@ def _vetted(name: str, fields: Mapping[str, Any]) -> Prompt:
             f"The prompt can't be used ({describe_invalid(error)}).", "Correct that part."
         ) from None
     for layer, text in texts_of(prompt).items():  # at this length, each can be shown as a diff
-        accept(text, f"{layer} layer", may_be_empty=True)
+        limit = MAX_CHARACTERS * (2 if layer == "examples" else 1)  # the built-in ones fill half
+        accept(text, f"{layer} layer", may_be_empty=True, limit=limit)
     vet(prompt)
     return prompt
