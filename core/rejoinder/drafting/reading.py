@@ -27,7 +27,7 @@ TWO_QUESTIONS = lazy_pattern(
     (?(DEFINE)(?P<asks>
       (?:how|wh?at|when|where|which|who|why)(?:['’]?s\b|\b(?![ ](?:i|you|u|we|it|they)\b))
       |(?!do[ ]it\b)(?:can|could|do|does|did|is|are|will|should)
-        [ ](?:i|you|u|we|it|they|there|the|my|your)\b))""",
+        [ ](?:i|you|u|we|s?he|it|they|there|the|my|your)\b))""",
     regex.IGNORECASE | regex.VERBOSE,
 )
 READ_WHOLE = 600  # characters of a post
