@@ -839,3 +839,42 @@ def test_a_line_that_nobody_asked_about_is_left_out_unless_it_is_a_caveat(
     scripted_server["text"] = reply
     result = draft()
     assert (result["text"], len(cited(result))) == (reply if kept else answer, 1 + kept)
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        (SOUND, True),
+        ("Keep a lamp 5 cm above the leaves.", False),
+        ("Seedlings are a great hobby!", False),
+        ("Enjoy!", False),
+    ],
+)
+def test_a_post_that_asks_nothing_gets_only_a_fact_about_its_own_words(
+    draft, scripted_server, written, kept
+):
+    scripted_server.update(text=written, analysis=ANALYSIS | {"intent": "opinion"})
+    assert draft("i talk to my seedlings more than to my family")["text"] == written * kept
+
+
+def test_a_recital_that_leads_up_to_a_guess_is_no_answer(draft, cli, garden, scripted_server):
+    write(garden / "shop.md", "# Shop\n\nWe take cards.")
+    cli("notes", "sync")
+    scripted_server["text"] = "We take cards. We sell gnomes too."
+    result = draft("Do you sell gnomes?")
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+
+
+def test_what_a_note_bans_is_not_backed_as_a_habit(draft, cli, garden, scripted_server):
+    noted = "Times are for my usual wheel. Bleach and caustic soda never go in the slop bucket."
+    write(garden / "shelf.md", f"# Cleaning shelf\n\n{noted}")
+    cli("notes", "sync")
+    scripted_server["text"] = "I use bleach and caustic soda."
+    metadata = draft("what do you use for cleaning the slop bucket")["metadata"]
+    assert (metadata["support"], bool(metadata["violations"])) == ([], True)
+
+
+def test_a_second_question_may_be_about_someone_else(draft, scripted_server):
+    scripted_server["text"] = REPLY
+    draft("why are my mum's seedlings floppy and does she need a lamp")
+    assert len(scripted_server["readings"]) == 2

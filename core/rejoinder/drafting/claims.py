@@ -46,6 +46,8 @@ CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)
 CALL_OR_OPTION = lazy_pattern(r"(?:await )?[\w.]+(?:\(.*\)| ?= ?\S+)")
 TELLS_TO_USE = terms("add call need pass set try use want")
 WARNS = lazy_pattern(r"(?i)\b(?:never|don['’]t|do not|avoid|deprecated|removed|no longer)\b")
+BAN = lazy_pattern(r"(?i)(?<![^.,:;!?])[^.,:;!?]*\bnever\b[^.,:;!?]*")
+DENIES = lazy_pattern(r"(?i)(?:\b(?:not|never|cannot|no)|n['’]t) ")
 PREMISE_PIECES = 2  # more take longer, and lend their words to one another
 NEW_TERMS = 3  # a claim that the evidence doesn't bear out, with fewer, may only be a paraphrase
 
@@ -203,7 +205,8 @@ class Checker:
         for (sentence, claim), odds in zip(claims.items(), CLAIMS.read(pairs), strict=True):
             bases = self._bases(claim, nearest[claim])
             follows = odds.entails >= self.least_entailment
-            if follows and self._fails_after(before.get(sentence), claim):
+            banned = _uses_what_is_banned(claim, self.words_of(bases))
+            if follows and (banned or self._fails_after(before.get(sentence), claim)):
                 verdicts[sentence] = Verdict("contradicted", bases)
             elif _only_gives_code(claim) and not WARNS.search(self.words_of(bases)):
                 sure = follows and bases
@@ -277,6 +280,14 @@ def _only_gives_code(claim: str) -> bool:
     have an exact check."""
     prose, calls = CALL_OR_OPTION.subn("", claim)
     return bool(calls) and terms(prose) <= TELLS_TO_USE and not WARNS.search(prose)
+
+
+def _uses_what_is_banned(claim: str, noted: str) -> bool:
+    """The entailment model lets "I use bleach" follow from "bleach never goes in the wash"."""
+    used = terms(claim) - TELLS_TO_USE
+    if used == terms(claim) or DENIES.search(claim) or WARNS.search(claim):
+        return False
+    return any(used <= terms(clause) for clause in BAN.findall(noted))
 
 
 def _found(quote: str, text: str, least: int) -> Span | None:

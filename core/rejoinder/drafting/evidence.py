@@ -16,7 +16,7 @@ from rejoinder.llm.models import Model
 from rejoinder.llm.spending import Recorder
 from rejoinder.notes.library import Notes
 from rejoinder.notes.records import Hit
-from rejoinder.progress import Progress, unreported
+from rejoinder.progress import Progress
 from rejoinder.rules.brief import Brief, Context, intent_to_meet
 from rejoinder.rules.platforms import platform_for
 from rejoinder.settings import MOST_PASSAGES, Settings
@@ -83,21 +83,24 @@ class EvidenceGatherer:
         self,
         model: Model,
         brief: Brief,
+        found: Sequence[Hit],
         recorder: Recorder,
         progress: Progress,
-        frozen: Sequence[Hit] = (),
+        *,
+        frozen: bool = False,
     ) -> Brief:
-        """With the excerpts that a small model is to write from, if it finds that they answer."""
+        """With the excerpts that a small model is to write from, if it finds that they answer.
+        If what search `found` is frozen, there is no other search."""
         passages = brief.passages
         if halves := two_questions(brief):  # one search would serve only one of them
-            found: dict[str, Hit] = {}
+            both: dict[str, Hit] = {}
+            search = partial(self.notes.candidates, self.post.profile_id)
             for half in halves:
-                hits = frozen or self.notes.candidates(self.post.profile_id, (half, brief.post))
+                hits = found if frozen else search((half, brief.post))
                 best = self.notes.excerpts(hits, [half], progress)[:FOR_EACH_QUESTION]
-                found |= {hit.text: hit for hit in best}
-            passages = list(found.values())[: self.settings.max_passages]
-        near = (*(frozen or self.search(unreported)), *passages)
-        unnamed = terms(brief.post) - terms(" ".join(hit.headed for hit in near))
+                both |= {hit.text: hit for hit in best}
+            passages = list(both.values())[: self.settings.max_passages]
+        unnamed = terms(brief.post) - terms(" ".join(hit.headed for hit in (*found, *passages)))
         brief = replace(brief, passages=self._up_to_date(passages, progress), unnamed=unnamed)
         brief = read(brief, model, recorder, progress)
         return replace(brief, passages=brief.passages[:BESIDE_A_POINT]) if brief.point else brief

@@ -275,17 +275,19 @@ class Drafting:
             pictures,
             by_post_alone=quickly and labelled_it,
         )
+        found: list[Hit] = []
         passages: list[Hit] = []
         whole: list[Hit] = []
         if gatherer.queries:
             with recorder.step("search", queries=gatherer.queries) as details:
-                passages = gatherer.fitted(gatherer.search(progress), model, progress)
+                found = gatherer.search(progress)
+                passages = gatherer.fitted(found, model, progress)
                 whole = gatherer.whole_notes(model)
                 details |= {"hits": [hit.to_json() for hit in passages], "whole": len(whole)}
                 recorder.note_paths += [hit.source for hit in (*passages, *whole)]
         brief = gatherer.brief(profile, passages, self._tables, model.profile)
         if model.profile.reads_first and passages:
-            brief = gatherer.read_by(model, brief, recorder, progress)
+            brief = gatherer.read_by(model, brief, found, recorder, progress)
             recorder.note_paths += [hit.source for hit in brief.passages]
         return post, replace(brief, notes=whole)
 

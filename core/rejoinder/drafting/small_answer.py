@@ -3,11 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rejoinder.drafting.claims import OWN, PROVISO, SURELY_CONTRADICTS, UNLIKELY, WARNS, Checker
+from rejoinder.drafting.claims import (
+    DENIES,
+    OWN,
+    PROVISO,
+    SURELY_CONTRADICTS,
+    UNLIKELY,
+    WARNS,
+    Checker,
+)
 from rejoinder.llm.encoders import CLAIMS
 from rejoinder.notes.records import Hit
 from rejoinder.rules.brief import Brief, Verdict
 from rejoinder.store.drafts import Basis
+from rejoinder.store.posts import ASKING
 from rejoinder.text.spans import lazy_pattern, sentences
 from rejoinder.text.statements import statement_in
 from rejoinder.text.words import ENGLISH, terms
@@ -25,7 +34,6 @@ CAVEAT = lazy_pattern(r"(?i)(?:but|however|though|just|only|unless|otherwise)\b"
 RESTRICTS = lazy_pattern(
     rf"{WARNS.pattern}|{PROVISO.pattern}|\b(?:must|not|cannot|always)\b|n['’]t\b"
 )
-DENIES = lazy_pattern(r"(?i)(?:\b(?:not|never|cannot|no)|n['’]t) ")
 EXCEPTS = lazy_pattern(
     rf"(?i)(?:{DENIES.pattern}(?:\w+ ){{0,2}}(?:in|on|for|at|with)|\bexcept) ([^.,;!?\n]+)"
 )
@@ -48,28 +56,51 @@ class SmallAnswer:
 
     def answers(self, text: str, earlier: str) -> bool:
         """Its first claim decides. `earlier` is the first attempt, if this is not."""
-        doubt, claims = self.brief.doubt, self._claims(text)
-        outcomes = self.checker.outcomes(text)
-        if DISCLAIMS.search(text) and not any(each in FOLLOWS for each in outcomes):
+        claims = self._claims(text)
+        if self._disclaims(text) or self._is_uncalled_for(text):
             return False
         if not claims or self.checker.compares_words:
-            return doubt <= MUCH_DOUBT
+            return self.brief.doubt <= MUCH_DOUBT
         outcome, bases, _ = self.checker.verdicts[claims[0]]
-        # In doubt, or told to keep to the notes, it recites a true line on any subject.
-        on_the_subject = self._shares_a_word(bases)
-        if doubt > MUCH_DOUBT:
-            return outcome in FOLLOWS and on_the_subject and not self._strays(bases)
-        if outcome in FOLLOWS:
-            return on_the_subject or not self.invents(earlier)
-        if outcome == "contradicted":  # which shows that they hold the answer
-            return True
-        if (noted := self._particulars_noted(claims[0])) and on_the_subject:
+        if outcome not in FOLLOWS:
+            return self.brief.doubt <= MUCH_DOUBT and self._may_be_a_paraphrase(claims)
+        # In doubt, or after making something up, it recites a true line on any subject.
+        if self.brief.doubt > MUCH_DOUBT:
+            return self._shares_a_word(bases) and not self._strays(bases)
+        return self._shares_a_word(bases) or not (self.invents(earlier) or self._stalls(claims))
+
+    def _stalls(self, claims: list[str]) -> bool:
+        """It recites first, and comes to the post's subject only with a guess."""
+        guesses = " ".join(each for each in claims if not self._rests(each))
+        asked = terms(self.brief.post)
+        return asked.isdisjoint(terms(claims[0])) and bool(terms(guesses) & self.brief.unnamed)
+
+    def _disclaims(self, text: str) -> bool:
+        outcomes = self.checker.outcomes(text)
+        return bool(DISCLAIMS.search(text)) and not any(each in FOLLOWS for each in outcomes)
+
+    def _is_uncalled_for(self, text: str) -> bool:
+        """A post that asks nothing is worth a warning, or a noted fact about its own words."""
+        brief = self.brief
+        if brief.intent in ASKING or brief.disputed or self.checker.compares_words:
+            return False
+        to_the_point = (
+            self._rests(each) and terms(each) & terms(brief.post) for each in self._claims(text)[:1]
+        )
+        return not (RESTRICTS.search(text) or any(to_the_point))
+
+    def _may_be_a_paraphrase(self, claims: list[str]) -> bool:
+        """Or a slip: a contradiction shows that the excerpts hold the answer."""
+        brief, (outcome, bases, _) = self.brief, self.checker.verdicts[claims[0]]
+        noted = self._particulars_noted(claims[0])
+        if outcome == "contradicted" or (noted and self._shares_a_word(bases)):
             return True
         if outcome == "unsure" and noted is None and self._explains_a_no(claims):
             return True
         said = terms(claims[0])
-        said_back = said <= terms(self.brief.post) and said - terms(self._noted)
-        return doubt < SOME_DOUBT and not (noted is False or said & self.brief.unnamed or said_back)
+        said_back = said <= terms(brief.post) and said - terms(self._noted)
+        invented = noted is False or said & brief.unnamed or said_back
+        return brief.doubt < SOME_DOUBT and not invented
 
     def _explains_a_no(self, claims: list[str]) -> bool:
         """The entailment model misses a no in the post's words, but not the reason after it."""

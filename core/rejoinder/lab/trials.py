@@ -100,8 +100,8 @@ class Trials:
                 brief = self._brief(case, grounds, experiment.profile, model, progress)
                 least = self.configuration.load().min_entailment
                 if model.profile.reads_first and brief.passages:
-                    gatherer = self._briefing(case, grounds)
-                    brief = gatherer.read_by(model, brief, recorder, progress, _hits(grounds))
+                    gatherer, found = self._briefing(case, grounds), _hits(grounds)
+                    brief = gatherer.read_by(model, brief, found, recorder, progress, frozen=True)
                 given = [FrozenPassage.model_validate(dict(hit)) for hit in brief.passages]
                 fields["grounds"] = grounds.model_copy(update={"whole": given})
                 brief, judge = replace(brief, again=cell.repeat > 0), self.models.judge_of(model)
