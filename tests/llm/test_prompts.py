@@ -86,7 +86,7 @@ def test_the_listed_variables_are_those_that_a_prompt_is_given(desk, profile, cl
             "before the boundary",
         ),
         ("max_tokens", "many", "max_tokens"),
-        ("role", "x" * 10_001, "the limit is 10,000"),
+        ("role", "x" * 20_001, "the limit is 20,000"),
     ],
     ids=lambda value: value[:20],
 )
@@ -224,3 +224,11 @@ def test_a_split_keeps_each_post_on_its_side_and_is_read_in_telemetry(desk, clau
     desk.prompts.activate(rival.id)
     assert not desk.telemetry.split(Scope()).running
     assert {drafted(desk).metadata.prompt_version for _ in range(4)} == {rival.id}
+
+
+def test_a_change_to_the_longest_layer_can_be_shown():
+    old = built_in("drafting-short")
+    texts = texts_of(old)
+    new = from_texts(old.name, texts | {"examples": texts["examples"].replace("pooch", "hound")})
+    (change,) = differences(old, new)["examples"].changes
+    assert (change.original, change.suggested) == ("pooch", "hound")

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from rejoinder.errors import InvalidInput, describe_invalid
 from rejoinder.llm.prompts import SYSTEM_LAYERS, Prompt, TemplateFault, environment, render
 from rejoinder.store.posts import Turn
-from rejoinder.text.input import MAX_CHARACTERS, accept
+from rejoinder.text.input import accept
 
 SENTINEL = "§"
 STRANGE = f"{SENTINEL * 20}\n{SENTINEL * 20}"
@@ -277,7 +277,7 @@ LAYERS = {
     "grammar": "GBNF that the embedded model and llama.cpp are held to. Empty leaves them free.",
     "max_tokens": "The most tokens in an answer.",
 }
-MAX_FILE = 100_000
+MAX_LAYER, MAX_FILE = 20_000, 100_000  # characters
 
 
 def texts_of(prompt: Prompt) -> dict[str, str]:
@@ -323,8 +323,7 @@ def _vetted(name: str, fields: Mapping[str, Any]) -> Prompt:
         raise InvalidInput(
             f"The prompt can't be used ({describe_invalid(error)}).", "Correct that part."
         ) from None
-    for layer, text in texts_of(prompt).items():  # at this length, each can be shown as a diff
-        limit = MAX_CHARACTERS * (2 if layer == "examples" else 1)  # the built-in ones fill half
-        accept(text, f"{layer} layer", may_be_empty=True, limit=limit)
+    for layer, text in texts_of(prompt).items():
+        accept(text, f"{layer} layer", may_be_empty=True, limit=MAX_LAYER)
     vet(prompt)
     return prompt

@@ -12,7 +12,7 @@ from rejoinder.llm.prompt_editing import texts_of
 from rejoinder.llm.prompts import Prompt, Purpose, built_in, name_for
 from rejoinder.schema import Record, now
 from rejoinder.store.database import Database, Records
-from rejoinder.text.diff import Diff, diff
+from rejoinder.text.diff import Diff, changes
 from rejoinder.text.input import accept
 
 NAMES = tuple(
@@ -198,7 +198,11 @@ class Prompts:
 def differences(old: Prompt, new: Prompt) -> dict[str, Diff]:
     """By layer, for those that differ."""
     before, after = texts_of(old), texts_of(new)
-    return {name: diff(before[name], text) for name, text in after.items() if text != before[name]}
+    return {
+        name: Diff(original=before[name], suggested=text, changes=changes(before[name], text))
+        for name, text in after.items()
+        if text != before[name]
+    }
 
 
 def _shipped(name: str) -> Version:
