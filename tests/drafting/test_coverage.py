@@ -842,19 +842,34 @@ def test_a_line_that_nobody_asked_about_is_left_out_unless_it_is_a_caveat(
 
 
 @pytest.mark.parametrize(
-    ("written", "kept"),
+    ("intent", "written", "doubt", "kept"),
     [
-        (SOUND, True),
-        ("Keep a lamp 5 cm above the leaves.", False),
-        ("Seedlings are a great hobby!", False),
-        ("Enjoy!", False),
+        ("opinion", SOUND, 0.2, True),
+        ("opinion", "Keep a lamp 5 cm above the leaves.", 0.2, False),
+        ("opinion", "Keep a lamp 5 cm above the leaves.", 0, True),
+        ("disagreement", "Keep a lamp 5 cm above the leaves.", 0.2, True),
+        ("opinion", "Seedlings are a great hobby!", 0, False),
+        ("opinion", "Enjoy!", 0, False),
+        ("opinion", "Don't worry, enjoy!", 0, False),
     ],
 )
-def test_a_post_that_asks_nothing_gets_only_a_fact_about_its_own_words(
-    draft, scripted_server, written, kept
+def test_a_post_that_asks_nothing_gets_only_an_apt_fact(
+    draft, scripted_server, intent, written, doubt, kept
 ):
-    scripted_server.update(text=written, analysis=ANALYSIS | {"intent": "opinion"})
+    scripted_server.update(text=written, analysis=ANALYSIS | {"intent": intent}, doubts=[doubt])
     assert draft("i talk to my seedlings more than to my family")["text"] == written * kept
+
+
+def test_a_closing_guess_does_not_lose_an_answer_in_other_words(draft, scripted_server):
+    scripted_server["text"] = f"{SOUND} Your tomatoes need a lamp."
+    assert draft("Why are my tomatoes so leggy?")["text"] == SOUND
+
+
+def test_a_ban_on_one_thing_leaves_the_other_backed(draft, cli, garden, scripted_server):
+    write(garden / "water.md", "# Watering\n\nI use rainwater and never tap water.")
+    cli("notes", "sync")
+    scripted_server["text"] = "I use rainwater."
+    assert draft("what do you use for watering?")["metadata"]["violations"] == []
 
 
 def test_a_recital_that_leads_up_to_a_guess_is_no_answer(draft, cli, garden, scripted_server):

@@ -287,7 +287,9 @@ def _uses_what_is_banned(claim: str, noted: str) -> bool:
     used = terms(claim) - TELLS_TO_USE
     if used == terms(claim) or DENIES.search(claim) or WARNS.search(claim):
         return False
-    return any(used <= terms(clause) for clause in BAN.findall(noted))
+    bans = (terms(clause) for clause in BAN.findall(noted))
+    # "I use vinegar and never bleach" bans only a part.
+    return any(used and used <= ban and ban.isdisjoint(TELLS_TO_USE) for ban in bans)
 
 
 def _found(quote: str, text: str, least: int) -> Span | None:

@@ -24,6 +24,7 @@ from rejoinder.text.words import ENGLISH, terms
 SOME_DOUBT, MUCH_DOUBT = 0.1, 0.25
 ASKS_WHETHER = lazy_pattern(r"(?i)(?:\A|[^\w\s] )(?:is|are|can|do|does|will|should)\b")
 ANOTHER_QUESTION = 2  # words of the post that the reply has not yet taken up
+WANT_ANSWERS = (*ASKING, "disagreement")
 FOLLOWS = ("supported", "borrowed")
 DISCLAIMS = lazy_pattern(
     r"(?i)(?:I|(?:my|the) notes) do(?:n['’]t| not) (?:know|say|mention|cover|have any info)"
@@ -70,24 +71,24 @@ class SmallAnswer:
         return self._shares_a_word(bases) or not (self.invents(earlier) or self._stalls(claims))
 
     def _stalls(self, claims: list[str]) -> bool:
-        """It recites first, and comes to the post's subject only with a guess."""
-        guesses = " ".join(each for each in claims if not self._rests(each))
-        asked = terms(self.brief.post)
-        return asked.isdisjoint(terms(claims[0])) and bool(terms(guesses) & self.brief.unnamed)
+        """Asked "do you sell X?", it recites first, and comes to X only with a guess."""
+        brief, guesses = self.brief, " ".join(each for each in claims if not self._rests(each))
+        recites = terms(brief.post).isdisjoint(terms(claims[0]))
+        guessed = terms(guesses) & brief.unnamed
+        return bool(ASKS_WHETHER.search(brief.question) and recites and guessed)
 
     def _disclaims(self, text: str) -> bool:
         outcomes = self.checker.outcomes(text)
         return bool(DISCLAIMS.search(text)) and not any(each in FOLLOWS for each in outcomes)
 
     def _is_uncalled_for(self, text: str) -> bool:
-        """A post that asks nothing is worth a warning, or a noted fact about its own words."""
+        """A post that asks nothing may be a joke, or a plan that the notes warn against."""
         brief = self.brief
-        if brief.intent in ASKING or brief.disputed or self.checker.compares_words:
+        if brief.intent in WANT_ANSWERS or brief.disputed or self.checker.compares_words:
             return False
-        to_the_point = (
-            self._rests(each) and terms(each) & terms(brief.post) for each in self._claims(text)[:1]
-        )
-        return not (RESTRICTS.search(text) or any(to_the_point))
+        noted = terms(" ".join(filter(self._rests, self._claims(text))))
+        apt = brief.doubt < SOME_DOUBT or RESTRICTS.search(text) or noted & terms(brief.post)
+        return not (noted and apt)
 
     def _may_be_a_paraphrase(self, claims: list[str]) -> bool:
         """Or a slip: a contradiction shows that the excerpts hold the answer."""
