@@ -18,6 +18,7 @@ from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.drafts import with_link
 from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
 from rejoinder.drafting.reading import reading_request
+from rejoinder.drafting.small_answer import may_correct
 from rejoinder.drafting.writer import Reply, Writer
 from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError, RejoinderError
 from rejoinder.llm.backend import OnText
@@ -30,7 +31,7 @@ from rejoinder.notes.library import Notes
 from rejoinder.notes.records import Hit
 from rejoinder.progress import Progress, prefixed, unreported
 from rejoinder.rules.brief import Brief, Context
-from rejoinder.rules.care import CareClassifier
+from rejoinder.rules.care import CareClassifier, only_sounds_like
 from rejoinder.rules.platforms import DEFAULT_PLATFORM
 from rejoinder.schema import new_id
 from rejoinder.settings import Configuration
@@ -263,13 +264,17 @@ class Drafting:
         quickly = model.profile.reads_first and language_name(post.text) == ENGLISH
         post = self._analysed(post, recorder, progress, pictures, quickly)
         assert post.analysis
+        settings = self._configuration.load()
+        # A question gets an answer or nothing, so a wrong guess here writes nothing cheerful.
+        if care and quickly and settings.min_entailment and post.analysis.intent in ASKING:
+            care = None if only_sounds_like(care, post.whole_text, progress) else care
         labelled_it = post.analysis_model == model.name and not post.analysis_prompt
         gatherer = EvidenceGatherer(
             post,
             post.analysis,
             care,
             self._notes,
-            self._configuration.load(),
+            settings,
             steer,
             getattr(self.argument(post.id), steer.part) if steer.part else "",
             pictures,
@@ -346,6 +351,8 @@ class Drafting:
                 analysis = outright_question(text, earlier) or label(
                     text, model, recorder, progress, context
                 )
+                if analysis.intent == "banter" and self._warned_of(opportunity, progress):
+                    analysis = analysis.model_copy(update={"intent": "opinion"})
             else:
                 analysis = analyse(text, model, recorder, progress, context, prompt)
         except ModelError as error:
@@ -353,6 +360,13 @@ class Drafting:
             raise
         found = {"analysis": analysis, "analysis_model": model.name, "analysis_prompt": own}
         return self._remember(opportunity, **found)
+
+    def _warned_of(self, post: Opportunity, progress: Progress) -> bool:
+        """A small model takes a cheerful plan for a joke, and would cheer it on."""
+        wanted = queries(post, UNANALYSED)
+        found = self._notes.candidates(post.profile_id, wanted, progress)
+        best = self._notes.excerpts(found, wanted, progress)[:1] if found else []
+        return any(may_correct(each, post.text) for each in best)
 
     def _analysis_prompt(self, model: Model) -> tuple[Prompt, str]:
         """With its version if it is the user's: an upgrade is no reason to analyse again."""

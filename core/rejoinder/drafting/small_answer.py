@@ -15,6 +15,8 @@ from rejoinder.drafting.claims import (
 from rejoinder.llm.encoders import CLAIMS
 from rejoinder.notes.records import Hit
 from rejoinder.rules.brief import Brief, Verdict
+from rejoinder.rules.leaks import DATED_NOTE
+from rejoinder.rules.support import ANY_NUMBER
 from rejoinder.store.drafts import Basis
 from rejoinder.store.posts import ASKING
 from rejoinder.text.spans import lazy_pattern, sentences
@@ -23,12 +25,22 @@ from rejoinder.text.words import ENGLISH, terms
 
 SOME_DOUBT, MUCH_DOUBT = 0.1, 0.25
 ASKS_WHETHER = lazy_pattern(r"(?i)(?:\A|[^\w\s] )(?:is|are|can|do|does|will|should)\b")
-ANOTHER_QUESTION = 2  # words of the post that the reply has not yet taken up
+SAME_SUBJECT = 2  # words in common
 WANT_ANSWERS = (*ASKING, "disagreement")
 FOLLOWS = ("supported", "borrowed")
 DISCLAIMS = lazy_pattern(
-    r"(?i)(?:I|(?:my|the) notes) do(?:n['’]t| not) (?:know|say|mention|cover|have any info)"
+    r"(?i)(?:I|it|(?:my|the) notes) do(?:es)?(?:n['’]t| not) "
+    r"(?:know|say|mention|cover|have any info)"
+    r"|\bis(?:n['’]t| not) (?:\w+ly )?(?:mentioned|specified|stated)\b"
 )
+ASKS_AMOUNT = lazy_pattern(
+    r"(?i)\bhow (?:many|much|far|old|big|heavy|deep|hot|fast)\b"
+    r"|\bwhat['’]?s? (?:is )?the (?:max(?:imum)?|min(?:imum)?|highest|lowest|price|cost)\b"
+)
+AMOUNT = lazy_pattern(
+    r"(?i)\b(?:free|included|unlimited|none|nothing|half|dozen|one|once|twice|any)\b"
+)
+REQUESTS = lazy_pattern(r"(?i)\b(?:can|could|will|would)\b")
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
 STANDS_ALONE = lazy_pattern(r"(?i)(?:I|my|we|our|you|your|it|its|they|there|the|both|all)[ '’]")
 CAVEAT = lazy_pattern(r"(?i)(?:but|however|though|just|only|unless|otherwise)\b")
@@ -38,7 +50,20 @@ RESTRICTS = lazy_pattern(
 EXCEPTS = lazy_pattern(
     rf"(?i)(?:{DENIES.pattern}(?:\w+ ){{0,2}}(?:in|on|for|at|with)|\bexcept) ([^.,;!?\n]+)"
 )
+OPENS_WITH_QUESTION = lazy_pattern(r"[^.!?\n]+\?")
+REFUSES = lazy_pattern(r"(?i)\b(?:I|we|you) (?:\w+n['’]t|can ?not|do not|never)\b")
+ANSWERS_NO = lazy_pattern(r"(?i)\?\W{1,8}no\b")
 PARTICULAR = lazy_pattern(r"(?<![\w-])--?\p{L}[\w-]+|\d+|\w+_\w+")
+
+
+def may_correct(excerpt: Hit, post: str) -> bool:
+    """Whether it rules something out, on the post's own subject."""
+    rules_out = RESTRICTS.search(excerpt.text) or ANSWERS_NO.search(excerpt.headed)
+    return bool(rules_out) and len(terms(excerpt.text) & terms(post)) >= SAME_SUBJECT
+
+
+def _is_asked(excerpt: Hit) -> bool:
+    return bool(OPENS_WITH_QUESTION.match(excerpt.text)) or excerpt.heading.endswith("?")
 
 
 @dataclass(frozen=True)
@@ -62,13 +87,29 @@ class SmallAnswer:
             return False
         if not claims or self.checker.compares_words:
             return self.brief.doubt <= MUCH_DOUBT
+        if self._lacks_the_amount(text):
+            return False
         outcome, bases, _ = self.checker.verdicts[claims[0]]
         if outcome not in FOLLOWS:
             return self.brief.doubt <= MUCH_DOUBT and self._may_be_a_paraphrase(claims)
         # In doubt, or after making something up, it recites a true line on any subject.
         if self.brief.doubt > MUCH_DOUBT:
-            return self._shares_a_word(bases) and not self._strays(bases)
+            return self._overcomes_doubt(claims[0])
         return self._shares_a_word(bases) or not (self.invents(earlier) or self._stalls(claims))
+
+    def _overcomes_doubt(self, claim: str) -> bool:
+        """It doubts most when the answer is no, and a no seldom has the post's words."""
+        bases, best = self.checker.verdicts[claim].bases, self.brief.passages[0]
+        refuses = REFUSES.search(claim) and DENIES.search(self.checker.words_of(bases))
+        if refuses and REQUESTS.search(self.brief.post) and bases[0].chunk_id == best.chunk_id:
+            return True
+        return self._shares_a_word(bases) and not self._strays(bases)
+
+    def _lacks_the_amount(self, text: str) -> bool:
+        """Asked for a figure that isn't noted, it recites whatever else is."""
+        brief = self.brief
+        asked = brief.doubt > SOME_DOUBT and ASKS_AMOUNT.search(brief.question)
+        return bool(asked) and not any(each.search(text) for each in (ANY_NUMBER, AMOUNT, DENIES))
 
     def _stalls(self, claims: list[str]) -> bool:
         """Asked "do you sell X?", it recites first, and comes to X only with a guess."""
@@ -78,8 +119,12 @@ class SmallAnswer:
         return bool(ASKS_WHETHER.search(brief.question) and recites and guessed)
 
     def _disclaims(self, text: str) -> bool:
-        outcomes = self.checker.outcomes(text)
-        return bool(DISCLAIMS.search(text)) and not any(each in FOLLOWS for each in outcomes)
+        """In doubt, what it recites beside that is no answer either."""
+        verdicts = self.checker.verdicts
+        backed = [each for each in self._claims(text) if verdicts[each].outcome in FOLLOWS]
+        said = (span.of(text) for span in sentences(text))
+        disclaims = any(DISCLAIMS.search(each) for each in said if each not in backed)
+        return disclaims and (self.brief.doubt > MUCH_DOUBT or not backed)
 
     def _is_uncalled_for(self, text: str) -> bool:
         """A post that asks nothing may be a joke, or a plan that the notes warn against."""
@@ -207,18 +252,22 @@ class SmallAnswer:
             return False
         if not any(map(self._rests, before)):
             return False
+        if DATED_NOTE.search(sentence):
+            return True
         if not self._rests(sentence):
             return outcome == "unsure"  # a claim that fails is asked for again
         used = [basis for each in before for basis in verdicts[each].bases]
         drawn_on, sources = self._excerpts_with(used), self._excerpts_with(bases[:1])
         if len(drawn_on) < brief.halves or CAVEAT.match(sentence):
             return False
-        warns = RESTRICTS.search(sentence)
+        # In a list of questions, a neighbour's "no" is about something else.
+        elsewhere = any(map(_is_asked, sources)) and terms(sentence).isdisjoint(terms(brief.post))
+        warns = RESTRICTS.search(sentence) and not elsewhere
         if any(a == b or (warns and a.source == b.source) for a in sources for b in drawn_on):
             return False
         from_best = brief.coverage == "full" and not self._strays(bases)
         more_of_the_post = terms(brief.question) & terms(sentence) - terms(" ".join(before))
-        return not from_best and len(more_of_the_post) < ANOTHER_QUESTION
+        return not from_best and len(more_of_the_post) < SAME_SUBJECT
 
     def _excerpts_with(self, bases: Sequence[Basis]) -> list[Hit]:
         said = [words for each in bases if (words := self.checker.words_of([each]))]

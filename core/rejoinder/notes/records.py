@@ -179,6 +179,8 @@ class Hit(Schema):
         ):
             return True  # it names what the other is about
         said = sorted((terms(f"{hit.asked} {hit.text}") for hit in (self, other)), key=len)
+        if (month := f"{theirs:%B %Y}") in self.text and said[0] & said[1] - terms(month):
+            return True  # it names the other by its date
         return len(said[0] & said[1]) >= max(2, SAME_MATTER * len(said[0]))
 
     @classmethod

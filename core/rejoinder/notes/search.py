@@ -71,7 +71,7 @@ RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RERANKER_WEIGHT = 0.01  # of its logit. Alone it ranks chatty posts worse than search does.
 EXCERPTS_SCORED = 60
 CORRECTED = 3  # of the best excerpts
-FEWEST, FAR_BEHIND = 2, 0.09  # one that trails the best by more seldom answers, and takes seconds
+FAR_BEHIND = 0.09  # one that trails the best by more seldom answers, and leads a small model astray
 PASSAGE_WEIGHT = 0.15  # an excerpt of the best passage beats a like one of the tenth
 
 
@@ -122,7 +122,9 @@ class Search:
             + _reranker_bonus(pieces, queries) / 5
         )
         ranked, chosen = [pieces[place] for place in np.argsort(-scores, kind="stable")], []
-        close = ranked[: max(FEWEST, np.sum(scores >= scores.max() - FAR_BEHIND))]
+        close = ranked[: np.sum(scores >= scores.max() - FAR_BEHIND)]
+        lead = ranked[0]  # the next may complete it, or bring it up to date
+        close += [each for each in ranked[1:2] if lead.dated or each.chunk_id == lead.chunk_id]
         while ranked and ranked[0] in close and characters > 0:
             chosen.append(best := ranked.pop(0))
             characters -= len(best.text)

@@ -14,7 +14,7 @@ import numpy as np
 import regex
 
 from rejoinder.errors import DownloadFailed, IndexUnavailable
-from rejoinder.llm.encoders import Embedder, Vectors
+from rejoinder.llm.encoders import CLAIMS, Embedder, Vectors
 from rejoinder.progress import Progress
 from rejoinder.rules.rule import PLAIN
 from rejoinder.store.posts import Opportunity
@@ -118,6 +118,24 @@ def only_sounds_urgent(post: str) -> bool:
 
 def _shows(signs: regex.Pattern[str], sentence: str) -> bool:
     return any(not DENIED.match(sentence, sign.start()) for sign in signs.finditer(sentence))
+
+
+SIGNS: dict[Care, tuple[str, ...]] = {  # an emergency takes knowledge that this reader lacks
+    "grief": ("Someone has died or is dying.", "The author is grieving."),
+    "abuse": (
+        "Someone is being abused or threatened.",
+        "The author is being mistreated by someone.",
+    ),
+}
+NO_SIGN = 0.05
+
+
+def only_sounds_like(kind: Care, post: str, progress: Progress) -> bool:
+    """By likeness, a gift for Father's Day is close to grief. The entailment model reads better."""
+    if kind not in SIGNS or by_wording(post) or not CLAIMS.available(progress):
+        return False
+    pairs = [(stretch, sign) for stretch in _stretches(post) for sign in SIGNS[kind]]
+    return all(odds.entails < NO_SIGN for odds in CLAIMS.read(pairs))
 
 
 WORDING_WEIGHT = 0.4
