@@ -1013,3 +1013,22 @@ def test_the_next_questions_no_stays_if_it_is_on_the_subject(draft, cli, garden,
     cli("notes", "sync")
     scripted_server["text"] = " ".join(said)
     assert draft("can I bring my dog?")["text"] == " ".join(said)
+
+
+def test_sympathy_promises_nothing(draft, scripted_server):
+    kind = "I'm so sorry for your loss. I'll be thinking of you."
+    scripted_server.update(text=f"{kind} I'd be glad to bring flowers.", doubts=[0.9])
+    assert draft("my mum passed away on sunday. could you bring flowers?")["text"] == kind
+
+
+def test_a_plan_is_read_against_the_notes_whatever_its_label(draft, scripted_server):
+    scripted_server.update(text=SOUND, analysis=BANTER, asking=0)
+    assert draft("gonna move the seedlings to the cellar")["text"] == SOUND
+
+
+def test_a_question_that_is_copied_from_the_notes_is_left_out(draft, cli, garden, scripted_server):
+    answer, following = "A shed costs £30 a year.", "May I paint my shed?"
+    write(garden / "faq.md", f"What does a shed cost?\n{answer}\n\n{following}\nYes, green.")
+    cli("notes", "sync")
+    scripted_server["text"] = f"{answer} {following}"
+    assert draft("how much is a shed")["text"] == answer

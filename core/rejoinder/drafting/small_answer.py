@@ -15,12 +15,12 @@ from rejoinder.drafting.claims import (
 from rejoinder.llm.encoders import CLAIMS
 from rejoinder.notes.records import Hit
 from rejoinder.rules.brief import Brief, Verdict
-from rejoinder.rules.leaks import DATED_NOTE
+from rejoinder.rules.relevance import DATED_NOTE
 from rejoinder.rules.support import ANY_NUMBER
 from rejoinder.store.drafts import Basis
 from rejoinder.store.posts import ASKING
 from rejoinder.text.spans import lazy_pattern, sentences
-from rejoinder.text.statements import statement_in
+from rejoinder.text.statements import is_question, statement_in
 from rejoinder.text.words import ENGLISH, terms
 
 SOME_DOUBT, MUCH_DOUBT = 0.1, 0.25
@@ -248,6 +248,8 @@ class SmallAnswer:
     def _is_padding(self, sentence: str, before: list[str]) -> bool:
         brief, verdicts = self.brief, self.checker.verdicts
         outcome, bases, _ = verdicts[sentence]
+        if is_question(sentence) and sentence in self._noted:
+            return bool(before)  # it has read on into the next of a list of questions
         if outcome == "no claim" or OWN in bases or len(before) < brief.halves:
             return False
         if not any(map(self._rests, before)):

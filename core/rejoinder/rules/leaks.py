@@ -36,11 +36,6 @@ _NOTE_FILE = r"""(?<![\w/.-])(?:[\w-]+/)*+(?!(?-i:[A-Z_]+)\.)[\w-]++\.(?:md|mark
     (?<!(?:requirements|robots|CMakeLists)\.txt)"""
 _READING = r"(?:documents?|snippets?|information|texts?|sources|notes|facts|search[ ]results)"
 _NOT_ANOTHERS = r"(?![ ](?:of|from|by|between|in[ ]which|where|window|menu|manager|on[ ]the)\b|-\w)"
-DATED_NOTE = lazy_pattern(  # as a correction names what it corrects
-    r"""\b(?:the|my|our)[ ](?:january|february|march|april|may|june|july|august|september|october
-    |november|december)[ ]20\d\d[ ]note\b""",
-    _FLAGS,
-)
 
 # Three strengths of phrase. The weaker one is, the more its sentence must show that it cites.
 _ALWAYS = rf"""(?:
@@ -188,7 +183,7 @@ def _references(text: Masked) -> Iterator[Finding]:
         # Without a comma, the verb may need the phrase.
         fix = Fix(start=match.start(), end=match.end(), text="") if match["comma"] else None
         yield Finding(Span(*match.span("leak")), fix)
-    for pattern in (MENTION, PLACE, DATED_NOTE):
+    for pattern in (MENTION, PLACE):
         for match in pattern.finditer(text):
             yield Finding(Span(*match.span()))
 
@@ -255,7 +250,6 @@ RULES: tuple[Rule[Masked], ...] = (
             "The retrieved documents indicate a week.",
             "None of the sources mention depth.",
             "As noted in certs/aow.md, you need five dives.",
-            "Ignore the price in the May 2024 note.",
         ),
         misses=(
             "Open source wins in the context of a transaction.",
@@ -268,7 +262,6 @@ RULES: tuple[Rule[Masked], ...] = (
             "The passages between the caves are narrow.",
             "I retrieved the anchor, and the retrieved rows were stale.",
             "I keep every recipe in my notes, and I lost my notes once.",
-            "Bring the May 2024 credit note.",
             "In config.txt, set gpu_mem to 128.",
             "After checking the documents, the officer waved us through.",
             "Using the search results, build a list of links.",

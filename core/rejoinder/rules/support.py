@@ -285,6 +285,10 @@ TAKES_A_SIDE = lazy_pattern(
     |\bI[ ](?:\w+ly[ ])?(?:dis)?agree\b|\byou(?:['’]re|[ ]are)[ ](?:\w+[ ])?(?:right|wrong)\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )
+COMMITS = lazy_pattern(  # the user to doing something, or to refusing it
+    r"""(?ix)\b(?:I|we)(?:['’](?:d|ll)|[ ](?:would|will|can(?:['’]t|not)?))[ ]
+    (?!(?:\w+[ ]){0,3}(?:think|thought|imagine|here|miss|remember|tell[ ]you|say))"""
+)
 SUPPORTIVE = lazy_pattern(
     r"\b(?:deserve|fault|alone|sorry|support|helpline|hotline|someone you trust|thoughts)", regex.I
 )
@@ -312,7 +316,9 @@ def _bare_claims(brief: Brief, written: list[tuple[Span, str]]) -> Iterator[Find
             claims = len(said - terms(brief.post)) >= CLAIM_TERMS
         else:
             claims = len(said) >= (1 if brief.approach == "ask" else BARE_CLAIM_TERMS)
-        if claims and not (brief.approach == "comfort" and SUPPORTIVE.search(sentence)):
+        if brief.approach == "comfort":
+            claims = bool(COMMITS.search(sentence)) or (claims and not SUPPORTIVE.search(sentence))
+        if claims:
             message = f"Nothing backs “{_opening(sentence)}”: only ask, or acknowledge."
             yield Finding(span, message=message)
 
