@@ -58,7 +58,7 @@ def detail_of(item: Item, items: list[Item], here: Place) -> dict[str, Any]:
         "attachments": "\n".join(f"{label}: {text}" for label, text in post.attachments),
         "thread": [["You" if t.own else f"@{t.handle}", t.text] for t in post.thread],
         "point": post.point,
-        "needsPoint": item.state == "point",
+        "needsPoint": item.asks_for_point,
         "alike": [
             [each.post.id, excerpt(each.post.text)]
             for each in _alike(item, items)

@@ -963,12 +963,14 @@ def test_a_joke_that_a_note_rules_out_is_not_cheered_on(draft, cli, garden, scri
     ],
 )
 def test_a_question_that_only_sounds_like_grief_gets_no_sympathy(
-    draft, desk, scripted_server, post, care
+    draft, desk, profile, scripted_server, post, care
 ):
     scripted_server.update(text="I'm so sorry about your father.", doubts=[0.9])
     result = draft(post)
     assert desk.drafting.care.for_text(post) == "grief"
     assert (result["metadata"]["care"], bool(result["text"])) == (care, bool(care))
+    (item,) = desk.triage.items(profile)
+    assert (item.state, item.asks_for_point) == ("care", not care)
 
 
 def test_in_doubt_a_passing_no_is_not_a_refusal(draft, cli, garden, scripted_server):

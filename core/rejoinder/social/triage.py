@@ -36,6 +36,12 @@ class Item(NamedTuple):
         return bool(draft and draft.status == "draft" and draft.metadata.needs_point)
 
     @property
+    def asks_for_point(self) -> bool:
+        """Under a flag for care too, where a bare empty box would explain nothing."""
+        busy = self.post.status != "pending" or (self.job and self.job.active)
+        return self.needs_point and not (busy or (self.draft and self.draft.in_own_words))
+
+    @property
     def state(self) -> State:
         draft = self.draft
         if self.post.status != "pending":
@@ -46,7 +52,7 @@ class Item(NamedTuple):
             return "care"
         if self.job and self.job.active:
             return "drafting"
-        if self.needs_point and not (draft and draft.in_own_words):
+        if self.asks_for_point:
             return "point"
         if not draft or draft.status == "dismissed":
             return "new"
