@@ -31,15 +31,12 @@ class Item(NamedTuple):
         return wanted_version(self.versions) if self.versions else None
 
     @property
-    def needs_point(self) -> bool:
-        draft = self.draft
-        return bool(draft and draft.status == "draft" and draft.metadata.needs_point)
-
-    @property
     def asks_for_point(self) -> bool:
         """Under a flag for care too, where a bare empty box would explain nothing."""
-        busy = self.post.status != "pending" or (self.job and self.job.active)
-        return self.needs_point and not (busy or (self.draft and self.draft.in_own_words))
+        draft = self.draft
+        if self.post.status != "pending" or (self.job and self.job.active) or not draft:
+            return False
+        return draft.status == "draft" and draft.metadata.needs_point and not draft.in_own_words
 
     @property
     def state(self) -> State:
