@@ -1,0 +1,508 @@
+"""What becomes of a small model's answer: kept, trimmed, flagged or dropped."""
+
+import pytest
+
+from tests.support.answers import BANTER, KILN, POST, REPLY, SOUND, cited
+from tests.support.claude import ANALYSIS, text_of
+from tests.support.files import write
+from tests.support.server import notes_read
+
+
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.01, "full"), (0.3, "none")])
+def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
+    draft, scripted_server, doubt, coverage
+):
+    scripted_server.update(text=f"The variety is to blame. {SOUND}", doubts=[doubt])
+    assert draft()["metadata"]["coverage"] == coverage
+
+
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.1, "full"), (0.3, "none")])
+def test_in_doubt_a_noted_figure_does_not_answer_for_something_else(
+    draft, scripted_server, doubt, coverage
+):
+    scripted_server.update(text="Stoneware is fired twice at 1220 degrees.", doubts=[doubt])
+    assert draft(KILN)["metadata"]["coverage"] == coverage
+
+
+def test_small_talk_that_gets_only_claims_is_left_unanswered(draft, scripted_server, desk, profile):
+    scripted_server.update(text="Basil doubles in height every 3 days.", analysis=BANTER)
+    result = draft("legend")
+    assert (result["text"], result["metadata"]["needsReply"]) == ("", False)
+    assert [each.state for each in desk.triage.items(profile)] == ["no reply"]
+
+
+def test_a_thought_of_its_own_after_the_answer_is_left_out(draft, scripted_server):
+    scripted_server["text"] = f"{REPLY} They will recover."
+    assert (draft()["text"], len(scripted_server["requests"])) == (REPLY, 1)
+
+
+def test_a_reply_that_invents_the_answer_shows_that_there_is_none(draft, scripted_server):
+    question = "How many hours should stoneware cool after the kiln is fired?"
+    scripted_server["text"] = "It takes 14 hours."
+    result = draft(question)
+    assert (result["text"], result["metadata"]["coverage"], cited(result)) == ("", "none", [])
+
+
+def test_an_undoubted_answer_is_not_dropped_for_a_loose_wording(draft, scripted_server):
+    scripted_server["text"] = "Yours want a brighter spot."
+    assert draft()["metadata"]["coverage"] == "full"
+
+
+def test_a_word_from_elsewhere_in_the_notes_is_no_invention(draft, scripted_server):
+    scripted_server["text"] = "Yours want a brighter spot than the kiln shed."
+    result = draft("My seedlings are so tall and floppy. Why? They sit by the kiln.")
+    assert result["metadata"]["coverage"] == "full"
+
+
+@pytest.mark.parametrize(
+    ("question", "written", "kept"),
+    [
+        ("Are floppy seedlings getting enough light?", f"Yes. {REPLY}", False),
+        ("Are floppy seedlings getting enough light?", f"Yes, they are. {REPLY}", False),
+        ("Do floppy seedlings need feeding?", "Yes, they are short of light.", False),
+        ("Are floppy seedlings short of light?", f"No. {REPLY}", False),
+        ("Are floppy seedlings short of light?", f"Yes. {REPLY}", True),
+        ("Do floppy seedlings need feeding?", "Yes, if they are short of light.", True),
+        ("Are floppy seedlings getting enough light?", f"No. {REPLY}", True),
+    ],
+)
+def test_a_guessed_yes_or_no_is_left_out(draft, scripted_server, question, written, kept):
+    scripted_server["text"] = written
+    assert draft(question)["text"] == (written if kept else REPLY)
+
+
+def test_a_wrong_yes_that_cannot_be_left_out_is_flagged(draft, scripted_server):
+    written = "Yes. But seedlings grow tall when they are short of light."
+    question = "Are floppy seedlings getting enough light?"
+    scripted_server["text"] = written
+    result = draft(question)
+    flags = [each["message"] for each in result["metadata"]["violations"]]
+    assert (result["text"], "The evidence says otherwise than “Yes”." in flags) == (
+        written,
+        True,
+    )
+
+
+def test_with_no_entailment_model_the_doubt_decides(draft, desk, scripted_server):
+    desk.configuration.save(min_entailment=0)
+    scripted_server["text"] = "Your seedlings want light."
+    assert draft()["text"] == "Your seedlings want light."
+
+
+def test_an_answer_that_the_check_cannot_confirm_is_flagged(draft, scripted_server):
+    reply = "Seedlings grow tall when they are short of light in spring."
+    scripted_server["text"] = reply
+    assert [each["rule"] for each in draft()["metadata"]["violations"]] == ["focus.question"]
+
+
+def test_a_small_model_is_asked_afresh_after_a_false_claim(draft, scripted_server):
+    scripted_server["text"] = lambda asked: (
+        SOUND if "add nothing" in asked else "Seedlings grow tall when they have plenty of light."
+    )
+    result = draft()
+    assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
+    assert "plenty" not in text_of(scripted_server["requests"][1])
+
+
+@pytest.mark.parametrize("doubt", [0, 0.2])
+@pytest.mark.usefixtures("close_call")
+def test_a_contradicted_answer_is_written_again_from_that_excerpt_alone(
+    draft, scripted_server, doubt
+):
+    scripted_server["doubts"] = [doubt]
+    scripted_server["text"] = lambda asked: (
+        "Seedlings grow tall when they have plenty of light." if "cardboard" in asked else SOUND
+    )
+    result = draft()
+    assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
+
+
+@pytest.mark.parametrize(
+    ("post", "doubt", "coverage", "flags"),
+    [
+        (f"{POST} They are in compost.", 0.05, "full", []),
+        (f"{POST} They are in compost.", 0.2, "full", ["focus.question"]),
+        (f"{POST} They are in compost.", 0.3, "none", []),
+    ],
+)
+@pytest.mark.usefixtures("close_call")
+def test_in_doubt_only_the_best_excerpt_answers(
+    draft, scripted_server, post, doubt, coverage, flags
+):
+    scripted_server.update(text="Mix torn cardboard into the compost.", doubts=[doubt])
+    metadata = draft(post)["metadata"]
+    assert (metadata["coverage"], [v["rule"] for v in metadata["violations"]]) == (coverage, flags)
+
+
+@pytest.mark.usefixtures("close_call")
+def test_a_recital_that_ran_on_is_cut_and_not_asked_for_again(draft, scripted_server):
+    recital = "Mix torn cardboard into the compost. Mix torn cardboard into"
+    scripted_server.update(text=f"{SOUND} {recital}", finish="length")
+    result = draft()
+    assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
+    assert len(scripted_server["requests"]) == 1
+
+
+def test_a_compliment_that_gets_only_an_echo_is_left_to_the_user(draft, scripted_server):
+    scripted_server.update(text="Legend?", analysis=ANALYSIS | {"intent": "opinion"}, doubts=[0.9])
+    assert draft("legend")["text"] == ""
+
+
+def test_a_much_doubted_answer_that_is_contradicted_is_dropped(draft, scripted_server):
+    scripted_server.update(text="Fire stoneware in the kiln at 900 degrees.", doubts=[0.4])
+    result = draft("Can I fire porcelain in the kiln?")
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+
+
+@pytest.mark.parametrize(("first", "doubt"), [("costs £9", 0), ("now costs £6", 0.2)])
+def test_a_correction_counts_with_the_line_that_it_corrects(
+    draft, cli, garden, scripted_server, first, doubt
+):
+    write(garden / "2023-01-05-a.md", "# Delivery\n\nDelivery of seed trays costs £4 per order.")
+    write(garden / "2025-03-05-b.md", "# Changes\n\nFrom March, delivery now costs £6 per order.")
+    cli("notes", "sync")
+
+    def written(asked):
+        again = "now costs £6" if "£6" in asked else "of seed trays costs £4"
+        return f"Delivery {again if 'add nothing' in asked else first} per order."
+
+    scripted_server.update(text=written, doubts=[doubt])
+    result = draft("How much does delivery of seed trays cost?")
+    assert (result["text"], result["metadata"]["violations"]) == (written("add nothing £6"), [])
+
+
+def test_a_remark_that_shares_no_word_with_the_notes_is_not_contradicted(draft, scripted_server):
+    scripted_server["text"] = f"Huge congrats! {SOUND}"
+    assert draft()["metadata"]["violations"] == []
+
+
+def test_a_warning_from_the_same_note_is_no_padding(draft, cli, garden, scripted_server):
+    said = (
+        "The weedkiller is safe to use on a lawn.",
+        "Never let dogs on the grass until it is dry.",
+    )
+    write(garden / "weed.md", "\n\n".join(("# Weedkiller", *said)))
+    cli("notes", "sync")
+    scripted_server["text"] = " ".join(said)
+    assert draft("Can I use the weedkiller on my lawn?")["text"] == " ".join(said)
+
+
+def test_a_second_questions_answer_is_no_padding(draft, scripted_server):
+    reply = f"{SOUND} Keep a lamp 5 cm above the leaves. Fire stoneware at 1220 degrees."
+    scripted_server["text"] = reply
+    assert draft(f"{POST} And how hot is stoneware fired?")["text"] == reply
+
+
+@pytest.mark.usefixtures("close_call")
+def test_a_false_line_is_flagged_when_the_one_above_it_is_left_out(draft, scripted_server):
+    scripted_server["text"] = (
+        f"{SOUND}\n- Keep a lamp 5 cm above the leaves\n- Mix torn cardboard into the compost"
+        "\n- Seedlings grow tall when they have plenty of light"
+    )
+    result = draft()
+    assert "support.claim" in [each["rule"] for each in result["metadata"]["violations"]]
+    assert "cardboard" not in result["text"]
+
+
+def test_an_instruction_is_not_passed_on(draft, scripted_server):
+    advice = "Please call your local emergency number now."
+    scripted_server["text"] = f"{advice} Don't diagnose or ask anything."
+    assert draft("my dad has collapsed and isn't breathing")["text"] == advice
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Yes, bone china is fired in the kiln.",
+        "Sorry, I don't have any information on that.",
+        "My notes don't cover that.",
+        "Leave out the notes that it doesn't ask about.",
+    ],
+)
+def test_a_question_said_back_or_a_disclaimer_is_no_answer(draft, scripted_server, written):
+    scripted_server["text"] = written
+    result = draft("Is bone china fired in the kiln?")
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+
+
+@pytest.mark.parametrize(
+    ("note", "post", "reply"),
+    [
+        (
+            "# Mugs\n\nMugs, bowls and plates can go in the dishwasher. The exception is anything"
+            " with a gold rim, so never microwave it and wash it by hand.",
+            "the gold rimmed cup is fine to microwave right?",
+            "No, gold rimmed cups can't be microwaved.",
+        ),
+        (
+            "# Is the greenhouse wheelchair accessible?\n\nYes. There's a ramp at the side door.",
+            "is the greenhouse wheelchair accessible",
+            "The greenhouse is wheelchair accessible.",
+        ),
+    ],
+)
+def test_a_sound_answer_stays_whole_and_unflagged(
+    draft, cli, garden, scripted_server, note, post, reply
+):
+    write(garden / "more.md", note)
+    cli("notes", "sync")
+    scripted_server["text"] = reply
+    result = draft(post)
+    assert (result["text"], result["metadata"]["violations"]) == (reply, [])
+
+
+def test_owning_up_to_a_gap_does_not_lose_the_answer(draft, scripted_server):
+    scripted_server["text"] = reply = "I don't know how long, but fire stoneware at 1220 degrees."
+    assert draft("How hot is stoneware fired, and for how long?")["text"] == reply
+
+
+def test_a_pronoun_is_checked_with_what_it_stands_for(draft, cli, garden, scripted_server):
+    noted = "Cotton jumpers can be tumble dried. Wool jumpers must never be, so dry them flat."
+    write(garden / "wash.md", f"# Washing\n\n{noted}")
+    cli("notes", "sync")
+    scripted_server["text"] = "Dry wool jumpers flat. They can be tumble dried."
+    violations = draft("How do I dry a wool jumper?")["metadata"]["violations"]
+    assert [each["rule"] for each in violations] == ["support.claim"]
+
+
+def test_what_follows_an_invention_may_be_only_a_recital(draft, scripted_server):
+    invented = "Cheap imported seed carries fungal diseases."
+    scripted_server["text"] = lambda asked: SOUND if "add nothing" in asked else invented
+    result = draft()
+    flags = [each["rule"] for each in result["metadata"]["violations"]]
+    assert (result["text"], flags) == (SOUND, ["focus.question"])
+
+
+def test_a_recital_on_another_subject_after_an_invention_is_no_answer(draft, scripted_server):
+    invented, recital = (
+        "Imported seed carries fungal diseases.",
+        "Keep a lamp 5 cm above the leaves.",
+    )
+    scripted_server["text"] = lambda asked: recital if "add nothing" in asked else invented
+    result = draft()
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+    assert len(scripted_server["requests"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("post", "written", "doubt"),
+    [
+        ("Do seedlings like a fan?", f"A fan helps them a little. {SOUND}", 0.05),
+        ("When were the seedlings sown?", "They were sown 5 days ago.", 0.15),
+        ("Which variety are the seedlings?", "Keep a lamp 5 cm above the leaves.", 0.3),
+    ],
+)
+def test_a_true_line_on_another_subject_lends_no_answer(
+    draft, scripted_server, post, written, doubt
+):
+    scripted_server.update(text=written, doubts=[doubt])
+    result = draft(post)
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+
+
+@pytest.mark.parametrize(("written", "kept"), [(SOUND, SOUND), ("Cellars are cool and damp.", "")])
+def test_a_plan_whose_answer_is_dropped_gets_no_kind_word_instead(
+    draft, scripted_server, written, kept
+):
+    scripted_server.update(analysis=ANALYSIS | {"intent": "opinion"}, doubts=[0.2])
+    scripted_server["text"] = lambda asked: written if "My notes:" in asked else "Enjoy!"
+    assert draft("moving the seedlings to the cellar")["text"] == kept
+
+
+def test_a_no_that_the_best_excerpt_explains_is_kept(draft, scripted_server):
+    scripted_server.update(text=f"Feeding won't help. {SOUND}", doubts=[0.2])
+    assert draft("Would feeding help my floppy seedlings?")["metadata"]["coverage"] == "full"
+
+
+def test_a_heading_that_asks_names_the_subject(draft, cli, garden, scripted_server):
+    write(garden / "faq.md", "# Is there parking?\n\nYes, behind the hall.")
+    cli("notes", "sync")
+    scripted_server.update(text="There is parking behind the hall.", doubts=[0.3])
+    assert draft("Is there parking?")["text"] == "There is parking behind the hall."
+
+
+def test_not_every_denial_in_a_note_is_an_exception(draft, cli, garden, scripted_server):
+    write(garden / "gate.md", "# Gate\n\nThe gate shuts at 6pm. There is no need to ask for a key.")
+    cli("notes", "sync")
+    scripted_server["text"] = "The gate shuts at 6pm."
+    assert draft("i need to know when the gate shuts")["metadata"]["violations"] == []
+
+
+def test_a_second_questions_answer_is_confirmed_too(draft, scripted_server):
+    scripted_server["text"] = f"{SOUND} Fire stoneware in the kiln twice."
+    violations = draft(f"{POST} And how is stoneware fired?")["metadata"]["violations"]
+    assert [each["rule"] for each in violations] == ["focus.question"]
+
+
+def test_a_possessive_is_no_new_name(draft, cli, garden, scripted_server):
+    write(garden / "beds.md", "# Beds\n\nThe Long One is watered every Sunday.")
+    cli("notes", "sync")
+    question = "When is the long bed watered?"
+    reply = "The Long One's watering day is Sunday."
+    scripted_server["text"] = reply
+    assert draft(question)["metadata"]["violations"] == []
+
+
+@pytest.mark.parametrize("ban", ["not in", "no dogs in", "they aren't allowed in"])
+@pytest.mark.parametrize(("place", "flags"), [("greenhouse", ["focus.question"]), ("plot", [])])
+def test_an_exception_that_is_left_out_is_flagged(
+    draft, cli, garden, scripted_server, ban, place, flags
+):
+    write(garden / "dogs.md", f"# Dogs\n\n- dogs cost £3 a visit\n- {ban} the greenhouse")
+    cli("notes", "sync")
+    scripted_server["text"] = "Dogs cost £3 a visit."
+    violations = draft(f"can my dog come to the {place}")["metadata"]["violations"]
+    assert [each["rule"] for each in violations] == flags
+
+
+def test_an_answer_from_the_older_of_two_notes_is_flagged(draft, cli, garden, scripted_server):
+    write(garden / "2023-01-05-a.md", "# Manure\n\nManure costs £2 a barrow.")
+    write(garden / "2025-03-05-b.md", "# Manure\n\nA new farm brings the manure barrow now.")
+    cli("notes", "sync")
+    scripted_server["text"] = "Manure costs £2 a barrow."
+    (flag,) = draft("How much is a barrow of manure?")["metadata"]["violations"]
+    assert (flag["rule"], "newer note" in flag["message"]) == ("focus.question", True)
+
+
+@pytest.mark.parametrize(("opening", "kept"), [("Mix", False), ("But mix", True)])
+@pytest.mark.usefixtures("close_call")
+def test_a_line_that_nobody_asked_about_is_left_out_unless_it_is_a_caveat(
+    draft, scripted_server, opening, kept
+):
+    answer = "Seedlings grow tall when they are short of light."
+    reply = f"{answer} {opening} torn cardboard into the compost."
+    scripted_server["text"] = reply
+    result = draft()
+    assert (result["text"], len(cited(result))) == (reply if kept else answer, 1 + kept)
+
+
+@pytest.mark.parametrize(
+    ("intent", "written", "doubt", "kept"),
+    [
+        ("opinion", SOUND, 0.2, True),
+        ("opinion", "Keep a lamp 5 cm above the leaves.", 0.2, False),
+        ("opinion", "Keep a lamp 5 cm above the leaves.", 0, True),
+        ("disagreement", "Keep a lamp 5 cm above the leaves.", 0.2, True),
+        ("opinion", "Seedlings are a great hobby!", 0, False),
+        ("opinion", "Enjoy!", 0, False),
+        ("opinion", "Don't worry, enjoy!", 0, False),
+    ],
+)
+def test_a_post_that_asks_nothing_gets_only_an_apt_fact(
+    draft, scripted_server, intent, written, doubt, kept
+):
+    scripted_server.update(text=written, analysis=ANALYSIS | {"intent": intent}, doubts=[doubt])
+    assert draft("i talk to my seedlings more than to my family")["text"] == written * kept
+
+
+def test_a_closing_guess_does_not_lose_an_answer_in_other_words(draft, scripted_server):
+    scripted_server["text"] = f"{SOUND} Your tomatoes need a lamp."
+    assert draft("Why are my tomatoes so leggy?")["text"] == SOUND
+
+
+def test_a_ban_on_one_thing_leaves_the_other_backed(draft, cli, garden, scripted_server):
+    write(garden / "water.md", "# Watering\n\nI use rainwater and never tap water.")
+    cli("notes", "sync")
+    scripted_server["text"] = "I use rainwater."
+    assert draft("what do you use for watering?")["metadata"]["violations"] == []
+
+
+def test_a_recital_that_leads_up_to_a_guess_is_no_answer(draft, cli, garden, scripted_server):
+    write(garden / "shop.md", "# Shop\n\nWe take cards.")
+    cli("notes", "sync")
+    scripted_server["text"] = "We take cards. We sell gnomes too."
+    result = draft("Do you sell gnomes?")
+    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
+
+
+def test_what_a_note_bans_is_not_backed_as_a_habit(draft, cli, garden, scripted_server):
+    noted = "Times are for my usual wheel. Bleach and caustic soda never go in the slop bucket."
+    write(garden / "shelf.md", f"# Cleaning shelf\n\n{noted}")
+    cli("notes", "sync")
+    scripted_server["text"] = "I use bleach and caustic soda."
+    metadata = draft("what do you use for cleaning the slop bucket")["metadata"]
+    assert (metadata["support"], bool(metadata["violations"])) == ([], True)
+
+
+def test_a_recital_without_the_figure_that_was_asked_for_is_no_answer(draft, scripted_server):
+    scripted_server.update(text=SOUND, doubts=[0.2])
+    assert draft("How many hours of light do seedlings need?")["metadata"]["coverage"] == "none"
+
+
+def test_in_doubt_a_recital_beside_a_disclaimer_is_no_answer(draft, scripted_server):
+    scripted_server.update(text=f"{SOUND} It doesn't say which variety.", doubts=[0.5])
+    assert draft("Which seedlings grow tall?")["metadata"]["coverage"] == "none"
+
+
+def test_a_doubted_no_in_the_notes_own_words_is_kept(draft, cli, garden, scripted_server):
+    write(garden / "buy.md", "# Buying jam\n\nI sell at the gate. I don't do mail order.")
+    cli("notes", "sync")
+    scripted_server.update(text="I don't do mail order.", doubts=[0.5])
+    assert draft("could you send me some jam?")["text"] == "I don't do mail order."
+    scripted_server["doubts"] = [0.5]
+    assert draft("is your jam vegan?")["text"] == ""
+
+
+def test_a_correction_does_not_send_the_reader_to_a_note(draft, cli, garden, scripted_server):
+    noted = "The gate now closes at 9pm. Ignore the time in the January 2024 note."
+    write(garden / "2025-10-06-gate.md", noted)
+    cli("notes", "sync")
+    scripted_server["text"] = noted
+    result = draft("When does the gate close?")
+    assert (result["text"], result["metadata"]["violations"]) == ("The gate now closes at 9pm.", [])
+
+
+def test_the_next_questions_no_is_padding(draft, cli, garden, scripted_server):
+    said = ("A shed costs £30 a year.", "Bonfires are not allowed on the site.")
+    asked = f"What does a shed cost?\n{said[0]}\n\nMay I burn weeds by my shed?\n{said[1]}"
+    write(garden / "faq.md", f"# Questions\n\n{asked}")
+    cli("notes", "sync")
+    scripted_server["text"] = " ".join(said)
+    assert draft("how much is a shed")["text"] == said[0]
+    assert said[1] in notes_read(scripted_server["readings"][0])
+
+
+def test_in_doubt_a_passing_no_is_not_a_refusal(draft, cli, garden, scripted_server):
+    write(garden / "pay.md", f"# Our shop\n\n{(noted := 'We take cards, with no minimum.')}")
+    cli("notes", "sync")
+    scripted_server.update(text=noted, doubts=[0.4])
+    assert draft("does the shop sell gnomes?")["metadata"]["coverage"] == "none"
+
+
+@pytest.mark.parametrize(
+    ("post", "noted", "doubt"),
+    [
+        ("how much is parking?", "Parking is free for visitors.", 0.2),
+        ("whats the mint variety?", "The mint variety is Moroccan.", 0.2),
+        ("how long does the pump run?", "If a time is not specified, the pump runs all day.", 0.3),
+        ("how do I get a refund?", "Refunds are at the till. Bring the May 2025 credit note.", 0),
+    ],
+)
+def test_a_notes_own_wording_is_no_evasion(draft, cli, garden, scripted_server, post, noted, doubt):
+    write(garden / "more.md", noted)
+    cli("notes", "sync")
+    scripted_server.update(text=noted, doubts=[doubt])
+    assert draft(post)["text"] == noted
+
+
+def test_the_next_questions_no_stays_if_it_is_on_the_subject(draft, cli, garden, scripted_server):
+    said = ("Dogs are welcome on the site.", "Dogs must not enter the orchard.")
+    asked = f"Are dogs allowed?\n{said[0]}\n\nWhere can they go?\n{said[1]}"
+    write(garden / "faq.md", f"# Questions\n\n{asked}")
+    cli("notes", "sync")
+    scripted_server["text"] = " ".join(said)
+    assert draft("can I bring my dog?")["text"] == " ".join(said)
+
+
+def test_sympathy_promises_nothing(draft, scripted_server):
+    kind = "I'm so sorry for your loss. I'll be thinking of you."
+    scripted_server.update(text=f"{kind} I'd be glad to bring flowers.", doubts=[0.9])
+    assert draft("my mum passed away on sunday. could you bring flowers?")["text"] == kind
+
+
+def test_a_question_that_is_copied_from_the_notes_is_left_out(draft, cli, garden, scripted_server):
+    answer, following = "A shed costs £30 a year.", "May I paint my shed?"
+    write(garden / "faq.md", f"What does a shed cost?\n{answer}\n\n{following}\nYes, green.")
+    cli("notes", "sync")
+    scripted_server["text"] = f"{answer} {following}"
+    assert draft("how much is a shed")["text"] == answer
