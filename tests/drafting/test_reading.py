@@ -98,7 +98,6 @@ def test_a_post_that_may_well_ask_something_is_not_small_talk(
 ):
     scripted_server.update(text=REPLY, analysis=BANTER, asking=asking)
     assert draft("floppy seedlings again lol")["metadata"]["intent"] == intent
-    assert len(scripted_server["readings"]) == (intent == "question")
 
 
 @pytest.mark.parametrize("between", [", and ", "? "])
@@ -204,10 +203,27 @@ def test_a_newer_note_that_names_an_older_ones_heading_corrects_it(
     assert "# Newer (Oct 2025), News" in notes_read(scripted_server["readings"][0])
 
 
-@pytest.mark.parametrize(("asking", "text"), [(0.15, SOUND), (0.05, "")])
-def test_a_cheerful_plan_is_read_against_the_notes(draft, scripted_server, asking, text):
-    scripted_server.update(text=SOUND, analysis=BANTER, asking=asking)
-    assert draft("moving the seedlings to the cellar, they'll love it")["text"] == text
+@pytest.mark.parametrize(("doubt", "text"), [(0.2, SOUND), (0.3, "Enjoy!")])
+def test_a_joke_is_read_against_the_notes_in_case_it_is_a_plan(draft, scripted_server, doubt, text):
+    scripted_server.update(analysis=BANTER, asking=0, doubts=[doubt])
+    scripted_server["text"] = lambda asked: SOUND if "My notes:" in asked else "Enjoy!"
+    result = draft("moving the seedlings to the cellar, they'll love it")
+    metadata, answered = result["metadata"], text == SOUND
+    assert (result["text"], metadata["intent"], metadata["needsReply"]) == (
+        text,
+        "banter",
+        answered,
+    )
+    assert [each["rule"] for each in metadata["violations"]] == ["focus.question"] * answered
+
+
+def test_a_line_that_points_to_another_note_brings_it_along(draft, cli, garden, scripted_server):
+    write(garden / "faults.md", "# Faults\n\nF3: the timer has lost its schedule, see resetting")
+    write(garden / "reset.md", "# Resetting\n\nTo restore a lost schedule, hold the red button.")
+    cli("notes", "sync")
+    scripted_server["text"] = "Hold the red button."
+    draft("getting F3, what now?")
+    assert "red button" in notes_read(scripted_server["readings"][0])
 
 
 def test_a_jottings_first_line_goes_with_each_of_its_lines(draft, cli, garden, scripted_server):
@@ -267,8 +283,8 @@ def test_a_joke_that_a_note_rules_out_is_not_cheered_on(draft, cli, garden, scri
     cli("notes", "sync")
     scripted_server.update(analysis=BANTER, asking=0)
     scripted_server["text"] = lambda asked: noted if "My notes:" in asked else "Enjoy!"
-    assert draft("a bag of salt on the beds tonight, slugs beware")["text"] == noted
-    assert draft("the slugs have formed a union")["text"] == "Enjoy!"
+    result = draft("a bag of salt on the beds tonight, slugs beware")
+    assert (result["text"], result["metadata"]["violations"]) == (noted, [])
 
 
 @pytest.mark.parametrize(
@@ -299,8 +315,3 @@ def test_a_newer_note_that_names_an_older_ones_date_corrects_it(
     draft("How long do you hold on to lost tools?")
     read = notes_read(scripted_server["readings"][0])
     assert ("wait a month" in read, "10 days" in read) == (True, False)
-
-
-def test_a_plan_is_read_against_the_notes_whatever_its_label(draft, scripted_server):
-    scripted_server.update(text=SOUND, analysis=BANTER, asking=0)
-    assert draft("gonna move the seedlings to the cellar")["text"] == SOUND

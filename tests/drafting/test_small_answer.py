@@ -117,21 +117,42 @@ def test_a_contradicted_answer_is_written_again_from_that_excerpt_alone(
     assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
 
 
-@pytest.mark.parametrize(
-    ("post", "doubt", "coverage", "flags"),
-    [
-        (f"{POST} They are in compost.", 0.05, "full", []),
-        (f"{POST} They are in compost.", 0.2, "full", ["focus.question"]),
-        (f"{POST} They are in compost.", 0.3, "none", []),
-    ],
-)
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.05, "full"), (0.3, "none")])
 @pytest.mark.usefixtures("close_call")
-def test_in_doubt_only_the_best_excerpt_answers(
-    draft, scripted_server, post, doubt, coverage, flags
+def test_a_true_line_that_does_not_fit_the_post_is_flagged_and_in_doubt_dropped(
+    draft, scripted_server, doubt, coverage
 ):
     scripted_server.update(text="Mix torn cardboard into the compost.", doubts=[doubt])
-    metadata = draft(post)["metadata"]
-    assert (metadata["coverage"], [v["rule"] for v in metadata["violations"]]) == (coverage, flags)
+    metadata = draft(f"{POST} They are in compost.")["metadata"]
+    flags = [each["rule"] for each in metadata["violations"]]
+    assert (metadata["coverage"], flags) == (coverage, ["focus.question"] * (coverage == "full"))
+
+
+@pytest.mark.parametrize(
+    ("crop", "flags"), [("Gold Nugget", []), ("Black Krim", ["focus.question"])]
+)
+def test_one_things_row_does_not_answer_for_another(
+    draft, cli, garden, scripted_server, crop, flags
+):
+    write(garden / "crops.md", "| Tomato | Hardy |\n|---|---|\n| Gold Nugget | yes |")
+    cli("notes", "sync")
+    scripted_server["text"] = "It's hardy."
+    violations = draft(f"is the {crop} tomato hardy?")["metadata"]["violations"]
+    assert [each["rule"] for each in violations] == flags
+
+
+def test_a_doubted_answer_in_other_words_than_the_post_is_kept(draft, cli, garden, scripted_server):
+    reply = "After about 40 cuts."
+    write(garden / "faq.md", f"# Mowing\n\nWhen should I replace the blade? {reply}")
+    cli("notes", "sync")
+    scripted_server.update(text=reply, doubts=[0.35])
+    assert draft("how long before the mower needs a new blade")["text"] == reply
+
+
+def test_a_doubted_answer_whose_figure_stays_made_up_is_dropped(draft, scripted_server):
+    scripted_server.update(text=f"{SOUND} Have you tried 12 lamps?", doubts=[0.35])
+    result = draft()
+    assert (result["text"], len(scripted_server["requests"])) == ("", 2)
 
 
 @pytest.mark.usefixtures("close_call")
@@ -273,10 +294,11 @@ def test_what_follows_an_invention_may_be_only_a_recital(draft, scripted_server)
     assert (result["text"], flags) == (SOUND, ["focus.question"])
 
 
+@pytest.mark.usefixtures("close_call")
 def test_a_recital_on_another_subject_after_an_invention_is_no_answer(draft, scripted_server):
     invented, recital = (
         "Imported seed carries fungal diseases.",
-        "Keep a lamp 5 cm above the leaves.",
+        "Mix torn cardboard into the compost.",
     )
     scripted_server["text"] = lambda asked: recital if "add nothing" in asked else invented
     result = draft()

@@ -21,9 +21,8 @@ from rejoinder.text.words import ENGLISH, content_words, language_name
 MIN_KEYWORDS, MAX_KEYWORDS = 3, 5
 MAX_QUESTION = 300
 TOPIC_WORDS = 5
-MAY_BE_ASKING, MAY_BE_MEANT = 0.3, 0.1
+MAY_BE_ASKING = 0.3
 LABELS = lazy_pattern(rf"kind: (?P<intent>{'|'.join(get_args(Intent))}), (?P<domain>.+)")
-PLANS = lazy_pattern(r"(?i)\b(?:gonna|(?:going|about|planning) to|i['’]ll|ill \w+)\b")
 QUESTION_OPENS = r"""(?:
     (?!which[ ](?:is|are|do|does|did|can|should|will|would)\b|who(?:['’]s|[ ](?:is|are|did|does))\b)
     (?:how|wh?at|when|where|which|who|why)
@@ -137,8 +136,6 @@ def label(
     asking = completion.chance(*ASKING, after="Kind:")
     if intent not in ASKING and (asking >= MAY_BE_ASKING or _telling(post)):
         intent = "question"
-    elif intent == "banter" and (asking >= MAY_BE_MEANT or PLANS.search(post)):
-        intent = "opinion"  # a cheerful plan may go against the notes
     return _from_labels(post, intent, said["domain"].strip())
 
 

@@ -45,17 +45,17 @@ class EvidenceGatherer:
     steer: DraftOptions = PLAIN_DRAFT
     disputed: str = ""
     pictures: tuple[str, ...] = ()
-    by_post_alone: bool = False  # a small model's labels lead the search astray
+    roughly_labelled: bool = False  # by a small model
 
     @property
     def queries(self) -> list[str]:
-        """None for an emergency or small talk, where the notes have no part."""
-        intent = intent_to_meet(self.analysis, self.care, self.steer)
-        if self.care == "emergency" or intent in SMALL_TALK:
+        """None for an emergency or small talk, where the notes have no part. Rough labels lead
+        the search astray, and take a cheerful plan that the notes warn against for a joke."""
+        intent, rough = intent_to_meet(self.analysis, self.care, self.steer), self.roughly_labelled
+        may_be_a_plan = rough and intent == "banter" and not self.post.point
+        if self.care == "emergency" or (intent in SMALL_TALK and not may_be_a_plan):
             return []
-        return queries(
-            self.post, UNANALYSED if self.by_post_alone else self.analysis, self.disputed
-        )
+        return queries(self.post, UNANALYSED if rough else self.analysis, self.disputed)
 
     def search(self, progress: Progress) -> list[Hit]:
         """Notes that can't be searched are never taken for no notes."""

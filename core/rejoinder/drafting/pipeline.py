@@ -18,7 +18,6 @@ from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.drafts import with_link
 from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
 from rejoinder.drafting.reading import reading_request
-from rejoinder.drafting.small_answer import may_correct
 from rejoinder.drafting.writer import Reply, Writer
 from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError, RejoinderError
 from rejoinder.llm.backend import OnText
@@ -278,7 +277,7 @@ class Drafting:
             steer,
             getattr(self.argument(post.id), steer.part) if steer.part else "",
             pictures,
-            by_post_alone=quickly and labelled_it,
+            roughly_labelled=quickly and labelled_it,
         )
         found: list[Hit] = []
         passages: list[Hit] = []
@@ -351,8 +350,6 @@ class Drafting:
                 analysis = outright_question(text, earlier) or label(
                     text, model, recorder, progress, context
                 )
-                if analysis.intent == "banter" and self._warned_of(opportunity, progress):
-                    analysis = analysis.model_copy(update={"intent": "opinion"})
             else:
                 analysis = analyse(text, model, recorder, progress, context, prompt)
         except ModelError as error:
@@ -360,13 +357,6 @@ class Drafting:
             raise
         found = {"analysis": analysis, "analysis_model": model.name, "analysis_prompt": own}
         return self._remember(opportunity, **found)
-
-    def _warned_of(self, post: Opportunity, progress: Progress) -> bool:
-        """A small model takes a cheerful plan for a joke, and would cheer it on."""
-        wanted = queries(post, UNANALYSED)
-        found = self._notes.candidates(post.profile_id, wanted, progress)
-        best = self._notes.excerpts(found, wanted, progress)[:1] if found else []
-        return any(may_correct(each, post.text) for each in best)
 
     def _analysis_prompt(self, model: Model) -> tuple[Prompt, str]:
         """With its version if it is the user's: an upgrade is no reason to analyse again."""

@@ -32,7 +32,7 @@ TWO_QUESTIONS = lazy_pattern(
 )
 READ_WHOLE = 600  # characters of a post
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
-NO_ANSWER, MAY_BE_CHAT = 0.75, 0.15
+NO_ANSWER, ONLY_A_JOKE, MAY_BE_CHAT = 0.75, 0.25, 0.15
 
 
 def reading_request(brief: Brief) -> Request:
@@ -67,7 +67,8 @@ def read(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> 
         question: _doubt(replace(brief, question=question), model, recorder, progress)
         for question in two_questions(brief) or [whole]
     }
-    if not (answered := [question for question, doubt in doubts.items() if doubt < NO_ANSWER]):
+    most = ONLY_A_JOKE if brief.intent == "banter" else NO_ANSWER
+    if not (answered := [question for question, doubt in doubts.items() if doubt < most]):
         return replace(brief, passages=[], coverage="none")
     missing = " ".join(question for question in doubts if question not in answered)
     return replace(

@@ -13,17 +13,20 @@ from rejoinder.drafting.claims import (
     Checker,
 )
 from rejoinder.llm.encoders import CLAIMS
+from rejoinder.llm.prompts import clipped
 from rejoinder.notes.records import Hit
 from rejoinder.rules.brief import Brief, Verdict
 from rejoinder.rules.relevance import DATED_NOTE
 from rejoinder.rules.support import ANY_NUMBER
 from rejoinder.store.drafts import Basis
 from rejoinder.store.posts import ASKING
-from rejoinder.text.spans import lazy_pattern, sentences
+from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
 from rejoinder.text.statements import is_question, statement_in
 from rejoinder.text.words import ENGLISH, terms
 
 SOME_DOUBT, MUCH_DOUBT = 0.1, 0.25
+MAY_FIT, FITS = 0.03, 0.5
+ASKED_CHARACTERS = 250
 ASKS_WHETHER = lazy_pattern(r"(?i)(?:\A|[^\w\s] )(?:is|are|can|do|does|will|should)\b")
 SAME_SUBJECT = 2  # words in common
 WANT_ANSWERS = (*ASKING, "disagreement")
@@ -40,7 +43,6 @@ ASKS_AMOUNT = lazy_pattern(
 AMOUNT = lazy_pattern(
     r"(?i)\b(?:free|included|unlimited|none|nothing|half|dozen|one|once|twice|any)\b"
 )
-REQUESTS = lazy_pattern(r"(?i)\b(?:can|could|will|would)\b")
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
 STANDS_ALONE = lazy_pattern(r"(?i)(?:I|my|we|our|you|your|it|its|they|there|the|both|all)[ '’]")
 CAVEAT = lazy_pattern(r"(?i)(?:but|however|though|just|only|unless|otherwise)\b")
@@ -51,15 +53,7 @@ EXCEPTS = lazy_pattern(
     rf"(?i)(?:{DENIES.pattern}(?:\w+ ){{0,2}}(?:in|on|for|at|with)|\bexcept) ([^.,;!?\n]+)"
 )
 OPENS_WITH_QUESTION = lazy_pattern(r"[^.!?\n]+\?")
-REFUSES = lazy_pattern(r"(?i)\b(?:I|we|you) (?:\w+n['’]t|can ?not|do not|never)\b")
-ANSWERS_NO = lazy_pattern(r"(?i)\?\W{1,8}no\b")
 PARTICULAR = lazy_pattern(r"(?<![\w-])--?\p{L}[\w-]+|\d+|\w+_\w+")
-
-
-def may_correct(excerpt: Hit, post: str) -> bool:
-    """Whether it rules something out, on the post's own subject."""
-    rules_out = RESTRICTS.search(excerpt.text) or ANSWERS_NO.search(excerpt.headed)
-    return bool(rules_out) and len(terms(excerpt.text) & terms(post)) >= SAME_SUBJECT
 
 
 def _is_asked(excerpt: Hit) -> bool:
@@ -77,6 +71,10 @@ class SmallAnswer:
         return self.checker.brief
 
     @property
+    def is_much_doubted(self) -> bool:
+        return self.brief.doubt > MUCH_DOUBT
+
+    @property
     def _noted(self) -> str:
         return " ".join(hit.headed for hit in self.brief.passages)
 
@@ -86,24 +84,29 @@ class SmallAnswer:
         if self._disclaims(text) or self._is_uncalled_for(text):
             return False
         if not claims or self.checker.compares_words:
-            return self.brief.doubt <= MUCH_DOUBT
+            return not self.is_much_doubted
         if self._lacks_the_amount(text):
             return False
-        outcome, bases, _ = self.checker.verdicts[claims[0]]
-        if outcome not in FOLLOWS:
-            return self.brief.doubt <= MUCH_DOUBT and self._may_be_a_paraphrase(claims)
-        # In doubt, or after making something up, it recites a true line on any subject.
-        if self.brief.doubt > MUCH_DOUBT:
-            return self._overcomes_doubt(claims[0])
-        return self._shares_a_word(bases) or not (self.invents(earlier) or self._stalls(claims))
+        if self.checker.verdicts[claims[0]].outcome not in FOLLOWS:
+            return not self.is_much_doubted and self._may_be_a_paraphrase(claims)
+        # In doubt, or beside a guess, it recites a true line on any subject.
+        if self.is_much_doubted:
+            return self._fit(claims[0]) >= FITS
+        guessed = self.invents(earlier) if earlier else any(map(self._is_a_guess, claims))
+        return not guessed or self._fit(claims[0]) >= MAY_FIT
 
-    def _overcomes_doubt(self, claim: str) -> bool:
-        """It doubts most when the answer is no, and a no seldom has the post's words."""
-        bases, best = self.checker.verdicts[claim].bases, self.brief.passages[0]
-        refuses = REFUSES.search(claim) and DENIES.search(self.checker.words_of(bases))
-        if refuses and REQUESTS.search(self.brief.post) and bases[0].chunk_id == best.chunk_id:
-            return True
-        return self._shares_a_word(bases) and not self._strays(bases)
+    def _is_a_guess(self, claim: str) -> bool:
+        """Asked "do you sell X?", it recites first, and comes to X with what can't be confirmed."""
+        if self.checker.verdicts[claim].outcome == "unsure":
+            return bool(ASKS_WHETHER.search(self.brief.question)) and not self._rests(claim)
+        return not self._rests(claim)
+
+    def _fit(self, claim: str) -> float:
+        """The probability that the evidence gives it as the answer to this post. That guppies
+        breed in a month may follow from a note, and still not answer a post about tetras."""
+        asked = clipped(without_addresses(self.brief.question).strip(), ASKED_CHARACTERS)
+        answer = f'The answer to "{asked}" is: {claim}'
+        return CLAIMS.read([(self.checker.premise(claim), answer)])[0].entails
 
     def _lacks_the_amount(self, text: str) -> bool:
         """Asked for a figure that isn't noted, it recites whatever else is."""
@@ -111,20 +114,13 @@ class SmallAnswer:
         asked = brief.doubt > SOME_DOUBT and ASKS_AMOUNT.search(brief.question)
         return bool(asked) and not any(each.search(text) for each in (ANY_NUMBER, AMOUNT, DENIES))
 
-    def _stalls(self, claims: list[str]) -> bool:
-        """Asked "do you sell X?", it recites first, and comes to X only with a guess."""
-        brief, guesses = self.brief, " ".join(each for each in claims if not self._rests(each))
-        recites = terms(brief.post).isdisjoint(terms(claims[0]))
-        guessed = terms(guesses) & brief.unnamed
-        return bool(ASKS_WHETHER.search(brief.question) and recites and guessed)
-
     def _disclaims(self, text: str) -> bool:
         """In doubt, what it recites beside that is no answer either."""
         verdicts = self.checker.verdicts
         backed = [each for each in self._claims(text) if verdicts[each].outcome in FOLLOWS]
         said = (span.of(text) for span in sentences(text))
         disclaims = any(DISCLAIMS.search(each) for each in said if each not in backed)
-        return disclaims and (self.brief.doubt > MUCH_DOUBT or not backed)
+        return disclaims and (self.is_much_doubted or not backed)
 
     def _is_uncalled_for(self, text: str) -> bool:
         """A post that asks nothing may be a joke, or a plan that the notes warn against."""
@@ -156,12 +152,13 @@ class SmallAnswer:
         )
 
     def invents(self, text: str) -> bool:
-        verdicts = self.checker.verdicts
-        return any(verdicts[each].outcome == "unsupported" for each in self._claims(text)[:1])
+        """Whether its first claim has no source. One that is contradicted has."""
+        failed = (each for each in self._claims(text)[:1] if not self._rests(each))
+        return any(self.checker.verdicts[each].outcome != "contradicted" for each in failed)
 
     def unconfirmed(self, text: str, earlier: str) -> str:
         """What the user should check, if anything."""
-        doubt, verdicts = self.brief.doubt, self.checker.verdicts
+        verdicts = self.checker.verdicts
         leading = self._claims(text)[: self.brief.halves]
         if self.checker.compares_words:
             return ""
@@ -171,10 +168,17 @@ class SmallAnswer:
             return "Your note has an exception that this leaves out. Check whether it applies."
         if any(verdicts[each].outcome == "unsure" for each in leading):
             return "Your notes don't say this in so many words. Check it against them."
-        strays = doubt > SOME_DOUBT and any(self._strays(verdicts[c].bases) for c in leading[:1])
-        if doubt > MUCH_DOUBT or strays or self._changes_the_subject(earlier, text):
+        beside = any(map(self._is_beside_the_post, leading[:1]))
+        if self.is_much_doubted or self.invents(earlier) or beside:
             return "Your notes may only be near the subject. Check that this answers the post."
         return ""
+
+    def _is_beside_the_post(self, claim: str) -> bool:
+        """Never if most of the post's words are in it; always if it only informs a joker."""
+        if self.brief.intent == "banter" and not RESTRICTS.search(claim):
+            return True
+        asked = terms(self.brief.question)
+        return 2 * len(asked & terms(claim)) <= len(asked) and self._fit(claim) < MAY_FIT
 
     def _shares_a_word(self, bases: Sequence[Basis]) -> bool:
         """With the post. A heading that asks counts, as its answer may be a bare "Yes"."""
@@ -193,12 +197,6 @@ class SmallAnswer:
         ruled_out = terms(" ".join(words for each in cited for words in EXCEPTS.findall(each)))
         unmentioned = terms(self.brief.question) - terms(text)
         return bool(ruled_out & unmentioned) and not DENIES.search(text)
-
-    def _changes_the_subject(self, earlier: str, text: str) -> bool:
-        """A model that has just made an answer up may next recite whatever it is given."""
-        failed = "".join(each for each in self._claims(earlier)[:1] if not self._rests(each))
-        subject = terms(failed) & terms(self.brief.question)
-        return bool(failed) and 2 * len(subject & terms(text)) <= len(subject)
 
     def narrowed(self, text: str) -> Brief:
         """For a second attempt: given the other excerpts again, it recites them."""

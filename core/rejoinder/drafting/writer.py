@@ -84,13 +84,8 @@ class Writer:
                 recorder.charge(completion, details)
             attempts.append(reply := self._checked(completion, attempts[0].text if asked else ""))
             if self._small and reply.brief.coverage == "none":
-                # What it wrote shows that the excerpts don't answer after all.
                 if not asked or self._small.invents(attempts[0].text):
-                    unanswered = replace(self.brief, coverage="none", passages=[], question="")
-                    if not unanswered.care:  # a kind word might cheer on what the notes warn of
-                        return self._left_to_the_user()
-                    self.brief = self.checker.brief = unanswered  # comfort needs no notes
-                    return self.write(max_reasks)
+                    return self._unanswered(max_reasks)
                 attempts.pop()
                 break
             if not reply.faults:
@@ -110,11 +105,21 @@ class Writer:
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))
         try:
-            return self._settled(self._best_of(attempts))
+            best = self._best_of(attempts)
         except ConstraintViolation as error:
             platform = self.brief.platform
             error.length, error.limit = platform.count(attempts[-1].text), platform.limit
             raise
+        made_up = self._small and self._small.is_much_doubted and _breaks(best, FAMILY)
+        return self._unanswered(max_reasks) if made_up else self._settled(best)
+
+    def _unanswered(self, max_reasks: int) -> Reply:
+        """What a small model wrote shows that the excerpts don't answer after all."""
+        if not self.brief.care:  # a kind word might cheer on what the notes warn of
+            return self._left_to_the_user()
+        self.brief = replace(self.brief, coverage="none", passages=[], question="")
+        self.checker.brief = self.brief  # comfort needs no notes
+        return self.write(max_reasks)
 
     @property
     def _small(self) -> SmallAnswer | None:

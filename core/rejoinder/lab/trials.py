@@ -31,6 +31,7 @@ from rejoinder.store.posts import Analysis
 from rejoinder.store.profiles import Profile
 from rejoinder.store.runs import Case, Cell, FrozenEvidence, FrozenPassage, Request
 from rejoinder.store.tables import Tables
+from rejoinder.text.words import ENGLISH, language_name
 
 SMALL_TALK = ("courtesy", "comfort")
 
@@ -178,7 +179,8 @@ class Trials:
         model: Model,
         progress: Progress,
     ) -> Brief:
-        gatherer = self._briefing(case, grounds)
+        rough = model.profile.reads_first and language_name(case.post.text) == ENGLISH
+        gatherer = replace(self._briefing(case, grounds), roughly_labelled=rough)
         passages = gatherer.fitted(_hits(grounds), model, progress)
         return gatherer.brief(profile, passages, self.tables, model.profile)
 

@@ -70,7 +70,10 @@ LEAST_PASSAGE = 50  # bytes, on average: so a large collection is never loaded t
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RERANKER_WEIGHT = 0.01  # of its logit. Alone it ranks chatty posts worse than search does.
 EXCERPTS_SCORED = 60
-CORRECTED = 3  # of the best excerpts
+CORRECTED, FOLLOWED = 3, 2  # of the best excerpts
+POINTS_ELSEWHERE = regex.compile(
+    r"(?i)[,;.(] ?see (?!an? |you\b|if\b|how\b|what\b)(?:\w+ ?){1,4}[.)]*\Z"
+)
 FAR_BEHIND = 0.09  # one that trails the best by more seldom answers, and leads a small model astray
 PASSAGE_WEIGHT = 0.15  # an excerpt of the best passage beats a like one of the tenth
 
@@ -133,6 +136,21 @@ class Search:
             if newer and len(chosen) <= CORRECTED and not any(c.may_replace(best) for c in chosen):
                 chosen.append(ranked.pop(ranked.index(newer)))
                 characters -= len(newer.text)
+        return self._with_what_is_pointed_to(chosen, pieces)
+
+    def _with_what_is_pointed_to(self, chosen: list[Hit], pieces: list[Hit]) -> list[Hit]:
+        """A line that ends "see the tuning page" is half an answer, and has the other's words."""
+        for place, pointer in enumerate(chosen[:FOLLOWED]):
+            others = [each for each in pieces if each.source != pointer.source]
+            if others and POINTS_ELSEWHERE.search(pointer.text):
+                votes = self._embedder.votes([pointer.text], [each.in_context for each in others])
+                target = others[votes.argmax()]
+                rest = [each for each in chosen[place + 1 :] if each != target]
+                return [
+                    *chosen[: place + 1],
+                    *([] if target in chosen[:place] else [target]),
+                    *rest,
+                ]
         return chosen
 
     def _hits(
