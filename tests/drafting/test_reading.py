@@ -5,6 +5,7 @@ import pytest
 from tests.support.answers import BANTER, POST, REPLY, SOUND, UNKNOWN, cited
 from tests.support.claude import ANALYSIS, text_of
 from tests.support.files import write
+from tests.support.lab import cases_file
 from tests.support.server import notes_read
 
 
@@ -96,7 +97,7 @@ def test_a_small_model_writes_nothing_where_no_line_answers(draft, scripted_serv
 def test_a_post_that_may_well_ask_something_is_not_small_talk(
     draft, scripted_server, asking, intent
 ):
-    scripted_server.update(text=REPLY, analysis=BANTER, asking=asking)
+    scripted_server.update(text=REPLY, analysis=BANTER, asking=asking, doubts=[0.5])
     assert draft("floppy seedlings again lol")["metadata"]["intent"] == intent
 
 
@@ -211,19 +212,46 @@ def test_a_joke_is_read_against_the_notes_in_case_it_is_a_plan(draft, scripted_s
     metadata, answered = result["metadata"], text == SOUND
     assert (result["text"], metadata["intent"], metadata["needsReply"]) == (
         text,
-        "banter",
+        "opinion" if answered else "banter",
         answered,
     )
     assert [each["rule"] for each in metadata["violations"]] == ["focus.question"] * answered
 
 
-def test_a_line_that_points_to_another_note_brings_it_along(draft, cli, garden, scripted_server):
-    write(garden / "faults.md", "# Faults\n\nF3: the timer has lost its schedule, see resetting")
+def test_a_plan_whose_answer_is_dropped_still_needs_a_reply(draft, scripted_server):
+    scripted_server.update(text="Cellars are cool and damp.", analysis=BANTER, asking=0)
+    result = draft("moving the seedlings to the cellar, they'll love it")
+    assert (result["text"], result["metadata"]["needsReply"]) == ("", True)
+
+
+def test_the_lab_reads_a_joke_as_a_draft_does(cli, garden, scripted_server, tmp_path):
+    scripted_server.update(text=SOUND, analysis=BANTER)
+    cases = cases_file(tmp_path, ["moving the seedlings to the cellar, they'll love it"])
+    cli("lab", "run", "--cases", cases, "--json")
+    assert "short of light" in notes_read(scripted_server["readings"][0])
+
+
+@pytest.mark.parametrize(
+    ("pointer", "followed"),
+    [
+        ("see resetting", True),
+        ("for that see the reset page", True),
+        ("see [[Resetting]]", True),
+        ("see below", False),
+        ("and you can't see the reset light", False),
+        ("see a repairer", False),
+    ],
+)
+def test_a_line_that_points_to_another_note_brings_it_along(
+    draft, cli, garden, scripted_server, pointer, followed
+):
+    write(garden / "faults.md", f"# Faults\n\nF3: the timer has lost its schedule, {pointer}")
     write(garden / "reset.md", "# Resetting\n\nTo restore a lost schedule, hold the red button.")
     cli("notes", "sync")
-    scripted_server["text"] = "Hold the red button."
-    draft("getting F3, what now?")
-    assert "red button" in notes_read(scripted_server["readings"][0])
+    scripted_server["text"] = reply = "The timer has lost its schedule. Hold the red button."
+    result = draft("getting F3, what now?")
+    assert ("red button" in notes_read(scripted_server["readings"][0])) == followed
+    assert result["text"] == reply or not followed
 
 
 def test_a_jottings_first_line_goes_with_each_of_its_lines(draft, cli, garden, scripted_server):

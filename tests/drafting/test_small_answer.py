@@ -25,7 +25,9 @@ def test_in_doubt_a_noted_figure_does_not_answer_for_something_else(
 
 
 def test_small_talk_that_gets_only_claims_is_left_unanswered(draft, scripted_server, desk, profile):
-    scripted_server.update(text="Basil doubles in height every 3 days.", analysis=BANTER)
+    scripted_server.update(
+        text="Basil doubles in height every 3 days.", analysis=BANTER, doubts=[0.9]
+    )
     result = draft("legend")
     assert (result["text"], result["metadata"]["needsReply"]) == ("", False)
     assert [each.state for each in desk.triage.items(profile)] == ["no reply"]
@@ -415,6 +417,13 @@ def test_a_post_that_asks_nothing_gets_only_an_apt_fact(
 ):
     scripted_server.update(text=written, analysis=ANALYSIS | {"intent": intent}, doubts=[doubt])
     assert draft("i talk to my seedlings more than to my family")["text"] == written * kept
+
+
+def test_an_unasked_fact_is_flagged_with_no_entailment_model(draft, desk, scripted_server):
+    desk.configuration.save(min_entailment=0)
+    scripted_server.update(text=SOUND, analysis=ANALYSIS | {"intent": "opinion"})
+    (flag,) = draft("my cat has taken over the seedlings")["metadata"]["violations"]
+    assert "asks nothing" in flag["message"]
 
 
 def test_a_closing_guess_does_not_lose_an_answer_in_other_words(draft, scripted_server):

@@ -59,7 +59,7 @@ def _doubt(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -
 
 
 def read(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> Brief:
-    """With its coverage, and no excerpts if that is none."""
+    """With its coverage, and no excerpts if that is none. A joke that they answer is meant."""
     whole = brief.disputed or brief.post
     if brief.language != ENGLISH and not brief.disputed and brief.analysis.question != NO_QUESTION:
         whole = brief.analysis.question  # in English
@@ -67,12 +67,14 @@ def read(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> 
         question: _doubt(replace(brief, question=question), model, recorder, progress)
         for question in two_questions(brief) or [whole]
     }
-    most = ONLY_A_JOKE if brief.intent == "banter" else NO_ANSWER
+    joking = brief.intent == "banter"
+    most = ONLY_A_JOKE if joking else NO_ANSWER
     if not (answered := [question for question, doubt in doubts.items() if doubt < most]):
         return replace(brief, passages=[], coverage="none")
     missing = " ".join(question for question in doubts if question not in answered)
     return replace(
         brief,
+        analysis=brief.analysis.model_copy(update={"intent": "opinion"} if joking else {}),
         question=" ".join(answered),
         halves=len(answered),
         doubt=doubts[answered[0]],

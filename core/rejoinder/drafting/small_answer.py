@@ -15,6 +15,7 @@ from rejoinder.drafting.claims import (
 from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.prompts import clipped
 from rejoinder.notes.records import Hit
+from rejoinder.notes.search import POINTER
 from rejoinder.rules.brief import Brief, Verdict
 from rejoinder.rules.relevance import DATED_NOTE
 from rejoinder.rules.support import ANY_NUMBER
@@ -75,6 +76,10 @@ class SmallAnswer:
         return self.brief.doubt > MUCH_DOUBT
 
     @property
+    def _is_unasked(self) -> bool:
+        return self.brief.intent not in WANT_ANSWERS and not self.brief.disputed
+
+    @property
     def _noted(self) -> str:
         return " ".join(hit.headed for hit in self.brief.passages)
 
@@ -125,7 +130,7 @@ class SmallAnswer:
     def _is_uncalled_for(self, text: str) -> bool:
         """A post that asks nothing may be a joke, or a plan that the notes warn against."""
         brief = self.brief
-        if brief.intent in WANT_ANSWERS or brief.disputed or self.checker.compares_words:
+        if not self._is_unasked or self.checker.compares_words:
             return False
         noted = terms(" ".join(filter(self._rests, self._claims(text))))
         apt = brief.doubt < SOME_DOUBT or RESTRICTS.search(text) or noted & terms(brief.post)
@@ -160,6 +165,8 @@ class SmallAnswer:
         """What the user should check, if anything."""
         verdicts = self.checker.verdicts
         leading = self._claims(text)[: self.brief.halves]
+        if self._is_unasked and not (RESTRICTS.search(text) or DENIES.search(text)):
+            return "The post asks nothing. Check that this is wanted."
         if self.checker.compares_words:
             return ""
         if any(map(self._may_be_outdated, leading)):
@@ -174,9 +181,7 @@ class SmallAnswer:
         return ""
 
     def _is_beside_the_post(self, claim: str) -> bool:
-        """Never if most of the post's words are in it; always if it only informs a joker."""
-        if self.brief.intent == "banter" and not RESTRICTS.search(claim):
-            return True
+        """The fit misses many a no in the post's own words."""
         asked = terms(self.brief.question)
         return 2 * len(asked & terms(claim)) <= len(asked) and self._fit(claim) < MAY_FIT
 
@@ -258,7 +263,8 @@ class SmallAnswer:
             return outcome == "unsure"  # a claim that fails is asked for again
         used = [basis for each in before for basis in verdicts[each].bases]
         drawn_on, sources = self._excerpts_with(used), self._excerpts_with(bases[:1])
-        if len(drawn_on) < brief.halves or CAVEAT.match(sentence):
+        half_told = any(POINTER.search(hit.text) for hit in drawn_on)
+        if len(drawn_on) < brief.halves or half_told or CAVEAT.match(sentence):
             return False
         # In a list of questions, a neighbour's "no" is about something else.
         elsewhere = any(map(_is_asked, sources)) and terms(sentence).isdisjoint(terms(brief.post))

@@ -98,13 +98,17 @@ class Trials:
                     grounds = self._grounds(case, analysis, progress, afresh=True)
                     arm, model = writer, self.models.named(writer.model).cleared_for(case.post)
                 assert grounds
-                brief = self._brief(case, grounds, experiment.profile, model, progress)
+                brief = self._brief(
+                    case, grounds, experiment.profile, model, progress, by_labels=bool(writer)
+                )
                 least = self.configuration.load().min_entailment
                 if model.profile.reads_first and brief.passages:
                     gatherer, found = self._briefing(case, grounds), _hits(grounds)
                     brief = gatherer.read_by(model, brief, found, recorder, progress, frozen=True)
                 given = [FrozenPassage.model_validate(dict(hit)) for hit in brief.passages]
-                fields["grounds"] = grounds.model_copy(update={"whole": given})
+                fields["grounds"] = FrozenEvidence(
+                    analysis=brief.analysis, care=grounds.care, whole=given
+                )
                 brief, judge = replace(brief, again=cell.repeat > 0), self.models.judge_of(model)
                 checker = Checker(brief, judge, least, recorder, progress)
                 self._write(Writer(brief, model, arm.prompt, checker, _unshown, progress), fields)
@@ -158,7 +162,8 @@ class Trials:
         grounds = FrozenEvidence(
             analysis=analysis, care=self.care.for_post(case.post, progress), whole=[]
         )
-        gatherer = self._briefing(case, grounds)
+        joking = analysis.intent == "banter"  # a small model will want to read for it too
+        gatherer = replace(self._briefing(case, grounds), roughly_labelled=joking)
         if case.given is not None and not afresh:
             return grounds.model_copy(update={"whole": case.given if gatherer.queries else []})
         if self.notes.still_indexing(case.profile_id):  # or it would be frozen without its notes
@@ -178,8 +183,12 @@ class Trials:
         profile: Profile,
         model: Model,
         progress: Progress,
+        *,
+        by_labels: bool = False,
     ) -> Brief:
-        rough = model.profile.reads_first and language_name(case.post.text) == ENGLISH
+        """A small model's draft goes by the post alone, unless the analysis is what is tried."""
+        english = language_name(case.post.text) == ENGLISH
+        rough = model.profile.reads_first and english and not by_labels
         gatherer = replace(self._briefing(case, grounds), roughly_labelled=rough)
         passages = gatherer.fitted(_hits(grounds), model, progress)
         return gatherer.brief(profile, passages, self.tables, model.profile)

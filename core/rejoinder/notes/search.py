@@ -1,6 +1,6 @@
 """Finds the passages that bear on a post, and the best excerpts of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from rejoinder.notes.records import Hit, Note, NoteTables, Passage, Source
 from rejoinder.settings import Settings
 from rejoinder.store.drafts import REPLY
 from rejoinder.text.spans import Span, without_addresses
-from rejoinder.text.words import content_words, terms
+from rejoinder.text.words import FUNCTION_WORDS, content_words, terms, words
 
 LONGEST = 300  # characters
 SHORTEST = 45  # a list of shorter lines, such as opening hours, stays together
@@ -70,9 +70,11 @@ LEAST_PASSAGE = 50  # bytes, on average: so a large collection is never loaded t
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RERANKER_WEIGHT = 0.01  # of its logit. Alone it ranks chatty posts worse than search does.
 EXCERPTS_SCORED = 60
-CORRECTED, FOLLOWED = 3, 2  # of the best excerpts
-POINTS_ELSEWHERE = regex.compile(
-    r"(?i)[,;.(] ?see (?!an? |you\b|if\b|how\b|what\b)(?:\w+ ?){1,4}[.)]*\Z"
+CORRECTED = 3  # of the best excerpts, those that bring their corrections and what they point to
+POINTER = regex.compile(  # not "it can't see the printer"
+    r"""(?i)(?:(?<!\w[ ])\bsee | \bsee(?=(?:[ ]\S+){1,3}[ ](?:page|notes?|section)\b))
+    [ ](?:also[ ])?(?:the[ ]|my[ ]|our[ ])?\W{0,2}(\p{L}+)""",
+    regex.VERBOSE,
 )
 FAR_BEHIND = 0.09  # one that trails the best by more seldom answers, and leads a small model astray
 PASSAGE_WEIGHT = 0.15  # an excerpt of the best passage beats a like one of the tenth
@@ -136,22 +138,22 @@ class Search:
             if newer and len(chosen) <= CORRECTED and not any(c.may_replace(best) for c in chosen):
                 chosen.append(ranked.pop(ranked.index(newer)))
                 characters -= len(newer.text)
-        return self._with_what_is_pointed_to(chosen, pieces)
-
-    def _with_what_is_pointed_to(self, chosen: list[Hit], pieces: list[Hit]) -> list[Hit]:
-        """A line that ends "see the tuning page" is half an answer, and has the other's words."""
-        for place, pointer in enumerate(chosen[:FOLLOWED]):
-            others = [each for each in pieces if each.source != pointer.source]
-            if others and POINTS_ELSEWHERE.search(pointer.text):
-                votes = self._embedder.votes([pointer.text], [each.in_context for each in others])
-                target = others[votes.argmax()]
-                rest = [each for each in chosen[place + 1 :] if each != target]
-                return [
-                    *chosen[: place + 1],
-                    *([] if target in chosen[:place] else [target]),
-                    *rest,
-                ]
+            if len(chosen) <= CORRECTED and (target := self._pointed_to(best, pieces)) in ranked:
+                ranked.insert(0, ranked.pop(ranked.index(target)))
+                close.append(target)
         return chosen
+
+    def _pointed_to(self, line: Hit, pieces: Sequence[Hit]) -> Hit | None:
+        """One that says "see the tuning page" is half an answer, and has the other half's words."""
+        names = {name.lower() for name in POINTER.findall(line.text)} - FUNCTION_WORDS
+        named = [
+            each
+            for each in pieces
+            if each.chunk_id != line.chunk_id
+            and _starts(names) & _starts(words(f"{Path(each.source).stem} {each.heading}"))
+        ]
+        texts = [each.in_context for each in named]
+        return named[self._embedder.votes([line.text], texts).argmax()] if named else None
 
     def _hits(
         self, profile_id: str, passages: list[Passage], scores: dict[str, float]
@@ -199,6 +201,11 @@ def _pieces(hits: Sequence[Hit]) -> list[Hit]:
         for hit in map(_titled, said_once.values())
         for span in excerpts(hit.text)
     ][:EXCERPTS_SCORED]
+
+
+def _starts(names: Iterable[str]) -> set[str]:
+    """So that "performance" meets "perf"."""
+    return {name[:4] for name in names}
 
 
 def _titled(hit: Hit) -> Hit:

@@ -156,7 +156,7 @@ class Brief:
 
     @property
     def one_line(self) -> bool:
-        return self.intent in SMALL_TALK and not self.passages
+        return self.intent in SMALL_TALK
 
     @property
     def follow_up(self) -> bool:
