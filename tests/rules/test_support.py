@@ -289,10 +289,10 @@ def test_a_name_in_code_does_not_end_a_sentence():
     [("Never keep a lamp above the leaves.", ["support.claim"], 0), (CURE, [], 1)],
 )
 def test_an_accepted_suggestion_is_checked(
-    draft, cli, desk, scripted_server, rewritten, found, backed
+    garden, cli, desk, scripted_server, rewritten, found, backed
 ):
     scripted_server["text"] = "Keep a lamp above the leaves."
-    draft_id = draft()["responseId"]
+    draft_id = cli("draft", "Where should the lamp be?", "--json").json["responseId"]
     scripted_server["text"] = rewritten
     made = cli("suggest", "--draft", draft_id, "--json").json
     assert desk.drafts.recheck(draft_id).metadata.violations == []
