@@ -99,6 +99,7 @@ def test_a_post_that_may_well_ask_something_is_not_small_talk(
 ):
     scripted_server.update(text=REPLY, analysis=BANTER, asking=asking, doubts=[0.5])
     assert draft("floppy seedlings again lol")["metadata"]["intent"] == intent
+    assert len(scripted_server["readings"]) == 1
 
 
 @pytest.mark.parametrize("between", [", and ", "? "])

@@ -119,7 +119,7 @@ def test_a_contradicted_answer_is_written_again_from_that_excerpt_alone(
     assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
 
 
-@pytest.mark.parametrize(("doubt", "coverage"), [(0.05, "full"), (0.3, "none")])
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.05, "full"), (0.2, "full"), (0.3, "none")])
 @pytest.mark.usefixtures("close_call")
 def test_a_true_line_that_does_not_fit_the_post_is_flagged_and_in_doubt_dropped(
     draft, scripted_server, doubt, coverage

@@ -15,7 +15,7 @@ from rejoinder.drafting.claims import (
 from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.prompts import clipped
 from rejoinder.notes.records import Hit
-from rejoinder.notes.search import POINTER
+from rejoinder.notes.search import CROSS_REFERENCE
 from rejoinder.rules.brief import Brief, Verdict
 from rejoinder.rules.relevance import DATED_NOTE
 from rejoinder.rules.support import ANY_NUMBER
@@ -102,9 +102,8 @@ class SmallAnswer:
 
     def _is_a_guess(self, claim: str) -> bool:
         """Asked "do you sell X?", it recites first, and comes to X with what can't be confirmed."""
-        if self.checker.verdicts[claim].outcome == "unsure":
-            return bool(ASKS_WHETHER.search(self.brief.question)) and not self._rests(claim)
-        return not self._rests(claim)
+        failed = self.checker.verdicts[claim].outcome != "unsure"
+        return not self._rests(claim) and (failed or bool(ASKS_WHETHER.search(self.brief.question)))
 
     def _fit(self, claim: str) -> float:
         """The probability that the evidence gives it as the answer to this post. That guppies
@@ -263,7 +262,7 @@ class SmallAnswer:
             return outcome == "unsure"  # a claim that fails is asked for again
         used = [basis for each in before for basis in verdicts[each].bases]
         drawn_on, sources = self._excerpts_with(used), self._excerpts_with(bases[:1])
-        half_told = any(POINTER.search(hit.text) for hit in drawn_on)
+        half_told = any(CROSS_REFERENCE.search(hit.text) for hit in drawn_on)
         if len(drawn_on) < brief.halves or half_told or CAVEAT.match(sentence):
             return False
         # In a list of questions, a neighbour's "no" is about something else.

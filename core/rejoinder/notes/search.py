@@ -71,7 +71,7 @@ RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RERANKER_WEIGHT = 0.01  # of its logit. Alone it ranks chatty posts worse than search does.
 EXCERPTS_SCORED = 60
 CORRECTED = 3  # of the best excerpts, those that bring their corrections and what they point to
-POINTER = regex.compile(  # not "it can't see the printer"
+CROSS_REFERENCE = regex.compile(  # not "it can't see the printer"
     r"""(?i)(?:(?<!\w[ ])\bsee | \bsee(?=(?:[ ]\S+){1,3}[ ](?:page|notes?|section)\b))
     [ ](?:also[ ])?(?:the[ ]|my[ ]|our[ ])?\W{0,2}(\p{L}+)""",
     regex.VERBOSE,
@@ -145,12 +145,14 @@ class Search:
 
     def _pointed_to(self, line: Hit, pieces: Sequence[Hit]) -> Hit | None:
         """One that says "see the tuning page" is half an answer, and has the other half's words."""
-        names = {name.lower() for name in POINTER.findall(line.text)} - FUNCTION_WORDS
+        names = {name.lower() for name in CROSS_REFERENCE.findall(line.text)} - FUNCTION_WORDS
+        if not (wanted := _starts(names)):
+            return None
         named = [
             each
             for each in pieces
             if each.chunk_id != line.chunk_id
-            and _starts(names) & _starts(words(f"{Path(each.source).stem} {each.heading}"))
+            and wanted & _starts(words(f"{Path(each.source).stem} {each.heading}"))
         ]
         texts = [each.in_context for each in named]
         return named[self._embedder.votes([line.text], texts).argmax()] if named else None
