@@ -13,18 +13,11 @@ from filelock import FileLock
 from rejoinder.errors import ConstraintViolation
 from rejoinder.llm.embedded import _unload
 from rejoinder.llm.to_gguf import q4_k
-from rejoinder.store.runs import Message, Request
+from tests.support.answers import CAPITAL, POST
 from tests.support.claude import ANALYSIS
 from tests.support.files import write
 from tests.support.loopback import free_port, wait_until
 from tests.support.machine import REJOINDER, TINY_MODEL, program, python, running
-
-POST = "Why are my seedlings so tall and floppy?"
-CAPITAL = Request(
-    system="Answer briefly.",
-    messages=[Message(role="user", content="What is the capital of France?")],
-    max_tokens=20,
-)
 
 
 def hosts(process):

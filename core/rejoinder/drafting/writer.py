@@ -256,7 +256,7 @@ def _reply_in(output: str) -> str:
 
 def _as_declared(brief: Brief, output: str) -> Brief:
     """A large model says how far the evidence answers as it drafts. A small one may decline."""
-    if brief.is_small_answer and output.startswith(("Unknown:", "Chat:")):
+    if brief.is_small_answer and output.partition(":")[0] in ("Unknown", "Chat"):
         return replace(brief, coverage="none")
     if brief.coverage or not (line := COVERAGE_LINE.search(output)):
         return brief

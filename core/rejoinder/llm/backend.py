@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from ssl import SSLContext
 from typing import Literal, NamedTuple
@@ -48,6 +48,7 @@ class ModelProfile:
     seat_passages: int | None = None
     seat_search_results: int | None = None
     seat_passage_characters: int = 100_000
+    tuned: bool = False  # an adapter has taught it plain answers, so it needs no examples of them
 
 
 LARGE = ModelProfile(
@@ -79,6 +80,7 @@ SMALL = ModelProfile(
     seat_search_results=1,
     seat_passage_characters=450,
 )
+TUNED = replace(SMALL, tuned=True)
 
 
 class Capacity(NamedTuple):

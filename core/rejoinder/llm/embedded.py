@@ -19,10 +19,10 @@ from pydantic import BaseModel, SecretStr
 
 from rejoinder.errors import ModelError
 from rejoinder.files import lock_when_free
-from rejoinder.llm.backend import SMALL, Answer, Capacity, OnText
+from rejoinder.llm.backend import SMALL, TUNED, Answer, Capacity, OnText
 from rejoinder.llm.llama_host import SLOTS
 from rejoinder.llm.server import NOT_TOLD, Server
-from rejoinder.llm.weights import weights_for
+from rejoinder.llm.weights import adapter_for, weights_for
 from rejoinder.progress import Progress
 from rejoinder.store.database import LAST_SCRUB, PROMPT_STATES
 from rejoinder.store.runs import Request
@@ -33,7 +33,7 @@ SAVING_SECONDS = 60
 
 
 class _Host:
-    def __init__(self, weights: Path, states: Path) -> None:
+    def __init__(self, weights: Path, states: Path, adapter: Path | None) -> None:
         self.key = SecretStr(secrets.token_urlsafe())
         self._slots = {str(slot): slot for slot in range(SLOTS)}  # the least recently used first
         self._idle: threading.Timer | None = None
@@ -46,6 +46,7 @@ class _Host:
                     str(Path(__file__).with_name("llama_host.py")),
                     str(weights),
                     str(states),
+                    *([str(adapter)] if adapter else []),
                 ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -121,8 +122,9 @@ class Embedded(Server):
     thinking_room = 0
 
     def __init__(self, name: str, home: Path, idle_seconds: float = 0) -> None:
-        super().__init__("embedded", url="", key=None, profile=SMALL)
         self._weights, self._lock = weights_for(name), home / "embedded.lock"
+        self._adapter = adapter_for(self._weights)
+        super().__init__("embedded", url="", key=None, profile=TUNED if self._adapter else SMALL)
         self._states, self._last_scrub = home / PROMPT_STATES, home / LAST_SCRUB
         self._made = time.time()  # before any of its prompts was
         self._idle_seconds = idle_seconds
@@ -157,7 +159,7 @@ class Embedded(Server):
             if host is None:
                 progress("Loading the model. The first draft can take a minute or two")
                 _unload(keep=MAX_LOADED - 1)
-                host = _Host(weights, self._states)
+                host = _Host(weights, self._states, self._adapter)
             _hosts[weights, self._states] = host
             self._url, self._key, self._host = host.url, host.key, host
             self._edition = f"{weights} {weights.stat().st_mtime_ns}"
@@ -171,6 +173,8 @@ class Embedded(Server):
     ) -> Answer:
         """A long prompt's state is kept on disk, so that the next process needn't read it again.
         A failure to save or restore it costs only time."""
+        if request.with_adapter:  # its prompt has no long part that stays the same
+            return await super().answer(request, shape, on_text)
         prompt = f"{self._edition} {request.system}".encode(errors="replace")
         name = hashlib.sha256(prompt).hexdigest()[:16]
         in_memory = self._host.has_slot_for(request.system)
@@ -211,7 +215,8 @@ class Embedded(Server):
         # Its template would begin with the date, and each day every prompt would be read anew.
         if "smollm3" in self.name.lower():
             request = request.model_copy(update={"system": f"{request.system} /system_override"})
-        return super()._body(request, shape) | {"id_slot": slot}
+        adapters = {"lora": [{"id": 0, "scale": 1}]} if request.with_adapter else {}
+        return super()._body(request, shape) | {"id_slot": slot} | adapters
 
     def _unreachable(self) -> ModelError:
         return self._broken_stream()

@@ -31,6 +31,8 @@ def main() -> None:
     params.ui = False
     params.endpoint_slots = False
     params.slot_save_path = sys.argv[2] + os.sep
+    # Off, but for a request that asks for it.
+    params.lora_adapters = [xllamacpp.CommonAdapterLoraInfo(path, 0) for path in sys.argv[3:]]
     params.warmup = False
     params.verbosity = ERRORS_ONLY
     params.n_ctx = CONTEXT_TOKENS

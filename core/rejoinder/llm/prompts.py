@@ -195,6 +195,11 @@ class Prompt(BaseModel):
             grammar=grammar or None,
         )
 
+    def with_own_examples(self) -> "Prompt":
+        """Only those that the user wrote or changed."""
+        ours = built_in(self.name).examples
+        return self.model_copy(update={"examples": [e for e in self.examples if e not in ours]})
+
     def corrected(self, request: Request, output: str, problems: list[str]) -> Request:
         """The same conversation, continued with what was wrong."""
         messages = [

@@ -1,7 +1,7 @@
 """Turns a SmolLM checkpoint into a quantised GGUF, a block of rows at a time."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -62,6 +62,24 @@ def convert(
         writer.close()
 
 
+def write_adapter(
+    factors: Mapping[str, Sequence[NDArray[Any]]], config: Mapping[str, Any], target: Path
+) -> None:
+    """A LoRA adapter, which adds the product of a layer's two factors to its weights."""
+    architecture = ARCHITECTURES[config["model_type"]]
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
+    writer.add_type(gguf.GGUFType.ADAPTER)
+    writer.add_string(gguf.Keys.Adapter.TYPE, "lora")
+    for name, (a, b) in factors.items():
+        writer.add_tensor(f"{names[name]}.weight.lora_a", a.astype(np.float16))
+        writer.add_tensor(f"{names[name]}.weight.lora_b", _rows(name, b, config).astype(np.float16))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
 def _tensors(model: "KnownModel", file: Path) -> list[_Tensor]:
     with safe_open(file, "numpy") as weights:
         shapes = {name: weights.get_slice(name).get_shape() for name in weights.keys()}  # noqa: SIM118
@@ -79,11 +97,7 @@ def _tensors(model: "KnownModel", file: Path) -> list[_Tensor]:
 
 def _quantised(tensor: _Tensor, config: Mapping[str, Any]) -> NDArray[Any]:
     with safe_open(tensor.file, "numpy") as weights:
-        values = weights.get_tensor(tensor.name)
-    if tensor.name.endswith("q_proj.weight"):
-        values = _interleaved(values, config["num_attention_heads"])
-    elif tensor.name.endswith("k_proj.weight"):
-        values = _interleaved(values, config["num_key_value_heads"])
+        values = _rows(tensor.name, weights.get_tensor(tensor.name), config)
     blocks = np.split(values, range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
     floats, kind = (block.astype(np.float32) for block in blocks), tensor.quantisation
     return np.concatenate(
@@ -126,8 +140,11 @@ def q4_k(rows: NDArray[np.float32]) -> NDArray[np.uint8]:
     return np.hstack([each.reshape(len(weights), -1) for each in fields]).reshape(len(rows), -1)
 
 
-def _interleaved(values: NDArray[Any], heads: int) -> NDArray[Any]:
+def _rows(name: str, values: NDArray[Any], config: Mapping[str, Any]) -> NDArray[Any]:
     """llama.cpp rotates neighbouring rows of a head; the checkpoint pairs its two halves."""
+    if "q_proj" not in name and "k_proj" not in name:
+        return values
+    heads = config["num_attention_heads" if "q_proj" in name else "num_key_value_heads"]
     halves = values.reshape(heads, 2, -1, values.shape[1])
     return halves.transpose(0, 2, 1, 3).reshape(values.shape)
 

@@ -26,6 +26,7 @@ class KnownModel:
     pre_tokenizer: str = "smollm"
     template_file: str | None = None
     quantisation: str = "Q4_K"
+    adapter: Path | None = None  # teaches it plain answers; bench.adapter.train makes it
 
     @property
     def title(self) -> str:
@@ -48,6 +49,7 @@ DEFAULT = KnownModel(
     shards=2,
     pre_tokenizer="smaug-bpe",
     template_file="chat_template.jinja",
+    adapter=Path(__file__).with_name("answers.gguf"),
 )
 LIGHTER = KnownModel(
     repository="HuggingFaceTB/SmolLM2-1.7B-Instruct",
@@ -199,6 +201,11 @@ class DiskWeights:
 
 
 Weights = KnownWeights | HubWeights | DiskWeights
+
+
+def adapter_for(weights: Weights) -> Path | None:
+    known = KNOWN.get(weights.name.lower())
+    return known.adapter if known else None
 
 
 def weights_for(name: str) -> Weights:

@@ -184,6 +184,9 @@ class Brief:
 
     def request(self, prompt: Prompt, *, strict: bool = False) -> Request:
         plain = not (self.care or self.steer.angle or self.steer.template)
+        decides = self.approach == "answer" and plain
+        if with_adapter := decides and self.model.tuned:
+            prompt = prompt.with_own_examples()
         trusted = {
             "principles": self.profile.principles.strip(),
             "voice": self.profile.voice.strip() or DEFAULT_VOICE,
@@ -191,7 +194,7 @@ class Brief:
             "target_length": self.target_length,
             "approach": self.approach,
             "intent": self.intent,  # one of a fixed few, unlike the rest of the analysis
-            "decides": self.approach == "answer" and plain,
+            "decides": decides,
             "partial": self.coverage == "partial",
             "strict": strict,
             "language": self.language,
@@ -222,9 +225,13 @@ class Brief:
         }
         request = prompt.request(trusted, untrusted).showing(self.context.pictures)
         room = request.max_tokens * max(self.target_length, LONGEST_TARGET) // LONGEST_TARGET
-        temperature = VARIETY if self.again else 0
         return request.model_copy(
-            update={"max_tokens": room, "temperature": temperature, "notes": as_notes(self.notes)}
+            update={
+                "max_tokens": room,
+                "temperature": VARIETY if self.again else 0,
+                "notes": as_notes(self.notes),
+                "with_adapter": with_adapter,
+            }
         )
 
 

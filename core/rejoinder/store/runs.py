@@ -30,6 +30,7 @@ class Request(Schema):
     temperature: float = 0  # Claude takes none
     grammar: str | None = None  # GBNF; only llama.cpp holds a model to it
     with_chances: bool = Field(False, exclude=True)  # of the tokens that it might have written
+    with_adapter: bool = Field(False, exclude=True)
 
     def showing(self, pictures: Sequence[str]) -> "Request":
         last = self.messages[-1].model_copy(update={"pictures": list(pictures)})
