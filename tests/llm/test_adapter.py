@@ -43,6 +43,13 @@ def test_with_an_adapter_the_notes_are_read_without_worked_examples(cli, desk, g
     assert len(steps["analysis"]["request"]["messages"]) > 1
 
 
+def test_a_prompt_without_the_adapter_is_still_kept_on_disk(desk, adapted):
+    long = CAPITAL.model_copy(update={"system": "Answer briefly. " * 150})
+    at_first = desk.models.drafting().write(long).tokens.input
+    _unload()
+    assert desk.models.drafting().write(long).tokens.input < at_first / 10
+
+
 def test_the_users_own_examples_stay():
     ours = prompt_for("drafting", TUNED)
     mine = Example(approach="answer", given={"post": "open today?"}, answer="Answer: Aye.")

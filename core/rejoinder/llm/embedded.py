@@ -20,7 +20,7 @@ from pydantic import BaseModel, SecretStr
 from rejoinder.errors import ModelError
 from rejoinder.files import lock_when_free
 from rejoinder.llm.backend import SMALL, TUNED, Answer, Capacity, OnText
-from rejoinder.llm.llama_host import SLOTS
+from rejoinder.llm.llama_host import ADAPTER_SLOT, SLOTS
 from rejoinder.llm.server import NOT_TOLD, Server
 from rejoinder.llm.weights import adapter_for, weights_for
 from rejoinder.progress import Progress
@@ -211,12 +211,14 @@ class Embedded(Server):
             return (await client.post(url, json={"filename": filename})).json()
 
     def _body(self, request: Request, shape: type[BaseModel] | None) -> dict[str, Any]:
-        slot = self._host.slot_for(request.system)
         # Its template would begin with the date, and each day every prompt would be read anew.
         if "smollm3" in self.name.lower():
             request = request.model_copy(update={"system": f"{request.system} /system_override"})
-        adapters = {"lora": [{"id": 0, "scale": 1}]} if request.with_adapter else {}
-        return super()._body(request, shape) | {"id_slot": slot} | adapters
+        body = super()._body(request, shape)
+        if request.with_adapter:
+            return body | {"id_slot": ADAPTER_SLOT, "lora": [{"id": 0, "scale": 1}]}
+        # To name the adapter at all, even with a scale of 0, would empty a restored slot.
+        return body | {"id_slot": self._host.slot_for(request.system)}
 
     def _unreachable(self) -> ModelError:
         return self._broken_stream()
