@@ -205,7 +205,7 @@ def test_a_newer_note_that_names_an_older_ones_heading_corrects_it(
     assert "# Newer (Oct 2025), News" in notes_read(scripted_server["readings"][0])
 
 
-@pytest.mark.parametrize(("doubt", "text"), [(0.2, SOUND), (0.3, "Enjoy!")])
+@pytest.mark.parametrize(("doubt", "text"), [(0.2, SOUND), (0.4, "Enjoy!")])
 def test_a_joke_is_read_against_the_notes_in_case_it_is_a_plan(draft, scripted_server, doubt, text):
     scripted_server.update(analysis=BANTER, asking=0, doubts=[doubt])
     scripted_server["text"] = lambda asked: SOUND if "My notes:" in asked else "Enjoy!"

@@ -32,7 +32,7 @@ TWO_QUESTIONS = lazy_pattern(
 )
 READ_WHOLE = 600  # characters of a post
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
-NO_ANSWER, ONLY_A_JOKE, MAY_BE_CHAT = 0.75, 0.25, 0.15
+NO_ANSWER, MAY_BE_CHAT = 0.3, 0.15
 
 
 def reading_request(brief: Brief) -> Request:
@@ -68,8 +68,7 @@ def read(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> 
         for question in two_questions(brief) or [whole]
     }
     joking = brief.intent == "banter"
-    most = ONLY_A_JOKE if joking else NO_ANSWER
-    if not (answered := [question for question, doubt in doubts.items() if doubt < most]):
+    if not (answered := [question for question, doubt in doubts.items() if doubt < NO_ANSWER]):
         return replace(brief, passages=[], coverage="none")
     missing = " ".join(question for question in doubts if question not in answered)
     return replace(

@@ -105,13 +105,11 @@ class Writer:
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))
         try:
-            best = self._best_of(attempts)
+            return self._settled(self._best_of(attempts))
         except ConstraintViolation as error:
             platform = self.brief.platform
             error.length, error.limit = platform.count(attempts[-1].text), platform.limit
             raise
-        made_up = self._small and self._small.is_much_doubted and _breaks(best, FAMILY)
-        return self._unanswered(max_reasks) if made_up else self._settled(best)
 
     def _unanswered(self, max_reasks: int) -> Reply:
         """What a small model wrote shows that the excerpts don't answer after all."""
@@ -153,20 +151,18 @@ class Writer:
         if self.checker.judge:  # a stage of its own
             self.checker.check(text)
         with self.checker.recorder.step("checking") as details:
-            small, ends_alike = self._small, True
+            small = self._small
             self.checker.check(text := small.without_guess(text) if small else text)
             if small:
                 answers = small.answers(text, earlier) if text else not output
                 brief = brief if answers else replace(brief, coverage="none")
-                text, ends_alike = small.without_padding(text)
                 brief = replace(brief, unconfirmed=small.unconfirmed(text, earlier))
-            cut_off = completion.cut_off and ends_alike
             found = violations_in(output, brief, self.checker.verdicts, cut_off=completion.cut_off)
             self.checker.recorder.violations.append(found)
             details |= {"output": output, "violations": [v.to_json() for v in found]}
             details["cleaned"] = text
             first = Reply(output, found, brief)
-            return first if text == output else self._with(first, text, cut_off)
+            return first if text == output else self._with(first, text, completion.cut_off)
 
     def _without_instructions(self, text: str) -> str:
         """A small model may repeat one. Not the user's own, which may dictate a sentence."""

@@ -43,13 +43,9 @@ CLAUSE_BREAK = lazy_pattern(
     r", (?:and|but|so|while|whereas|which|as|though|although) | because |[;:] | ?[—–] ?| - "
 )
 ONE_LINE_CHARACTERS = 140
-DATED_NOTE = lazy_pattern(  # as a correction names what it corrects
-    r"""\b(?:the|my|our)[ ](?:january|february|march|april|may|june|july|august|september|october
-    |november|december)[ ]20\d\d[ ]note\b""",
-    regex.VERBOSE | regex.IGNORECASE,
-)
 POINTER = lazy_pattern(
-    rf"""{DATED_NOTE.pattern}
+    r"""\b(?:the|my|our)[ ](?:january|february|march|april|may|june|july|august|september|october
+    |november|december)[ ]20\d\d[ ]note\b  # as a correction names what it corrects
     |\b(?:like[ ]this[ ]one|this[ ](?:link|page|chart|table|post|answer|thread)
     |(?:see|shown|listed|mentioned|described|link|chart|table|list)[ ](?:above|below|here))\b""",
     regex.VERBOSE | regex.IGNORECASE,
