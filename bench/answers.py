@@ -41,6 +41,7 @@ from rejoinder.text.spans import graphemes
 PARTS = ("drafts", "claims", "reach")
 CASES = Path(__file__).with_name("cases")
 LIMIT = 300
+NO_EXAMPLES = 500  # tokens: a draft that read fewer can't have read a prompt's worked examples
 PLAIN_NOTE_CHARACTERS = 1000
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
@@ -154,7 +155,7 @@ def _outcome(post: Row, draft: Row) -> Row:
         "intent": metadata.get("intent"),
         "reasks": metadata.get("reasks"),
         "seconds": metadata.get("generationTimeMs", 0) / 1000,
-        "warm": tokens.get("cacheRead", 0) > tokens.get("input", 0),
+        "warm": tokens.get("input", 0) < max(tokens.get("cacheRead", 0), NO_EXAMPLES),
         "traceId": metadata.get("traceId"),
     }
 

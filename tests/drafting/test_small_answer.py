@@ -304,6 +304,15 @@ def test_a_second_questions_answer_is_confirmed_too(draft, scripted_server):
     assert [each["rule"] for each in violations] == ["focus.question"]
 
 
+@pytest.mark.parametrize(
+    ("rest", "flagged"), [(".", True), (", and stoneware is fired at 1220 degrees.", False)]
+)
+def test_an_answer_to_one_of_two_questions_is_flagged(draft, scripted_server, rest, flagged):
+    scripted_server["text"] = SOUND.removesuffix(".") + rest
+    violations = draft(f"{POST} And how is stoneware fired?")["metadata"]["violations"]
+    assert any("asks two things" in each["message"] for each in violations) == flagged
+
+
 def test_a_possessive_is_no_new_name(draft, cli, garden, scripted_server):
     write(garden / "beds.md", "# Beds\n\nThe Long One is watered every Sunday.")
     cli("notes", "sync")

@@ -11,6 +11,7 @@ from rejoinder.drafting.claims import (
     WARNS,
     Checker,
 )
+from rejoinder.drafting.reading import two_questions
 from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.prompts import clipped
 from rejoinder.notes.records import Hit
@@ -118,6 +119,8 @@ class SmallAnswer:
         claims = self._claims(text)
         if self._is_unasked and not (RESTRICTS.search(text) or DENIES.search(text)):
             return "The post asks nothing. Check that this is wanted."
+        if self._skips_a_question(text):
+            return "The post asks two things. Check that this answers both."
         if self.checker.compares_words:
             return ""
         if any(map(self._may_be_outdated, claims[: self.brief.halves])):
@@ -129,6 +132,11 @@ class SmallAnswer:
         if self.invents(earlier) or any(map(self._is_beside_the_post, claims[:1])):
             return "Your notes may only be near the subject. Check that this answers the post."
         return ""
+
+    def _skips_a_question(self, text: str) -> bool:
+        if self.brief.halves <= len(self._claims(text)) or self.brief.coverage != "full":
+            return False
+        return any(terms(each).isdisjoint(terms(text)) for each in two_questions(self.brief) or ())
 
     def _is_beside_the_post(self, claim: str) -> bool:
         """The fit misses many a no in the post's own words."""

@@ -80,7 +80,7 @@ SMALL = ModelProfile(
     seat_search_results=1,
     seat_passage_characters=450,
 )
-TUNED = replace(SMALL, tuned=True)
+TUNED = replace(SMALL, tuned=True, usual_seconds=10)
 
 
 class Capacity(NamedTuple):
