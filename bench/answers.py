@@ -155,7 +155,7 @@ def _outcome(post: Row, draft: Row) -> Row:
         "intent": metadata.get("intent"),
         "reasks": metadata.get("reasks"),
         "seconds": metadata.get("generationTimeMs", 0) / 1000,
-        "warm": tokens.get("input", 0) < max(tokens.get("cacheRead", 0), NO_EXAMPLES),
+        "warm": 0 < tokens.get("input", 0) < max(tokens.get("cacheRead", 0), NO_EXAMPLES),
         "traceId": metadata.get("traceId"),
     }
 

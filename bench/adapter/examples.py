@@ -21,10 +21,10 @@ EXAMPLES = Path(__file__).with_name("examples.jsonl")
 def examples() -> Iterator[tuple[Request, str]]:
     """Each with what the model should write."""
     for row in read_rows(EXAMPLES):
-        yield _brief(row).request(prompt_for("drafting", TUNED)), row["reply"]
+        yield brief_for(row).request(prompt_for("drafting", TUNED)), row["reply"]
 
 
-def _brief(row: Row) -> Brief:
+def brief_for(row: Row) -> Brief:
     rules = Rulebook(follow_up=row.get("follow_up", False))
     return Brief(
         post=row["post"],

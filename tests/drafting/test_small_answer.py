@@ -74,6 +74,22 @@ def test_any_whole_statement_stands_without_its_yes(draft, scripted_server, rest
     assert draft("tall floppy seedlings again. any ideas")["text"] == rest
 
 
+@pytest.mark.parametrize("post", ["@farm can I bring my dog?", "Could I bring my dog?", "dog ok?"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Yes, except in August.",
+        "Yes, you can. Keep dogs on a lead.",
+        "Yes, but keep dogs on a lead, we ask.",
+    ],
+)
+def test_a_yes_that_is_the_answer_stays(draft, cli, garden, scripted_server, post, written):
+    write(garden / "dogs.md", "You can bring your dog, except in August. Keep dogs on a lead.")
+    cli("notes", "sync")
+    scripted_server["text"] = written
+    assert draft(post)["text"] == written
+
+
 def test_a_wrong_yes_that_cannot_be_left_out_is_flagged(draft, scripted_server):
     written = "Yes. But seedlings grow tall when they are short of light."
     question = "Are floppy seedlings getting enough light?"
@@ -120,15 +136,11 @@ def test_a_contradicted_answer_is_written_again_from_that_excerpt_alone(
     assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
 
 
-@pytest.mark.parametrize(("doubt", "coverage"), [(0.05, "full"), (0.25, "full"), (0.35, "none")])
 @pytest.mark.usefixtures("close_call")
-def test_a_true_line_that_does_not_fit_the_post_is_flagged_and_in_doubt_dropped(
-    draft, scripted_server, doubt, coverage
-):
-    scripted_server.update(text="Mix torn cardboard into the compost.", doubts=[doubt])
-    metadata = draft(f"{POST} They are in compost.")["metadata"]
-    flags = [each["rule"] for each in metadata["violations"]]
-    assert (metadata["coverage"], flags) == (coverage, ["focus.question"] * (coverage == "full"))
+def test_a_true_line_that_does_not_fit_the_post_is_flagged(draft, scripted_server):
+    scripted_server["text"] = "Mix torn cardboard into the compost."
+    violations = draft(f"{POST} They are in compost.")["metadata"]["violations"]
+    assert [each["rule"] for each in violations] == ["focus.question"]
 
 
 @pytest.mark.parametrize(

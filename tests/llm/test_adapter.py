@@ -6,13 +6,14 @@ import gguf
 import numpy as np
 import pytest
 
-from bench.adapter.examples import examples
+from bench.adapter.examples import brief_for, examples
 from rejoinder.llm.backend import TUNED
 from rejoinder.llm.embedded import _unload
 from rejoinder.llm.prompts import Example, prompt_for
 from rejoinder.llm.to_gguf import write_adapter
 from rejoinder.llm.weights import DEFAULT, KNOWN, TINY
-from tests.support.answers import CAPITAL, POST
+from rejoinder.store.drafts import DraftOptions
+from tests.support.answers import CAPITAL, POST, SOUND
 
 TINY_NETWORK = {"model_type": "llama", "num_hidden_layers": 30}
 WIDTH = 576
@@ -50,11 +51,25 @@ def test_a_prompt_without_the_adapter_is_still_kept_on_disk(desk, adapted):
     assert desk.models.drafting().write(long).tokens.input < at_first / 10
 
 
-def test_the_users_own_examples_stay():
-    ours = prompt_for("drafting", TUNED)
-    mine = Example(approach="answer", given={"post": "open today?"}, answer="Answer: Aye.")
-    edited = ours.model_copy(update={"examples": [*ours.examples, mine]})
-    assert edited.with_own_examples().examples == [mine]
+@pytest.mark.parametrize(
+    ("changed", "added", "on"),
+    [
+        ({}, None, True),
+        ({}, "courtesy", True),
+        ({}, "answer", False),
+        ({"point": "more light"}, None, False),
+        ({"care": "grief"}, None, False),
+        ({"steer": DraftOptions(angle="brief")}, None, False),
+        ({"steer": DraftOptions(template="Try {this}.")}, None, False),
+    ],
+)
+def test_it_is_for_a_plain_answer_with_no_examples_of_the_users(changed, added, on):
+    prompt = prompt_for("drafting", TUNED)
+    mine = [Example(approach=added, given={"post": "open today?"}, answer="Aye.")] if added else []
+    prompt = prompt.model_copy(update={"examples": [*prompt.examples, *mine]})
+    brief = brief_for({"post": POST, "excerpts": [["Seedlings", SOUND]]})
+    request = replace(brief, **changed).request(prompt)
+    assert (request.with_adapter, len(request.messages) == 1) == (on, on)
 
 
 def test_the_default_model_has_an_adapter_of_its_architecture(desk):

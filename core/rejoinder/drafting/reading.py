@@ -1,7 +1,7 @@
 """Before a small model writes, it says whether the excerpts answer the post.
 
-That word is how its reply begins, so the writing finds the excerpts already read. It seldom says
-that they don't answer, so what counts is the probability that it gave to saying so.
+That word is how its reply begins, so the writing finds the excerpts already read. It leans towards
+answering, so what counts is the probability that it gave to saying that they don't.
 """
 
 from dataclasses import replace

@@ -25,7 +25,10 @@ from rejoinder.text.words import ENGLISH, terms
 SOME_DOUBT = 0.1
 MAY_FIT = 0.03
 ASKED_CHARACTERS = 250
-ASKS_WHETHER = lazy_pattern(r"(?i)(?:\A|[^\w\s] )(?:is|are|can|do|does|will|should)\b")
+ASKS_WHETHER = lazy_pattern(
+    r"(?i)(?:\A|[^\w\s] |@\S+ |\b(?:hi|hey|so|ok|but|and) )"
+    r"(?:is|are|was|were|can|could|do|does|did|has|have|may|will|would|should)\b"
+)
 WANT_ANSWERS = (*ASKING, "disagreement")
 FOLLOWS = ("supported", "borrowed")
 DISCLAIMS = lazy_pattern(
@@ -34,10 +37,11 @@ DISCLAIMS = lazy_pattern(
     r"|\bis(?:n['’]t| not) (?:\w+ly )?(?:mentioned|specified|stated)\b"
 )
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
-LEANS_BACK = lazy_pattern(
-    r"(?i)(?:a[st]|after|and|because|before|but|by|for|from|i[fn]|just|on|once|only|provided|so"
-    r"|though|to|unless|until|up|when|with|within)\b"
-    r"(?![^.!?]*, (?:I|we|you|it|they)\b)"
+LEANS_BACK = lazy_pattern(  # "Yes, if it is dry", but not "Yes, if it is dry, you can"
+    r"(?i)(?!(?:if|when|once)\b[^.!?]*, (?:I|we|you|it|they)\b)"
+    r"(?:a[st]|after|and|apart|assuming|because|before|between|but|by|during|except|for|from|i[fn]"
+    r"|just|o[fn]|once|only|over|provid(?:ed|ing)|since|so|(?:al)?though|through|to|under|unless"
+    r"|until|up|via|when|while|with(?:in|out)?)\b"
 )
 PLAIN_WORD = lazy_pattern(r"[\p{Ll}'’]+,? ")  # not httpx.get or iOS
 RESTRICTS = lazy_pattern(
@@ -119,14 +123,14 @@ class SmallAnswer:
         claims = self._claims(text)
         if self._is_unasked and not (RESTRICTS.search(text) or DENIES.search(text)):
             return "The post asks nothing. Check that this is wanted."
-        if self._skips_a_question(text):
-            return "The post asks two things. Check that this answers both."
         if self.checker.compares_words:
             return ""
         if any(map(self._may_be_outdated, claims[: self.brief.halves])):
             return "A newer note may replace the one that this comes from. Check it."
         if self._omits_an_exception(text):
             return "Your note has an exception that this leaves out. Check whether it applies."
+        if self._skips_a_question(text):
+            return "The post asks two things. Check that this answers both."
         if "unsure" in self.checker.outcomes(text):
             return "Your notes don't say this in so many words. Check it against them."
         if self.invents(earlier) or any(map(self._is_beside_the_post, claims[:1])):
@@ -180,13 +184,12 @@ class SmallAnswer:
         if not ((asked := ASKS_WHETHER.search(brief.question)) or word["yes"]):
             return text  # the evidence contradicts "so it's ready now, yeah?" whatever follows
         opening = sentences(text)[0]
-        (odds,) = CLAIMS.read(
-            [(self.checker.premise(text), f"{brief.question} {opening.of(text)}")]
-        )
+        exchange = f"{without_addresses(brief.question).strip()} {opening.of(text)}"
+        (odds,) = CLAIMS.read([(self.checker.premise(text), exchange)])
         sound = odds.entails >= UNLIKELY if word["yes"] else odds.contradicts < SURELY_CONTRADICTS
-        if asked and sound:
-            return text
         says_more = statement_in(text[word.end() : opening.end].strip())  # than "Yes, you can."
+        if sound and (asked or not says_more):
+            return text
         rest = text[word.end() if says_more else opening.end :].strip()
         if rest and not LEANS_BACK.match(rest) and statement_in(sentences(rest)[0].of(rest)):
             return rest[0].upper() + rest[1:] if PLAIN_WORD.match(rest) else rest

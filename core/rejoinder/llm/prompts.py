@@ -166,6 +166,12 @@ class Prompt(BaseModel):
         return self.name != self.purpose
 
     @property
+    def has_own_answers(self) -> bool:
+        """Whether the user wrote or changed a worked example of an answer."""
+        ours = built_in(self.name).examples
+        return any(each.approach == "answer" and each not in ours for each in self.examples)
+
+    @property
     def version(self) -> str:
         content = json.dumps(self.model_dump(), sort_keys=True)
         return f"{self.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
@@ -194,11 +200,6 @@ class Prompt(BaseModel):
             max_tokens=self.max_tokens,
             grammar=grammar or None,
         )
-
-    def with_own_examples(self) -> "Prompt":
-        """Only those that the user wrote or changed."""
-        ours = built_in(self.name).examples
-        return self.model_copy(update={"examples": [e for e in self.examples if e not in ours]})
 
     def corrected(self, request: Request, output: str, problems: list[str]) -> Request:
         """The same conversation, continued with what was wrong."""

@@ -185,8 +185,8 @@ class Brief:
     def request(self, prompt: Prompt, *, strict: bool = False) -> Request:
         plain = not (self.care or self.steer.angle or self.steer.template)
         decides = self.approach == "answer" and plain
-        if with_adapter := decides and self.model.tuned:
-            prompt = prompt.with_own_examples()
+        if with_adapter := decides and self.model.tuned and not prompt.has_own_answers:
+            prompt = prompt.model_copy(update={"examples": []})
         trusted = {
             "principles": self.profile.principles.strip(),
             "voice": self.profile.voice.strip() or DEFAULT_VOICE,
