@@ -92,7 +92,7 @@ def test_the_default_prefers_the_ready_file(hub, monkeypatch):
     monkeypatch.delenv("REJOINDER_MODEL")
     hub.files = {"/ggml-org/SmolLM3-3B-GGUF/resolve/main/SmolLM3-Q4_K_M.gguf": hub.files[FILE]}
     assert "1.9 GB" in run("doctor").stdout
-    assert run("doctor", "--test-models").returncode == 0
+    assert python(DOWNLOAD).wait() == 0  # the tiny file can't be loaded with the adapter
     assert {path for _, path, _ in hub.requests} == hub.files.keys()
 
 

@@ -1,8 +1,4 @@
-"""Train the LoRA adapter that teaches the default model to answer from its excerpts.
-
-The examples are model-written and model-labelled. It takes about an hour on two cores with
-bfloat16 instructions, and 14 GB of memory.
-"""
+"""One pass of gradient descent over the examples, which changes only the adapter."""
 
 import random
 from collections.abc import Iterator
@@ -38,9 +34,7 @@ class Exchange(NamedTuple):
     answer: list[int]
 
 
-@click.command(help=__doc__)
-@click.argument("target", type=click.Path(dir_okay=False, path_type=Path))
-def main(target: Path) -> None:
+def train(target: Path) -> None:
     torch.manual_seed(SEED)
     tokenizer = AutoTokenizer.from_pretrained(DEFAULT.repository)
     model = AutoModelForCausalLM.from_pretrained(DEFAULT.repository, dtype=torch.bfloat16)
@@ -105,7 +99,7 @@ def _losses(model: Any, batch: list[Exchange]) -> tuple[Any, Any]:
     each sees only itself and the system prompt."""
     tokens = list(batch[0].system)
     shared = len(tokens)
-    positions, owners, scored, first = list(range(shared)), [0] * shared, [], []
+    positions, owners, scored, first = list(range(shared)), [0] * shared, list[int](), list[bool]()
     for owner, (_, asked, answer) in enumerate(batch, 1):
         scored += range(len(tokens) + len(asked), len(tokens) + len(asked) + len(answer))
         first += [True] + [False] * (len(answer) - 1)
@@ -123,7 +117,3 @@ def _losses(model: Any, batch: list[Exchange]) -> tuple[Any, Any]:
     ).logits[0]
     losses = torch.nn.functional.cross_entropy(logits.float(), ids[places], reduction="none")
     return losses[is_first], losses[~is_first]
-
-
-if __name__ == "__main__":
-    main()
