@@ -117,7 +117,8 @@ def analyse(
 
 
 def labels_request(post: str, context: Context, model: ModelProfile) -> Request:
-    request = built_in("labels").request({}, {"post": post, **context.for_prompt(model)})
+    given = {"post": post, **context.for_prompt(model)}
+    request = built_in("labels").request({"tuned": model.tuned}, given)
     return request.model_copy(update={"with_chances": True})
 
 

@@ -75,7 +75,7 @@ def read(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> 
         brief,
         analysis=brief.analysis.model_copy(update={"intent": "opinion"} if joking else {}),
         question=" ".join(answered),
-        halves=len(answered),
+        halves=answered if len(answered) > 1 else (),
         doubt=doubts[answered[0]],
         coverage="partial" if missing else "full",
         missing=missing,

@@ -11,7 +11,6 @@ from rejoinder.drafting.claims import (
     WARNS,
     Checker,
 )
-from rejoinder.drafting.reading import two_questions
 from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.prompts import clipped
 from rejoinder.notes.records import Hit
@@ -125,7 +124,7 @@ class SmallAnswer:
             return "The post asks nothing. Check that this is wanted."
         if self.checker.compares_words:
             return ""
-        if any(map(self._may_be_outdated, claims[: self.brief.halves])):
+        if any(map(self._may_be_outdated, claims[: len(self.brief.halves) or 1])):
             return "A newer note may replace the one that this comes from. Check it."
         if self._omits_an_exception(text):
             return "Your note has an exception that this leaves out. Check whether it applies."
@@ -138,9 +137,8 @@ class SmallAnswer:
         return ""
 
     def _skips_a_question(self, text: str) -> bool:
-        if self.brief.halves <= len(self._claims(text)) or self.brief.coverage != "full":
-            return False
-        return any(terms(each).isdisjoint(terms(text)) for each in two_questions(self.brief) or ())
+        unmentioned = any(terms(each).isdisjoint(terms(text)) for each in self.brief.halves)
+        return unmentioned and len(self._claims(text)) < len(self.brief.halves)
 
     def _is_beside_the_post(self, claim: str) -> bool:
         """The fit misses many a no in the post's own words."""
@@ -167,7 +165,7 @@ class SmallAnswer:
 
     def narrowed(self, text: str) -> Brief:
         """For a second attempt: given the other excerpts again, it recites them."""
-        if self.brief.halves > 1:
+        if self.brief.halves:
             return self.brief
         first = [self.checker.verdicts[each] for each in self._claims(text)[:1]]
         bases = [basis for verdict in first for basis in verdict.bases]

@@ -79,6 +79,7 @@ NO_CONTEXT = Context()
 
 
 Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergency", "comfort"]
+TAUGHT = ("answer", "courtesy", "acknowledge")  # by the adapter
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
@@ -100,7 +101,7 @@ class Brief:
     coverage: Coverage | None = None  # until a reader has said
     missing: str = ""
     question: str = ""  # the post's, that a small model read the passages to answer
-    halves: int = 1  # the questions in it that they answer
+    halves: Sequence[str] = ()  # its two questions, if they answer both
     doubt: float = 0  # its probability that none of them does
     unnamed: Set[str] = frozenset()  # the post's terms that nothing which search found has
     unconfirmed: str = ""  # why what it then wrote may not be the answer
@@ -184,9 +185,10 @@ class Brief:
 
     def request(self, prompt: Prompt, *, strict: bool = False) -> Request:
         plain = not (self.care or self.steer.angle or self.steer.template)
-        decides = self.approach == "answer" and plain
-        if with_adapter := decides and self.model.tuned and not prompt.has_own_answers:
-            prompt = prompt.model_copy(update={"examples": []})
+        taught = plain and self.approach in TAUGHT and not prompt.has_own_examples(self.approach)
+        tuned = taught and self.model.tuned
+        asks_it_all = self.halves or self.question == (self.disputed or self.post)
+        restated = "" if self.point or (tuned and asks_it_all) else self.question
         trusted = {
             "principles": self.profile.principles.strip(),
             "voice": self.profile.voice.strip() or DEFAULT_VOICE,
@@ -194,7 +196,8 @@ class Brief:
             "target_length": self.target_length,
             "approach": self.approach,
             "intent": self.intent,  # one of a fixed few, unlike the rest of the analysis
-            "decides": decides,
+            "decides": self.approach == "answer" and plain,
+            "tuned": tuned,
             "partial": self.coverage == "partial",
             "strict": strict,
             "language": self.language,
@@ -219,7 +222,7 @@ class Brief:
             "passages": [text for text, _ in shown],
             "reference": [hit.reference for _, hit in shown],
             "disputed": self.disputed,
-            "restated": "" if self.point else clipped(self.question, self.model.turn_characters),
+            "restated": clipped(restated, self.model.turn_characters),
             "variants": list(self.variants),
             **self.context.for_prompt(self.model),
         }
@@ -230,7 +233,6 @@ class Brief:
                 "max_tokens": room,
                 "temperature": VARIETY if self.again else 0,
                 "notes": as_notes(self.notes),
-                "with_adapter": with_adapter,
             }
         )
 
