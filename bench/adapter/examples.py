@@ -1,22 +1,10 @@
-"""The adapter's training examples, as the requests that a draft would make of them.
-
-A line of the file has excerpts, perhaps a `voice` and a `field`, and posts. A post may have:
-
-- `reply`: "Answer: …", "Unknown" or "Chat", from those excerpts;
-- `only`: 1 or 2, if they answer only that one of its two questions;
-- `kind`: its label;
-- `remark`: what to say to it with no notes.
-"""
+"""The adapter's training examples, as the requests that a draft would make of them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from bench.data import Row, read_rows
-from rejoinder.drafting.analysis import labels_request
 from rejoinder.drafting.evidence import UNANALYSED
-from rejoinder.drafting.reading import two_questions
 from rejoinder.llm.backend import TUNED
 from rejoinder.llm.prompts import prompt_for
 from rejoinder.notes.records import Hit
@@ -30,40 +18,10 @@ from rejoinder.text.words import ENGLISH
 EXAMPLES = Path(__file__).with_name("examples.jsonl")
 
 
-class Example(NamedTuple):
-    """What the model should write: a lead that its grammar forces, a verdict, and the rest."""
-
-    request: Request
-    lead: str = ""
-    verdict: str = ""
-    rest: str = ""
-
-
-def lessons() -> Iterator[list[Example]]:
-    """The examples of each line, which begin alike."""
-    for line in read_rows(EXAMPLES):
-        yield [example for post in line["posts"] for example in _examples(line | post)]
-
-
-def _examples(row: Row) -> Iterator[Example]:
-    brief, prompt = brief_for(row), prompt_for("drafting", TUNED)
-    if "kind" in row:
-        request = labels_request(brief.post, brief.context, TUNED)
-        yield Example(request, "Kind:", f" {row['kind']}", f", {row['field']}")
-    if "remark" in row:
-        analysis = UNANALYSED.model_copy(update={"intent": row["kind"]})
-        unaided = replace(brief, analysis=analysis, passages=[])
-        yield Example(unaided.request(prompt), rest=row["remark"])
-    if "reply" not in row:
-        return
-    verdict, colon, answer = row["reply"].partition(":")
-    halves = () if "question" in row else two_questions(brief) or ()
-    for number, half in enumerate(halves, 1):
-        said = verdict if row.get("only", number) == number else "Unknown"
-        yield Example(replace(brief, question=half).request(prompt), verdict=said)
-    if halves and "only" in row:
-        brief = replace(brief, question=halves[row["only"] - 1], coverage="partial")
-    yield Example(brief.request(prompt), verdict=verdict, rest=colon + answer)
+def examples() -> Iterator[tuple[Request, str]]:
+    """Each with what the model should write."""
+    for row in read_rows(EXAMPLES):
+        yield brief_for(row).request(prompt_for("drafting", TUNED)), row["reply"]
 
 
 def brief_for(row: Row) -> Brief:

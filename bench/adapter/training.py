@@ -1,17 +1,18 @@
 """One pass of gradient descent over the examples, which changes only the adapter."""
 
 import random
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
+from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, get_linear_schedule_with_warmup
 
-from bench.adapter.examples import Example, lessons
+from bench.adapter.examples import examples
 from rejoinder.llm.embedded import undated
 from rejoinder.llm.to_gguf import write_adapter
 from rejoinder.llm.weights import DEFAULT
@@ -21,24 +22,17 @@ FIRST_LAYER = 16  # those below it need no gradient
 # llama.cpp is slow to apply an adapter to the wide outputs of the other two in the MLP.
 ADAPTED = ("q_proj", "v_proj", "o_proj", "down_proj")
 LEARNING_RATE, WARM_UP_STEPS = 4e-4, 4
-BATCH_TOKENS = 800
+BATCH = 5
 VERDICT_WEIGHT = 6  # in tokens of a reply
 SEED = 1
 
 
-@dataclass
-class Batch:
-    """Examples as a tree of tokens, which branches where they differ."""
+class Exchange(NamedTuple):
+    """An example's tokens."""
 
-    tokens: dict[tuple[int, int], int] = field(default_factory=dict)  # (parent, token): place
-    scored: list[tuple[int, int, int]] = field(default_factory=list)  # place, next token, weight
-
-    def add(self, example: list[tuple[int, int]]) -> None:
-        place = -1
-        for token, weight in example:
-            if weight:
-                self.scored.append((place, token, weight))
-            place = self.tokens.setdefault((place, token), len(self.tokens))
+    system: tuple[int, ...]
+    asked: list[int]
+    answer: list[int]
 
 
 def train(target: Path) -> None:
@@ -47,17 +41,17 @@ def train(target: Path) -> None:
     model = AutoModelForCausalLM.from_pretrained(DEFAULT.repository, dtype=torch.bfloat16)
     factors = _attach(model.requires_grad_(False))
     parameters = [factor for pair in factors.values() for factor in pair]
-    batches = _batches(tokenizer)
+    batches = _batches(list(_exchanges(tokenizer)))
     optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, betas=(0.9, 0.98))
     schedule = get_linear_schedule_with_warmup(optimizer, WARM_UP_STEPS, len(batches))
     for step, batch in enumerate(batches, 1):
-        losses, weights = _losses(model, batch)
-        (losses * weights).sum().backward()
+        verdicts, replies = _losses(model, batch)
+        ((VERDICT_WEIGHT * verdicts.sum() + replies.sum()) / BATCH).backward()
         torch.nn.utils.clip_grad_norm_(parameters, 1)
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
-        click.echo(f"{step} of {len(batches)}: {losses.mean():.3f}")
+        click.echo(f"{step} of {len(batches)}: {verdicts.mean():.3f}, {replies.mean():.3f}")
     arrays = {name: [each.detach().numpy() for each in pair] for name, pair in factors.items()}
     write_adapter(arrays, model.config.to_dict(), target)
 
@@ -76,48 +70,51 @@ def _attach(model: Any) -> dict[str, tuple[Any, Any]]:
     return factors
 
 
-def _batches(tokenizer: Any) -> list[Batch]:
-    """Each has one system prompt, and whole lessons: what its examples share is then read once."""
-    chance, shuffled = random.Random(SEED), list(lessons())
-    chance.shuffle(shuffled)
-    batches: defaultdict[str, list[Batch]] = defaultdict(lambda: [Batch()])
-    for lesson in shuffled:
-        for system in dict.fromkeys(example.request.system for example in lesson):
-            if len(batches[system][-1].tokens) >= BATCH_TOKENS:
-                batches[system].append(Batch())
-        for example in lesson:
-            batches[example.request.system][-1].add(_weighted(example, tokenizer))
-    every = [batch for alike in batches.values() for batch in alike]
-    return chance.sample(every, len(every))
+def _exchanges(tokenizer: Any) -> Iterator[Exchange]:
+    for request, reply in examples():
+        system = {"role": "system", "content": undated(request).system}
+        messages = [system, *(message.to_json() for message in request.messages)]
+        asked = tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, enable_thinking=False, return_dict=False
+        )
+        split = asked.index(tokenizer.eos_token_id) + 1
+        answer = tokenizer.encode(reply + tokenizer.eos_token, add_special_tokens=False)
+        yield Exchange(tuple(asked[:split]), asked[split:], answer)
 
 
-def _weighted(example: Example, tokenizer: Any) -> list[tuple[int, int]]:
-    """Its tokens, each with its weight in the loss."""
-    request, lead, verdict, rest = example
-    system = {"role": "system", "content": undated(request).system}
-    messages = [system, *(message.to_json() for message in request.messages)]
-    asked = tokenizer.apply_chat_template(
-        messages, add_generation_prompt=True, enable_thinking=False, tokenize=False
-    )
-    parts = (asked + lead, 0), (verdict, VERDICT_WEIGHT), (rest and rest + tokenizer.eos_token, 1)
-    return [
-        (token, weight)
-        for text, weight in parts
-        for token in tokenizer.encode(text, add_special_tokens=False)
-    ]
+def _batches(exchanges: list[Exchange]) -> list[list[Exchange]]:
+    """Each has one system prompt, which is then read once. Each has its share of every verdict,
+    or the model swings from one to the other."""
+    chance, batches = random.Random(SEED), []
+    chance.shuffle(exchanges)
+    for _, group in groupby(sorted(exchanges, key=lambda e: e.system), lambda e: e.system):
+        alike = sorted(group, key=lambda e: e.answer[0])
+        count = ceil(len(alike) / BATCH)
+        batches += [alike[start::count] for start in range(count)]
+    chance.shuffle(batches)
+    return batches
 
 
-def _losses(model: Any, batch: Batch) -> tuple[Any, Any]:
-    """Of each scored token, and their weights. A token sees only the path that leads to it."""
-    sees = torch.eye(len(batch.tokens), dtype=torch.bool)
-    for (parent, _), place in list(batch.tokens.items())[1:]:
-        sees[place] |= sees[parent]
-    places, wanted, weights = torch.tensor(batch.scored).T
+def _losses(model: Any, batch: list[Exchange]) -> tuple[Any, Any]:
+    """Of each answer's first word, and of its other tokens. The exchanges stand in one row, where
+    each sees only itself and the system prompt."""
+    tokens = list(batch[0].system)
+    shared = len(tokens)
+    positions, owners, scored, first = list(range(shared)), [0] * shared, list[int](), list[bool]()
+    for owner, (_, asked, answer) in enumerate(batch, 1):
+        scored += range(len(tokens) + len(asked), len(tokens) + len(asked) + len(answer))
+        first += [True] + [False] * (len(answer) - 1)
+        tokens += asked + answer
+        positions += range(shared, shared + len(asked) + len(answer))
+        owners += [owner] * (len(asked) + len(answer))
+    ids, whose, places, is_first = map(torch.tensor, (tokens, owners, scored, first))
+    sees = ((whose[:, None] == whose) | (whose == 0)).tril()
     logits = model(
-        torch.tensor([[token for _, token in batch.tokens]]),
-        position_ids=sees.sum(1)[None] - 1,
+        ids[None],
+        position_ids=torch.tensor([positions]),
         attention_mask=sees[None, None],
-        logits_to_keep=places,
+        logits_to_keep=places - 1,
         use_cache=False,
     ).logits[0]
-    return torch.nn.functional.cross_entropy(logits.float(), wanted, reduction="none"), weights
+    losses = torch.nn.functional.cross_entropy(logits.float(), ids[places], reduction="none")
+    return losses[is_first], losses[~is_first]

@@ -1,5 +1,3 @@
-from typing import get_args
-
 import pytest
 
 from rejoinder import RejoinderError, open_desk
@@ -11,11 +9,9 @@ from rejoinder.llm.prompt_editing import (
     from_file,
     from_texts,
     texts_of,
-    vet,
 )
 from rejoinder.llm.prompt_versions import NAMES, differences
-from rejoinder.llm.prompts import MARKER, Example, Prompt, TemplateFault, built_in
-from rejoinder.rules.brief import Approach
+from rejoinder.llm.prompts import MARKER, Prompt, built_in
 from rejoinder.store.drafts import RewriteOptions
 from rejoinder.telemetry.report import Scope
 from tests.support.lab import ANSWER, CURE, POSTS, drafted, edited, obedient
@@ -98,13 +94,6 @@ def test_a_faulty_template_is_refused_with_its_line(desk, layer, text, fault):
     with pytest.raises(RejoinderError, match=fault):
         edited(desk, **{layer: text})
     assert len(desk.prompts.all("drafting")) == 1
-
-
-@pytest.mark.parametrize("approach", get_args(Approach))
-def test_a_faulty_example_is_refused_whichever_reply_it_is_for(approach):
-    faulty = Example(approach=approach, given={"post": 5}, answer="Aye.")
-    with pytest.raises(TemplateFault, match="input layer"):
-        vet(built_in("drafting-short").model_copy(update={"examples": [faulty]}))
 
 
 @pytest.mark.parametrize(

@@ -117,8 +117,7 @@ def analyse(
 
 
 def labels_request(post: str, context: Context, model: ModelProfile) -> Request:
-    given = {"post": post, **context.for_prompt(model)}
-    request = built_in("labels").request({"tuned": model.tuned}, given)
+    request = built_in("labels").request({}, {"post": post, **context.for_prompt(model)})
     return request.model_copy(update={"with_chances": True})
 
 

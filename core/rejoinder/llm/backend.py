@@ -48,7 +48,7 @@ class ModelProfile:
     seat_passages: int | None = None
     seat_search_results: int | None = None
     seat_passage_characters: int = 100_000
-    tuned: bool = False  # an adapter has taught it labels and plain replies, with no examples
+    tuned: bool = False  # an adapter has taught it plain answers, so it needs no examples of them
 
 
 LARGE = ModelProfile(

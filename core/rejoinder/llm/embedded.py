@@ -20,7 +20,7 @@ from pydantic import BaseModel, SecretStr
 from rejoinder.errors import ModelError
 from rejoinder.files import lock_when_free
 from rejoinder.llm.backend import SMALL, TUNED, Answer, Capacity, OnText
-from rejoinder.llm.llama_host import SLOTS
+from rejoinder.llm.llama_host import ADAPTER_SLOT, SLOTS
 from rejoinder.llm.server import NOT_TOLD, Server
 from rejoinder.llm.weights import adapter_for, weights_for
 from rejoinder.progress import Progress
@@ -35,10 +35,7 @@ SAVING_SECONDS = 60
 class _Host:
     def __init__(self, weights: Path, states: Path, adapter: Path | None) -> None:
         self.key = SecretStr(secrets.token_urlsafe())
-        self._slots = {  # the least recently used first
-            with_adapter: {str(slot): slot + SLOTS * with_adapter for slot in range(SLOTS)}
-            for with_adapter in (False, True)
-        }
+        self._slots = {str(slot): slot for slot in range(SLOTS)}  # the least recently used first
         self._idle: threading.Timer | None = None
         with tempfile.TemporaryFile() as log:
             self._process = subprocess.Popen(
@@ -79,15 +76,14 @@ class _Host:
     def running(self) -> bool:
         return self._process.poll() is None
 
-    def has_slot_for(self, request: Request) -> bool:
-        return request.system in self._slots[request.with_adapter]
+    def has_slot_for(self, system: str) -> bool:
+        return system in self._slots
 
-    def slot_for(self, request: Request) -> int:
+    def slot_for(self, system: str) -> int:
         """Left to choose, llama.cpp overwrites any prompt that begins the same way."""
-        slots = self._slots[request.with_adapter]
-        known = request.system if request.system in slots else next(iter(slots))
-        slots[request.system] = slots.pop(known)
-        return slots[request.system]
+        known = system if system in self._slots else next(iter(self._slots))
+        self._slots[system] = self._slots.pop(known)
+        return self._slots[system]
 
     def stop_when_idle(self, seconds: float) -> None:
         """Each call takes the place of the last. 0 is never."""
@@ -186,8 +182,8 @@ class Embedded(Server):
             return await super().answer(request, shape, on_text)
         prompt = f"{self._edition} {request.system}".encode(errors="replace")
         name = hashlib.sha256(prompt).hexdigest()[:16]
-        in_memory = self._host.has_slot_for(request)
-        slot = self._host.slot_for(request)
+        in_memory = self._host.has_slot_for(request.system)
+        slot = self._host.slot_for(request.system)
         with suppress(*NOT_TOLD, OSError):
             self._states.mkdir(mode=0o700, exist_ok=True)
             if not in_memory:
@@ -220,10 +216,13 @@ class Embedded(Server):
             return (await client.post(url, json={"filename": filename})).json()
 
     def _body(self, request: Request, shape: type[BaseModel] | None) -> dict[str, Any]:
-        sent = undated(request) if "smollm3" in self.name.lower() else request
+        if "smollm3" in self.name.lower():
+            request = undated(request)
+        body = super()._body(request, shape)
+        if request.with_adapter:
+            return body | {"id_slot": ADAPTER_SLOT, "lora": [{"id": 0, "scale": 1}]}
         # To name the adapter at all, even with a scale of 0, would empty a restored slot.
-        adapter = {"lora": [{"id": 0, "scale": 1}]} if request.with_adapter else {}
-        return super()._body(sent, shape) | {"id_slot": self._host.slot_for(request)} | adapter
+        return body | {"id_slot": self._host.slot_for(request.system)}
 
     def _unreachable(self) -> ModelError:
         return self._broken_stream()

@@ -9,6 +9,7 @@ import sys
 
 CONTEXT_TOKENS = 6144  # shared by the slots
 SLOTS = 6  # each keeps the start of one prompt ready: the analysis, and five ways to reply
+ADAPTER_SLOT = SLOTS  # one more: what was read with the adapter is of no use without it
 BATCH_TOKENS = 64  # a call can be cancelled only between batches
 ERRORS_ONLY = 1
 
@@ -37,8 +38,7 @@ def main() -> None:
     params.verbosity = ERRORS_ONLY
     params.n_ctx = CONTEXT_TOKENS
     params.n_batch = params.n_ubatch = BATCH_TOKENS
-    # What was read with an adapter is of no use without it, so it has slots of its own.
-    params.n_parallel = SLOTS * (1 + len(sys.argv[3:]))
+    params.n_parallel = SLOTS + 1
     params.kv_unified = True
     params.cache_ram_mib = 0
     params.cache_idle_slots = False

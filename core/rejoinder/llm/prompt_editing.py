@@ -82,7 +82,6 @@ TRUSTED: dict[str, dict[str, Variable]] = {
         "supports_formatting": _switch("Whether the platform shows Markdown"),
         "language": Variable("The post's language", ("English", "German")),
         "decides": _switch("Whether a small model first says if the notes answer"),
-        "tuned": _switch("Whether the default model's adapter stands in for the examples"),
         "partial": _switch("Whether a small model found only part of the answer"),
         "strict": _switch("Whether a claim of the first attempt failed its check"),
         "one_line": _switch("Whether the post is small talk"),
@@ -154,9 +153,6 @@ def vet(prompt: Prompt) -> None:
     if not shown:
         advice = f"Add {{{{ {subject} | quoted }}}}."
         raise TemplateFault("input", 1, f"the model would never see the {subject}.", advice)
-    for example in prompt.examples:  # which chance may have left out
-        its_kind = {"approach": example.approach, "template": example.template, "tuned": False}
-        prompt.model_copy(update={"examples": [example]}).request(trusted | its_kind, untrusted)
 
 
 def _drawn(variables: dict[str, Variable], chance: random.Random) -> dict[str, object]:

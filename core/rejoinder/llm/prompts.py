@@ -165,10 +165,11 @@ class Prompt(BaseModel):
     def for_small_models(self) -> bool:
         return self.name != self.purpose
 
-    def has_own_examples(self, approach: str) -> bool:
-        """Whether the user wrote or changed one."""
+    @property
+    def has_own_answers(self) -> bool:
+        """Whether the user wrote or changed a worked example of an answer."""
         ours = built_in(self.name).examples
-        return any(each.approach == approach and each not in ours for each in self.examples)
+        return any(each.approach == "answer" and each not in ours for each in self.examples)
 
     @property
     def version(self) -> str:
@@ -176,8 +177,8 @@ class Prompt(BaseModel):
         return f"{self.name}@{hashlib.sha256(content.encode()).hexdigest()[:8]}"
 
     def request(self, trusted: dict[str, Any], untrusted: dict[str, Any]) -> Request:
-        messages, tuned = [], bool(trusted.get("tuned"))
-        for example in [] if tuned else self.examples:  # the adapter stands in for them
+        messages = []
+        for example in self.examples:
             usual = not example.template and example.approach == trusted.get("approach")
             fits = example.template if trusted.get("template") else usual
             if fits and (answer := render("examples", example.answer, trusted)):
@@ -198,7 +199,6 @@ class Prompt(BaseModel):
             messages=messages,
             max_tokens=self.max_tokens,
             grammar=grammar or None,
-            with_adapter=tuned,
         )
 
     def corrected(self, request: Request, output: str, problems: list[str]) -> Request:

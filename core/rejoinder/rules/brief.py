@@ -79,7 +79,6 @@ NO_CONTEXT = Context()
 
 
 Approach = Literal["point", "answer", "ask", "acknowledge", "courtesy", "emergency", "comfort"]
-TAUGHT = ("answer", "courtesy", "acknowledge")  # by the adapter
 USUAL_TOKENS = Lengths().max_tokens  # which the prompts are written for
 LONGEST_TARGET = 400  # at that length, however much room the platform gives
 VARIETY = 0.7  # at a temperature of 0, every version would be the same
@@ -185,10 +184,9 @@ class Brief:
 
     def request(self, prompt: Prompt, *, strict: bool = False) -> Request:
         plain = not (self.care or self.steer.angle or self.steer.template)
-        taught = plain and self.approach in TAUGHT and not prompt.has_own_examples(self.approach)
-        tuned = taught and self.model.tuned
-        asks_it_all = self.halves or self.question == (self.disputed or self.post)
-        restated = "" if self.point or (tuned and asks_it_all) else self.question
+        decides = self.approach == "answer" and plain
+        if with_adapter := decides and self.model.tuned and not prompt.has_own_answers:
+            prompt = prompt.model_copy(update={"examples": []})
         trusted = {
             "principles": self.profile.principles.strip(),
             "voice": self.profile.voice.strip() or DEFAULT_VOICE,
@@ -196,8 +194,7 @@ class Brief:
             "target_length": self.target_length,
             "approach": self.approach,
             "intent": self.intent,  # one of a fixed few, unlike the rest of the analysis
-            "decides": self.approach == "answer" and plain,
-            "tuned": tuned,
+            "decides": decides,
             "partial": self.coverage == "partial",
             "strict": strict,
             "language": self.language,
@@ -222,7 +219,7 @@ class Brief:
             "passages": [text for text, _ in shown],
             "reference": [hit.reference for _, hit in shown],
             "disputed": self.disputed,
-            "restated": clipped(restated, self.model.turn_characters),
+            "restated": "" if self.point else clipped(self.question, self.model.turn_characters),
             "variants": list(self.variants),
             **self.context.for_prompt(self.model),
         }
@@ -233,6 +230,7 @@ class Brief:
                 "max_tokens": room,
                 "temperature": VARIETY if self.again else 0,
                 "notes": as_notes(self.notes),
+                "with_adapter": with_adapter,
             }
         )
 
