@@ -93,7 +93,7 @@ class KnownWeights:
         self._model = model
         self._folder = hub.repository_folder(model.repository)
         self._converted = self._folder / f"{model.title}-{model.quantisation}.gguf"
-        self.name = model.repository
+        self.name, self.adapter = model.repository, model.adapter
         self.needs = (
             f"{model.title} is a one-time download of {model.ready_gb:g} GB and needs about "
             f"{model.memory_gb:g} GB of free memory while it writes."
@@ -204,8 +204,7 @@ Weights = KnownWeights | HubWeights | DiskWeights
 
 
 def adapter_for(weights: Weights) -> Path | None:
-    known = KNOWN.get(weights.name.lower())
-    return known.adapter if known else None
+    return weights.adapter if isinstance(weights, KnownWeights) else None
 
 
 def weights_for(name: str) -> Weights:
