@@ -22,7 +22,10 @@ from rejoinder.progress import Progress, unreported
 
 ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "deberta-v2")
 READY_MADE = "onnx/model_quantized.onnx"  # what Xenova's repositories hold, instead of safetensors
-CONVERTED = "converted.onnx"
+CONVERTED, ADAPTABLE = "converted.onnx", "adaptable.onnx"
+ENTAILMENT = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+# It teaches that model whether an excerpt answers a post; bench.reader makes it.
+ADAPTERS = {ENTAILMENT: Path(__file__).with_name("reader.safetensors")}
 MAX_TOKENS = 256
 CORES = min(os.cpu_count() or 1, 8)
 
@@ -31,7 +34,9 @@ class Encoder:
     """One BERT-like model with its tokenizer, run by ONNX Runtime."""
 
     def __init__(self, repository: str) -> None:
-        self.repository = repository
+        self.repository, self._adapter = repository, ADAPTERS.get(repository)
+        self._converted = ADAPTABLE if self._adapter else CONVERTED
+        self._factors: dict[str, NDArray[np.float32]] = {}
         self._loading = threading.Lock()
         self._parts: tuple[Any, Any] | None = None
         # A redraft, a variant and a check after an edit mostly ask about the same pairs again.
@@ -43,30 +48,35 @@ class Encoder:
             return True
         from rejoinder.llm import hub
 
-        network = READY_MADE if self.repository.startswith("Xenova/") else CONVERTED
+        network = READY_MADE if self.repository.startswith("Xenova/") else self._converted
         return all(hub.cached(self.repository, name) for name in ("tokenizer.json", network))
 
-    def run(self, text: str | tuple[str, str]) -> NDArray[np.float32]:
+    def run(self, text: str | tuple[str, str], *, adapted: bool = False) -> NDArray[np.float32]:
         """One at a time: a quantised model scales by batch, so neighbours would shift a result."""
         tokenizer, session = self.load()
         encoded = tokenizer.encode(text)
         ids = np.array([encoded.ids], dtype=np.int64)
-        inputs = {
+        inputs: dict[str, NDArray[Any]] = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.array([encoded.type_ids], dtype=np.int64),
         }
+        for name, factor in self._factors.items():
+            inputs[name] = factor if adapted else np.zeros_like(factor)
         wanted = {each.name: inputs[each.name] for each in session.get_inputs()}
         return np.asarray(session.run(None, wanted)[0][0])
 
-    def run_all(self, pairs: Sequence[tuple[str, str]]) -> list[NDArray[np.float32]]:
+    def run_all(
+        self, pairs: Sequence[tuple[str, str]], *, adapted: bool = False
+    ) -> list[NDArray[np.float32]]:
         with ThreadPoolExecutor(CORES) as cores:
-            return list(cores.map(self._run_pair, pairs))
+            return list(cores.map(partial(self._run_pair, adapted=adapted), pairs))
 
     def load(self, progress: Progress = unreported) -> tuple[Any, Any]:
         with self._loading:
             if self._parts is None:
                 import onnxruntime
+                from safetensors.numpy import load_file
                 from tokenizers import Tokenizer, Truncation
 
                 from rejoinder.llm import hub
@@ -86,6 +96,8 @@ class Encoder:
                         f"The files of the model {self.repository} are damaged.",
                         f"Delete {network.parent}, and they will be downloaded again.",
                     ) from error
+                factors = load_file(self._adapter) if self._adapter else {}
+                self._factors = {name: each.astype(np.float32) for name, each in factors.items()}
                 tokenizer.padding = None
                 tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
                 self._parts = tokenizer.compile(), session
@@ -97,7 +109,7 @@ class Encoder:
         if self.repository.startswith("Xenova/"):
             return hub.fetch(self.repository, READY_MADE, progress)
         folder = hub.repository_folder(self.repository)
-        if not (converted := folder / CONVERTED).is_file():
+        if not (converted := folder / self._converted).is_file():
             config = hub.fetch(self.repository, "config.json", progress)
             if json.loads(config.read_bytes()).get("model_type") not in ARCHITECTURES:
                 raise IndexUnavailable(
@@ -116,6 +128,7 @@ class Encoder:
     def _convert(self, config: Path, weights: Path, destination: Path) -> None:
         script, partial = Path(__file__).with_name("to_onnx.py"), destination.with_suffix(".part")
         command = [sys.executable, "-P", script, config, weights, partial]
+        command += [self._adapter] if self._adapter else []
         done = subprocess.run(
             list(map(str, command)), capture_output=True, text=True, errors="replace"
         )
@@ -265,11 +278,19 @@ class EntailmentModel:
             return False
         return True
 
-    def read(self, pairs: Sequence[tuple[str, str]]) -> list[Odds]:
+    def read(self, pairs: Sequence[tuple[str, str]], *, adapted: bool = False) -> list[Odds]:
         """Each pair is a premise and a claim."""
-        odds = (np.exp(logits[0]) for logits in encoder_for(self.repository).run_all(pairs))
+        found = encoder_for(self.repository).run_all(pairs, adapted=adapted)
+        odds = (np.exp(logits[0]) for logits in found)
         return [Odds(*(each / each.sum())[list(self.labels)].tolist()) for each in odds]
 
+    def answering(self, wordings: Sequence[str], texts: Sequence[str]) -> Vectors:
+        """For each text, the log-odds that it answers a post, with a yes or with a no: the mean
+        over the post's wordings."""
+        found = self.read([(text, post) for post in wordings for text in texts], adapted=True)
+        chances = np.clip([sum(odds) for odds in found], 1e-4, 1 - 1e-4)
+        return np.asarray(np.log(chances / (1 - chances)).reshape(len(wordings), -1).mean(axis=0))
 
-CLAIMS = EntailmentModel("MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli", (0, 2))
+
+CLAIMS = EntailmentModel(ENTAILMENT, (0, 2))
 POSITIONS = EntailmentModel("cross-encoder/nli-MiniLM2-L6-H768", (1, 0))  # of a roundtable's seats

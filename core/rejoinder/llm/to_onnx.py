@@ -20,8 +20,8 @@ RUNTIME = "com.microsoft"  # the domain of onnxruntime's own operators
 
 
 class _Graph:
-    def __init__(self, weights: dict[str, Any], *, blockwise: bool) -> None:
-        self.weights, self.blockwise = weights, blockwise
+    def __init__(self, weights: dict[str, Any], factors: list[str], *, blockwise: bool) -> None:
+        self.weights, self.factors, self.blockwise = weights, factors, blockwise
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -43,6 +43,9 @@ class _Graph:
             product = self.op("MatMulNBits", x, packed, scales.ravel(), domain=RUNTIME, **shape)
         else:
             product = self.op("MatMul", x, weight.T)
+        if f"{name}.a" in self.factors:
+            change = self.op("MatMul", self.op("MatMul", x, f"{name}.a"), f"{name}.b")
+            product = self.op("Add", product, change)
         return self.op("Add", product, self.weights[f"{name}.bias"])
 
     def norm(self, x: str, name: str, epsilon: float) -> str:
@@ -80,7 +83,11 @@ class _Graph:
         table = table * weights["encoder.LayerNorm.weight"] + weights["encoder.LayerNorm.bias"]
         table = table @ weights[f"{projection}.weight"].T + weights[f"{projection}.bias"]
         by_head = table.reshape(len(table), heads, -1).transpose(1, 2, 0)
-        return self.op("GatherElements", self.op("MatMul", x, by_head), distances, axis=3)
+        # A short text has few of the distances.
+        flat = self.op("Reshape", distances, [-1])
+        least, end = self.op("ReduceMin", flat), self.op("Add", self.op("ReduceMax", flat), [1])
+        scores = self.op("MatMul", x, self.op("Slice", by_head, least, end, [2]))
+        return self.op("GatherElements", scores, self.op("Sub", distances, least), axis=3)
 
     def _constant(self, value: Any) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(value), f"c{len(self.constants)}"))
@@ -101,7 +108,9 @@ def _distances(graph: _Graph, config: dict[str, Any]) -> str:
     return graph.op("Expand", used, [1, config["num_attention_heads"], 1, 1])
 
 
-def convert(config_file: Path, weights_file: Path, destination: Path) -> None:
+def convert(config_file: Path, weights_file: Path, destination: Path, *adapters: Path) -> None:
+    """The factors of a LoRA adapter become inputs, so one network runs with and without it."""
+    factors = [name for adapter in adapters for name in load_file(adapter)]
     config = json.loads(config_file.read_text(encoding="utf-8"))
     weights = {
         re.sub(r"\A(?:bert|roberta|deberta)\.", "", name): tensor.astype(np.float32)
@@ -109,7 +118,7 @@ def convert(config_file: Path, weights_file: Path, destination: Path) -> None:
     }
     # DeBERTa has a few huge activations, which would drown the rest under one scale.
     deberta = config["model_type"] == "deberta-v2"
-    graph, epsilon = _Graph(weights, blockwise=deberta), config["layer_norm_eps"]
+    graph, epsilon = _Graph(weights, factors, blockwise=deberta), config["layer_norm_eps"]
     op, vocabulary = graph.op, weights["embeddings.word_embeddings.weight"]
 
     if deberta:
@@ -147,6 +156,7 @@ def convert(config_file: Path, weights_file: Path, destination: Path) -> None:
     inputs = [
         describe(name, onnx.TensorProto.INT64, [1, "n"]) for name in ("input_ids", "token_type_ids")
     ]
+    inputs += [describe(name, onnx.TensorProto.FLOAT, [None, None]) for name in factors]
     output = describe(x, onnx.TensorProto.FLOAT, [1, None, None])
     model = onnx.helper.make_model(
         onnx.helper.make_graph(graph.nodes, "encoder", inputs, [output], graph.constants),
