@@ -89,7 +89,8 @@ def _reach(source: Path | str, url: str, posts: list[Row]) -> Row:
             passages = notes.reranked(found, queries, unreported)[:MOST_PASSAGES]
             answering = [hit for hit in passages if _answers(hit, post)]
             large += bool(answering)
-            small += any(_answers(hit, post) for hit in notes.excerpts(found, queries, unreported))
+            excerpts = notes.excerpts(found, queries, unreported, asked=queries)
+            small += any(_answers(hit, post) for hit in excerpts)
             links += [_opens_at_its_heading(hit) for hit in answering[:1]]
         count = notes.count(profile_id=profile_id)
         notes.close()

@@ -19,5 +19,6 @@ def library(cli, garden):
 
 @pytest.fixture
 def close_call(monkeypatch):
-    """No excerpt stands out, so the model is given the compost's too."""
-    monkeypatch.setattr("rejoinder.notes.search.FAR_BEHIND", float("inf"))
+    """The reader rules no excerpt out, so the model is given the compost's too."""
+    monkeypatch.setattr("rejoinder.notes.search.MAY_ANSWER", float("-inf"))
+    monkeypatch.setattr("rejoinder.notes.search.OUTDONE", float("inf"))

@@ -55,8 +55,8 @@ def test_a_small_models_verdict_is_never_shown(desk, profile, garden, scripted_s
 
 
 def test_a_server_that_ignores_the_grammar_can_still_decline(draft, scripted_server):
-    scripted_server.update(text="Unknown: My notes don't name a brand.", label="It's a question!")
-    result = draft("I need a peat-free compost")
+    scripted_server.update(text="Unknown: My notes don't name the cause.", label="It's a question!")
+    result = draft("my seedlings are all tall and floppy")
     assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
     assert (len(scripted_server["structured"]), len(scripted_server["requests"])) == (1, 1)
 
@@ -88,7 +88,7 @@ def test_a_strangers_question_cannot_pass_for_a_note(draft, desk, scripted_serve
 )
 def test_a_small_model_writes_nothing_where_no_line_answers(draft, scripted_server, script):
     scripted_server.update({"text": "Mix in cardboard."} | script)
-    result = draft(UNKNOWN)
+    result = draft()
     assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
     assert scripted_server["requests"] == []
 
@@ -110,6 +110,46 @@ def test_each_of_two_questions_is_read_for_by_itself(draft, scripted_server, bet
     assert first.endswith("Post:\n> why are my seedlings floppy?")
     assert second.endswith("Post:\n> how hot do you fire stoneware?")
     assert (result["metadata"]["coverage"], cited(result)) == ("full", ["seedlings.md", "kiln.txt"])
+
+
+@pytest.mark.parametrize(
+    ("second", "text"),
+    [
+        ("Fire it at 1220 degrees.", f"{SOUND} Fire it at 1220 degrees."),
+        (f"{SOUND} Fire it at 1220 degrees.", f"{SOUND} Fire it at 1220 degrees."),
+        ("Unknown:", SOUND),
+    ],
+)
+def test_each_of_two_questions_is_answered_by_itself(draft, scripted_server, second, text):
+    scripted_server["text"] = lambda asked: SOUND if asked.endswith("floppy?") else second
+    result = draft("why are my seedlings floppy and how hot do you fire stoneware")
+    assert (result["text"], bool(result["metadata"]["violations"])) == (text, text == SOUND)
+
+
+def test_a_first_answer_that_covers_both_questions_is_the_reply(draft, scripted_server):
+    scripted_server["text"] = both = f"{SOUND} Fire stoneware at 1220 degrees."
+    result = draft("why are my seedlings floppy and how hot do you fire stoneware")
+    assert (result["text"], len(scripted_server["requests"])) == (both, 1)
+
+
+@pytest.mark.parametrize("post", [UNKNOWN, "how hot do you fire porcelain?"])
+def test_a_near_miss_never_reaches_a_small_model(draft, scripted_server, post):
+    scripted_server["text"] = "Fire it at 1220 degrees."
+    result = draft(post)
+    assert (result["metadata"]["coverage"], scripted_server["readings"]) == ("none", [])
+
+
+def test_the_line_that_answers_beats_the_line_with_the_posts_words(
+    draft, cli, garden, scripted_server
+):
+    answer, alike = "No pets anywhere on the site.", "The open day has a dog-rose pruning talk."
+    write(garden / "rules.txt", answer)
+    write(garden / "events.txt", alike)
+    cli("notes", "sync")
+    scripted_server["text"] = "No pets, sorry."
+    draft("can i bring my dog to the open day?")
+    read = notes_read(scripted_server["readings"][0])
+    assert (answer in read, alike in read) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -144,6 +184,7 @@ def test_the_question_that_no_line_answers_is_missing(
         "why are seedlings floppy and how are they saved " * 40,
     ],
 )
+@pytest.mark.usefixtures("close_call")
 def test_not_every_and_begins_a_question(draft, scripted_server, post):
     scripted_server["text"] = REPLY
     draft(post)
@@ -205,11 +246,11 @@ def test_a_newer_note_that_names_an_older_ones_heading_corrects_it(
     assert "# Newer (Oct 2025), News" in notes_read(scripted_server["readings"][0])
 
 
-@pytest.mark.parametrize(("doubt", "text"), [(0.2, SOUND), (0.4, "Enjoy!")])
+@pytest.mark.parametrize(("doubt", "text"), [(0.5, SOUND), (0.8, "Enjoy!")])
 def test_a_joke_is_read_against_the_notes_in_case_it_is_a_plan(draft, scripted_server, doubt, text):
     scripted_server.update(analysis=BANTER, asking=0, doubts=[doubt])
     scripted_server["text"] = lambda asked: SOUND if "My notes:" in asked else "Enjoy!"
-    result = draft("moving the seedlings to the cellar, they'll love it")
+    result = draft("moving the seedlings to the dark cellar, they'll love it")
     metadata, answered = result["metadata"], text == SOUND
     assert (result["text"], metadata["intent"], metadata["needsReply"]) == (
         text,
@@ -221,13 +262,13 @@ def test_a_joke_is_read_against_the_notes_in_case_it_is_a_plan(draft, scripted_s
 
 def test_a_plan_whose_answer_is_dropped_still_needs_a_reply(draft, scripted_server):
     scripted_server.update(text="Cellars are cool and damp.", analysis=BANTER, asking=0)
-    result = draft("moving the seedlings to the cellar, they'll love it")
+    result = draft("moving the seedlings to the dark cellar, they'll love it")
     assert (result["text"], result["metadata"]["needsReply"]) == ("", True)
 
 
 def test_the_lab_reads_a_joke_as_a_draft_does(cli, garden, scripted_server, tmp_path):
     scripted_server.update(text=SOUND, analysis=BANTER)
-    cases = cases_file(tmp_path, ["moving the seedlings to the cellar, they'll love it"])
+    cases = cases_file(tmp_path, ["moving the seedlings to the dark cellar, they'll love it"])
     cli("lab", "run", "--cases", cases, "--json")
     assert "short of light" in notes_read(scripted_server["readings"][0])
 
@@ -295,7 +336,9 @@ def test_a_first_line_with_a_menu_path_stays_whole(draft, cli, garden, scripted_
     assert "To export, open Settings > Data" in text_of(scripted_server["requests"][0])
 
 
-def test_a_small_model_reads_no_excerpt_that_trails_far_behind(draft, scripted_server):
+@pytest.mark.parametrize("least", [0, 0.5])
+def test_a_small_model_reads_no_excerpt_that_trails_far_behind(draft, desk, scripted_server, least):
+    desk.configuration.save(min_entailment=least)
     scripted_server["text"] = REPLY
     draft()
     assert notes_read(scripted_server["readings"][0]).count("\n# ") == 1

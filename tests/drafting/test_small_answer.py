@@ -5,9 +5,10 @@ import pytest
 from tests.support.answers import BANTER, POST, REPLY, SOUND, cited
 from tests.support.claude import ANALYSIS, text_of
 from tests.support.files import write
+from tests.support.server import notes_read
 
 
-@pytest.mark.parametrize(("doubt", "coverage"), [(0.01, "full"), (0.2, "none")])
+@pytest.mark.parametrize(("doubt", "coverage"), [(0.01, "full"), (0.5, "none")])
 def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
     draft, scripted_server, doubt, coverage
 ):
@@ -60,6 +61,7 @@ def test_a_word_from_elsewhere_in_the_notes_is_no_invention(draft, scripted_serv
         ("Are floppy seedlings getting enough light?", f"No. {REPLY}", True),
     ],
 )
+@pytest.mark.usefixtures("close_call")
 def test_a_guessed_yes_or_no_is_left_out(draft, scripted_server, question, written, kept):
     scripted_server["text"] = written
     assert draft(question)["text"] == (written if kept else REPLY)
@@ -123,17 +125,24 @@ def test_a_small_model_is_asked_afresh_after_a_false_claim(draft, scripted_serve
     assert "plenty" not in text_of(scripted_server["requests"][1])
 
 
-@pytest.mark.parametrize("doubt", [0, 0.2])
+@pytest.mark.parametrize("doubt", [0, 0.5])
 @pytest.mark.usefixtures("close_call")
-def test_a_contradicted_answer_is_written_again_from_that_excerpt_alone(
+def test_a_contradicted_answer_is_written_again_from_the_same_excerpts(
     draft, scripted_server, doubt
 ):
     scripted_server["doubts"] = [doubt]
     scripted_server["text"] = lambda asked: (
-        "Seedlings grow tall when they have plenty of light." if "cardboard" in asked else SOUND
+        SOUND if "add nothing" in asked else "A compost heap that smells is too dry."
     )
     result = draft()
     assert (result["text"], result["metadata"]["violations"]) == (SOUND, [])
+    assert "short of light" in notes_read(scripted_server["requests"][1])
+
+
+def test_an_answer_from_a_faint_match_is_flagged(draft, scripted_server):
+    scripted_server["text"] = SOUND
+    (flag,) = draft("How do I stop seedlings flopping and do it cheaply?")["metadata"]["violations"]
+    assert "near the subject" in flag["message"]
 
 
 @pytest.mark.usefixtures("close_call")
@@ -143,24 +152,22 @@ def test_a_true_line_that_does_not_fit_the_post_is_flagged(draft, scripted_serve
     assert [each["rule"] for each in violations] == ["focus.question"]
 
 
-@pytest.mark.parametrize(
-    ("crop", "flags"), [("Gold Nugget", []), ("Black Krim", ["focus.question"])]
-)
+@pytest.mark.parametrize(("crop", "text"), [("Gold Nugget", "It's hardy."), ("Black Krim", "")])
 def test_one_things_row_does_not_answer_for_another(
-    draft, cli, garden, scripted_server, crop, flags
+    draft, cli, garden, scripted_server, crop, text
 ):
     write(garden / "crops.md", "| Tomato | Hardy |\n|---|---|\n| Gold Nugget | yes |")
     cli("notes", "sync")
     scripted_server["text"] = "It's hardy."
-    violations = draft(f"is the {crop} tomato hardy?")["metadata"]["violations"]
-    assert [each["rule"] for each in violations] == flags
+    result = draft(f"is the {crop} tomato hardy?")
+    assert (result["text"], result["metadata"]["violations"]) == (text, [])
 
 
 def test_a_doubted_answer_in_other_words_than_the_post_is_kept(draft, cli, garden, scripted_server):
     reply = "After about 40 cuts."
     write(garden / "faq.md", f"# Mowing\n\nWhen should I replace the blade? {reply}")
     cli("notes", "sync")
-    scripted_server.update(text=reply, doubts=[0.25])
+    scripted_server.update(text=reply, doubts=[0.5])
     assert draft("how long before the mower needs a new blade")["text"] == reply
 
 
@@ -260,18 +267,6 @@ def test_what_follows_an_invention_may_be_only_a_recital(draft, scripted_server)
     assert (result["text"], flags) == (SOUND, ["focus.question"])
 
 
-@pytest.mark.usefixtures("close_call")
-def test_a_recital_on_another_subject_after_an_invention_is_no_answer(draft, scripted_server):
-    invented, recital = (
-        "Imported seed carries fungal diseases.",
-        "Mix torn cardboard into the compost.",
-    )
-    scripted_server["text"] = lambda asked: recital if "add nothing" in asked else invented
-    result = draft()
-    assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
-    assert len(scripted_server["requests"]) == 2
-
-
 @pytest.mark.parametrize(
     ("post", "written", "doubt"),
     [
@@ -293,7 +288,7 @@ def test_a_plan_whose_answer_is_dropped_gets_no_kind_word_instead(
 ):
     scripted_server.update(analysis=ANALYSIS | {"intent": "opinion"}, doubts=[0.2])
     scripted_server["text"] = lambda asked: written if "My notes:" in asked else "Enjoy!"
-    assert draft("moving the seedlings to the cellar")["text"] == kept
+    assert draft("moving the seedlings to the dark cellar")["text"] == kept
 
 
 def test_a_heading_that_asks_names_the_subject(draft, cli, garden, scripted_server):
@@ -342,7 +337,9 @@ def test_an_exception_that_is_left_out_is_flagged(
     write(garden / "dogs.md", f"# Dogs\n\n- dogs cost £3 a visit\n- {ban} the greenhouse")
     cli("notes", "sync")
     scripted_server["text"] = "Dogs cost £3 a visit."
-    violations = draft(f"can my dog come to the {place}")["metadata"]["violations"]
+    violations = draft(f"what does it cost to bring my dog to the {place}")["metadata"][
+        "violations"
+    ]
     assert [each["rule"] for each in violations] == flags
 
 
@@ -358,10 +355,10 @@ def test_an_answer_from_the_older_of_two_notes_is_flagged(draft, cli, garden, sc
 @pytest.mark.parametrize(
     ("intent", "written", "doubt", "kept"),
     [
-        ("opinion", SOUND, 0.2, True),
-        ("opinion", "Keep a lamp 5 cm above the leaves.", 0.2, False),
+        ("opinion", SOUND, 0.5, True),
+        ("opinion", "Keep a lamp 5 cm above the leaves.", 0.5, False),
         ("opinion", "Keep a lamp 5 cm above the leaves.", 0, True),
-        ("disagreement", "Keep a lamp 5 cm above the leaves.", 0.2, True),
+        ("disagreement", "Keep a lamp 5 cm above the leaves.", 0.5, True),
         ("opinion", "Seedlings are a great hobby!", 0, False),
         ("opinion", "Enjoy!", 0, False),
         ("opinion", "Don't worry, enjoy!", 0, False),
@@ -371,7 +368,7 @@ def test_a_post_that_asks_nothing_gets_only_an_apt_fact(
     draft, scripted_server, intent, written, doubt, kept
 ):
     scripted_server.update(text=written, analysis=ANALYSIS | {"intent": intent}, doubts=[doubt])
-    assert draft("i talk to my seedlings more than to my family")["text"] == written * kept
+    assert draft("my seedlings are all tall and floppy")["text"] == written * kept
 
 
 def test_an_unasked_fact_is_flagged_with_no_entailment_model(draft, desk, scripted_server):

@@ -9,7 +9,7 @@ import numpy as np
 
 from rejoinder.drafting.analysis import queries
 from rejoinder.drafting.claims import SURELY_CONTRADICTS
-from rejoinder.drafting.reading import read, two_questions
+from rejoinder.drafting.reading import as_asked, read, two_questions
 from rejoinder.llm.backend import ModelProfile
 from rejoinder.llm.encoders import CLAIMS, Embedder
 from rejoinder.llm.models import Model
@@ -30,7 +30,7 @@ from rejoinder.text.words import language_name, terms
 UNANALYSED = Analysis(
     intent="question", main_topic="", keywords=[], domain="", question=NO_QUESTION
 )
-FOR_EACH_QUESTION, BESIDE_A_POINT = 3, 2  # excerpts
+FOR_EACH_QUESTION, BESIDE_A_POINT = 2, 2  # excerpts
 
 
 @dataclass(frozen=True)
@@ -91,19 +91,23 @@ class EvidenceGatherer:
     ) -> Brief:
         """With the excerpts that a small model is to write from, if it finds that they answer.
         If what search `found` is frozen, there is no other search."""
-        passages = brief.passages
-        if halves := two_questions(brief):  # one search would serve only one of them
-            both: dict[str, Hit] = {}
-            search = partial(self.notes.candidates, self.post.profile_id)
-            for half in halves:
-                hits = found if frozen else search((half, brief.post))
-                best = self.notes.excerpts(hits, [half], progress)[:FOR_EACH_QUESTION]
-                both |= {hit.text: hit for hit in best}
-            passages = list(both.values())[: self.settings.max_passages]
-        unnamed = terms(brief.post) - terms(" ".join(hit.headed for hit in (*found, *passages)))
-        brief = replace(brief, passages=self._up_to_date(passages, progress), unnamed=unnamed)
-        brief = read(brief, model, recorder, progress)
+        progress("Reading your notes")
+        with_reader, chosen = self._can_read(progress), dict[str, Hit]()
+        for half in two_questions(brief) or [""]:  # one search would serve only one of them
+            again = half and not frozen
+            hits = (
+                self.notes.candidates(self.post.profile_id, (half, brief.post)) if again else found
+            )
+            asked = as_asked(brief, half) if with_reader else ()
+            best = self.notes.excerpts(hits, [half] if half else self.queries, progress, asked)
+            chosen |= {hit.text: hit for hit in best[: FOR_EACH_QUESTION if half else None]}
+        passages = list(chosen.values())[: self.settings.max_passages]
+        brief = replace(brief, passages=self._up_to_date(passages, progress))
+        brief = read(brief, model, recorder, progress, with_reader=with_reader)
         return replace(brief, passages=brief.passages[:BESIDE_A_POINT]) if brief.point else brief
+
+    def _can_read(self, progress: Progress) -> bool:
+        return bool(self.settings.min_entailment) and CLAIMS.available(progress)
 
     def _up_to_date(self, excerpts: list[Hit], progress: Progress) -> list[Hit]:
         """A small model repeats an old line even when it is told that it is old. So a sentence
@@ -114,7 +118,7 @@ class EvidenceGatherer:
             for new in [next((each for each in excerpts if each.may_replace(old)), None)]
             if new and old.dated
         ]
-        if not (doubted and self.settings.min_entailment and CLAIMS.available(progress)):
+        if not (doubted and self._can_read(progress)):
             return excerpts
         pairs = [(new.text, span.of(excerpts[place].text)) for place, span, new in doubted]
         current = list(excerpts)

@@ -1,22 +1,25 @@
 """Before a small model writes, it says whether the excerpts answer the post.
 
 That word is how its reply begins, so the writing finds the excerpts already read. It leans towards
-answering, so what counts is the probability that it gave to saying that they don't.
+answering, so what counts is the probability that it gave to saying that they don't, together with
+the odds of the reader that chose them.
 """
 
 from dataclasses import replace
+from math import exp
 
 import regex
 
+from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.models import Model
-from rejoinder.llm.prompts import prompt_for
+from rejoinder.llm.prompts import clipped, prompt_for
 from rejoinder.llm.spending import Recorder
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import Brief
 from rejoinder.store.drafts import PLAIN_DRAFT
 from rejoinder.store.posts import NO_QUESTION
 from rejoinder.store.runs import Request
-from rejoinder.text.spans import lazy_pattern
+from rejoinder.text.spans import lazy_pattern, without_addresses
 from rejoinder.text.words import ENGLISH
 
 TWO_QUESTIONS = lazy_pattern(
@@ -31,8 +34,10 @@ TWO_QUESTIONS = lazy_pattern(
     regex.IGNORECASE | regex.VERBOSE,
 )
 READ_WHOLE = 600  # characters of a post
+READ_OF_A_POST, READ_OF_THE_REST = 300, 150
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 NO_ANSWER, MAY_BE_CHAT = 0.3, 0.15
+SUREST = 1.5  # of the reader's log-odds: it can be very sure of a near miss
 
 
 def reading_request(brief: Brief) -> Request:
@@ -46,9 +51,6 @@ def reading_request(brief: Brief) -> Request:
 
 def _doubt(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> float:
     """Its probability that the excerpts don't answer, or that the post needs no answer."""
-    if _only_other_codes(brief):
-        return 1
-    progress("Reading your notes")
     request = reading_request(brief)
     with recorder.step("reading", model=model.name, request=request.to_json()) as details:
         completion = model.write(request, progress=progress)
@@ -58,15 +60,20 @@ def _doubt(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -
     return doubt
 
 
-def read(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> Brief:
+def read(
+    brief: Brief, model: Model, recorder: Recorder, progress: Progress, *, with_reader: bool
+) -> Brief:
     """With its coverage, and no excerpts if that is none. A joke that they answer is meant."""
-    whole = brief.disputed or brief.post
-    if brief.language != ENGLISH and not brief.disputed and brief.analysis.question != NO_QUESTION:
-        whole = brief.analysis.question  # in English
-    doubts = {
-        question: _doubt(replace(brief, question=question), model, recorder, progress)
-        for question in two_questions(brief) or [whole]
-    }
+    doubts, odds, texts = {}, {}, [hit.in_context for hit in brief.passages]
+    for half in two_questions(brief) or [""]:
+        asking = replace(brief, question=(question := half or _in_english(brief)))
+        doubts[question] = 1.0
+        if texts and not _only_other_codes(asking):
+            odds[question] = (
+                CLAIMS.answering(as_asked(brief, half), texts).max() if with_reader else 0
+            )
+            doubt = _doubt(asking, model, recorder, progress)
+            doubts[question] = doubt / (doubt + (1 - doubt) * exp(min(odds[question], SUREST)))
     joking = brief.intent == "banter"
     if not (answered := [question for question, doubt in doubts.items() if doubt < NO_ANSWER]):
         return replace(brief, passages=[], coverage="none")
@@ -77,9 +84,25 @@ def read(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -> 
         question=" ".join(answered),
         halves=answered if len(answered) > 1 else (),
         doubt=doubts[answered[0]],
+        faint=any(odds[question] < 0 for question in answered),
         coverage="partial" if missing else "full",
         missing=missing,
     )
+
+
+def _in_english(brief: Brief) -> str:
+    restated = brief.language != ENGLISH and brief.analysis.question != NO_QUESTION
+    return brief.disputed or (brief.analysis.question if restated else brief.post)
+
+
+def as_asked(brief: Brief, half: str) -> list[str]:
+    """For the reader: the post, between the turns that it follows and what is attached to it.
+    Then the half that is wanted, which alone may not say what it is about."""
+    context = brief.context
+    earlier = (clipped(turn.text, READ_OF_THE_REST) for turn in context.thread[-2:])
+    attached = (clipped(text, READ_OF_THE_REST) for _, text in context.attachments[:1])
+    whole = " ".join((*earlier, clipped(_in_english(brief), READ_OF_A_POST), *attached))
+    return [without_addresses(each).strip() for each in (whole, half) if each]
 
 
 def two_questions(brief: Brief) -> tuple[str, str] | None:

@@ -1,7 +1,7 @@
 """What to make of a small model's answer: whether it answers at all, and what to check in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from rejoinder.drafting.claims import (
     DENIES,
@@ -12,7 +12,6 @@ from rejoinder.drafting.claims import (
     Checker,
 )
 from rejoinder.llm.encoders import CLAIMS
-from rejoinder.llm.prompts import clipped
 from rejoinder.notes.records import Hit
 from rejoinder.rules.brief import Brief, Verdict
 from rejoinder.store.drafts import Basis
@@ -22,8 +21,6 @@ from rejoinder.text.statements import statement_in
 from rejoinder.text.words import ENGLISH, terms
 
 SOME_DOUBT = 0.1
-MAY_FIT = 0.03
-ASKED_CHARACTERS = 250
 ASKS_WHETHER = lazy_pattern(
     r"(?i)(?:\A|[^\w\s] |@\S+ |\b(?:hi|hey|so|ok|but|and) )"
     r"(?:is|are|was|were|can|could|do|does|did|has|have|may|will|would|should)\b"
@@ -70,24 +67,15 @@ class SmallAnswer:
     def _noted(self) -> str:
         return " ".join(hit.headed for hit in self.brief.passages)
 
-    def answers(self, text: str, earlier: str) -> bool:
-        """Its first claim decides. `earlier` is the first attempt, if this is not."""
+    def answers(self, text: str) -> bool:
+        """Its first claim decides."""
         claims = self._claims(text)
         if self._disclaims(text) or self._is_uncalled_for(text):
             return False
         if not claims or self.checker.compares_words:
             return True
-        if self.checker.verdicts[claims[0]].outcome not in FOLLOWS:
-            return self._may_be_a_paraphrase(claims[0])
-        # After an invention, it recites a true line on any subject.
-        return not self.invents(earlier) or self._fit(claims[0]) >= MAY_FIT
-
-    def _fit(self, claim: str) -> float:
-        """The probability that the evidence gives it as the answer to this post. That guppies
-        breed in a month may follow from a note, and still not answer a post about tetras."""
-        asked = clipped(without_addresses(self.brief.question).strip(), ASKED_CHARACTERS)
-        answer = f'The answer to "{asked}" is: {claim}'
-        return CLAIMS.read([(self.checker.premise(claim), answer)])[0].entails
+        follows = self.checker.verdicts[claims[0]].outcome in FOLLOWS
+        return follows or self._may_be_a_paraphrase(claims[0])
 
     def _disclaims(self, text: str) -> bool:
         return bool(DISCLAIMS.search(text)) and set(FOLLOWS).isdisjoint(self.checker.outcomes(text))
@@ -109,7 +97,7 @@ class SmallAnswer:
             return True
         said = terms(claim)
         said_back = said <= terms(brief.post) and said - terms(self._noted)
-        invented = noted is False or said & brief.unnamed or said_back
+        invented = noted is False or said_back
         return brief.doubt < SOME_DOUBT and not invented
 
     def invents(self, text: str) -> bool:
@@ -118,7 +106,7 @@ class SmallAnswer:
         return any(self.checker.verdicts[each].outcome != "contradicted" for each in failed)
 
     def unconfirmed(self, text: str, earlier: str) -> str:
-        """What the user should check, if anything."""
+        """What the user should check, if anything. `earlier` is the first attempt, if any."""
         claims = self._claims(text)
         if self._is_unasked and not (RESTRICTS.search(text) or DENIES.search(text)):
             return "The post asks nothing. Check that this is wanted."
@@ -132,18 +120,18 @@ class SmallAnswer:
             return "The post asks two things. Check that this answers both."
         if "unsure" in self.checker.outcomes(text):
             return "Your notes don't say this in so many words. Check it against them."
-        if self.invents(earlier) or any(map(self._is_beside_the_post, claims[:1])):
+        if self.brief.faint or self.invents(earlier) or self._passes_over_the_best(claims):
             return "Your notes may only be near the subject. Check that this answers the post."
         return ""
 
     def _skips_a_question(self, text: str) -> bool:
-        unmentioned = any(terms(each).isdisjoint(terms(text)) for each in self.brief.halves)
-        return unmentioned and len(self._claims(text)) < len(self.brief.halves)
+        few = len(self._claims(text)) < len(self.brief.halves)
+        return few and not all(self.covers(text, each) for each in self.brief.halves)
 
-    def _is_beside_the_post(self, claim: str) -> bool:
-        """The fit misses many a no in the post's own words."""
-        asked = terms(self.brief.question)
-        return 2 * len(asked & terms(claim)) <= len(asked) and self._fit(claim) < MAY_FIT
+    def _passes_over_the_best(self, claims: Sequence[str]) -> bool:
+        verdicts, best = self.checker.verdicts, self.brief.passages[0]
+        drawn_on = self._excerpts_with([base for each in claims for base in verdicts[each].bases])
+        return bool(drawn_on) and not any(hit == best or hit.may_replace(best) for hit in drawn_on)
 
     def _shares_a_word(self, bases: Sequence[Basis]) -> bool:
         """With the post. A heading that asks counts, as its answer may be a bare "Yes"."""
@@ -163,15 +151,8 @@ class SmallAnswer:
         unmentioned = terms(self.brief.question) - terms(text)
         return bool(ruled_out & unmentioned) and not DENIES.search(text)
 
-    def narrowed(self, text: str) -> Brief:
-        """For a second attempt: given the other excerpts again, it recites them."""
-        if self.brief.halves:
-            return self.brief
-        first = [self.checker.verdicts[each] for each in self._claims(text)[:1]]
-        bases = [basis for verdict in first for basis in verdict.bases]
-        given, used = self.brief.passages, self._excerpts_with(bases)
-        chosen = [hit for hit in given if hit in used or any(map(hit.may_replace, used))]
-        return replace(self.brief, passages=chosen or given)
+    def covers(self, text: str, question: str) -> bool:
+        return self.checker.can_read() and CLAIMS.answering([question], [text])[0] > 0
 
     def without_guess(self, text: str) -> str:
         """It opens with "Yes" out of habit, whatever follows, which can often stand without it.

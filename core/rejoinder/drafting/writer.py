@@ -1,6 +1,8 @@
 """Has the model write, and holds what it wrote to the rules."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import cast
 
 import regex
@@ -29,7 +31,9 @@ from rejoinder.rules.relevance import (
 )
 from rejoinder.rules.support import BORROWED, FAMILY, MADE_UP_LINK
 from rejoinder.store.drafts import Coverage, Violation
+from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, sentences
+from rejoinder.text.words import terms
 
 NEVER_OFFERED = (EMPTY, ECHO, FRAGMENT, LOOP, SAME_VARIANT, EMERGENCY)
 LABEL = lazy_pattern(r"\A(?:(?:my )?(?:reply|response|answer|draft):\s+|> ?)", regex.IGNORECASE)
@@ -74,14 +78,14 @@ class Writer:
     def write(self, max_reasks: int) -> Reply:
         if self._nothing_to_ask:
             return self._left_to_the_user()
-        request, recorder = self.brief.request(self.prompt), self.checker.recorder
+        request = self.brief.request(self.prompt)
         attempts: list[Reply] = []
         for asked in range(max_reasks + 1):
             self.progress("Asking again, to meet the rules" if asked else "Writing")
-            stage = "rewriting" if asked else "writing"
-            with recorder.step(stage, request=request.to_json()) as details:
-                completion = self.model.write(request, self._show, self.progress)
-                recorder.charge(completion, details)
+            if asked or not self._halves:
+                completion = self._completed("rewriting" if asked else "writing", request)
+            else:
+                completion = self._half_by_half()
             attempts.append(reply := self._checked(completion, attempts[0].text if asked else ""))
             if self._small and reply.brief.coverage == "none":
                 if not asked or self._small.invents(attempts[0].text):
@@ -99,8 +103,7 @@ class Writer:
                 break
             # Shown its own reply and told of a false claim, a small model repeats or inverts it.
             invented = only_claims and not (asked or _breaks(reply, BORROWED, MADE_UP_LINK))
-            narrowed = self._small.narrowed(reply.text) if self._small else self.brief
-            if invented and (afresh := narrowed.request(self.prompt, strict=True)) != request:
+            if invented and (afresh := self.brief.request(self.prompt, strict=True)) != request:
                 request = afresh
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))
@@ -110,6 +113,31 @@ class Writer:
             platform = self.brief.platform
             error.length, error.limit = platform.count(attempts[-1].text), platform.limit
             raise
+
+    def _completed(self, stage: str, request: Request, before: str = "") -> Completion:
+        recorder = self.checker.recorder
+        with recorder.step(stage, request=request.to_json()) as details:
+            completion = self.model.write(request, partial(self._show, before), self.progress)
+            recorder.charge(completion, details)
+        return completion
+
+    @property
+    def _halves(self) -> Sequence[str]:
+        brief = self.brief
+        return brief.halves if self._small and not (brief.follow_up or brief.care) else ()
+
+    def _half_by_half(self) -> Completion:
+        """Asked two things at once, a small model mostly answers one."""
+        first, second = (replace(self.brief, question=half) for half in self._halves)
+        opening = self._completed("writing", first.request(self.prompt))
+        said, small = _reply_in(opening.text), SmallAnswer(replace(self.checker, brief=second))
+        if opening.cut_off or not said or small.covers(said, second.question):
+            return opening
+        closing = self._completed("writing", second.request(self.prompt), said)
+        rest, known = small.without_guess(_reply_in(closing.text)), terms(said)
+        noted = terms(" ".join(hit.headed for hit in self.brief.passages))
+        new = [s.of(rest) for s in sentences(rest) if terms(s.of(rest)) & noted - known]
+        return closing.model_copy(update={"text": " ".join((said, *new))})
 
     def _unanswered(self, max_reasks: int) -> Reply:
         """What a small model wrote shows that the excerpts don't answer after all."""
@@ -139,9 +167,9 @@ class Writer:
     def _left_to_the_user(self) -> Reply:
         return Reply("", [], replace(self.brief, coverage="none", passages=[]))
 
-    def _show(self, so_far: str) -> None:
+    def _show(self, before: str, so_far: str) -> None:
         if not "coverage: partial".startswith(so_far.lower().rstrip()):
-            self.on_text(_reply_in(so_far))
+            self.on_text(f"{before} {_reply_in(so_far)}".strip())
 
     def _checked(self, completion: Completion, earlier: str) -> Reply:
         brief = _as_declared(self.brief, completion.text)
@@ -154,7 +182,7 @@ class Writer:
             small = self._small
             self.checker.check(text := small.without_guess(text) if small else text)
             if small:
-                answers = small.answers(text, earlier) if text else not output
+                answers = small.answers(text) if text else not output
                 brief = brief if answers else replace(brief, coverage="none")
                 brief = replace(brief, unconfirmed=small.unconfirmed(text, earlier))
             found = violations_in(output, brief, self.checker.verdicts, cut_off=completion.cut_off)

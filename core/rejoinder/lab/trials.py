@@ -103,7 +103,8 @@ class Trials:
                 )
                 least = self.configuration.load().min_entailment
                 if model.profile.reads_first and brief.passages:
-                    gatherer, found = self._briefing(case, grounds), _hits(grounds)
+                    gatherer = self._briefing_for(model, case, grounds, by_labels=bool(writer))
+                    found = _hits(grounds)
                     brief = gatherer.read_by(model, brief, found, recorder, progress, frozen=True)
                 given = [FrozenPassage.model_validate(dict(hit)) for hit in brief.passages]
                 fields["grounds"] = FrozenEvidence(
@@ -176,6 +177,14 @@ class Trials:
         settings = self.configuration.load()
         return EvidenceGatherer(case.post, grounds.analysis, grounds.care, self.notes, settings)
 
+    def _briefing_for(
+        self, model: Model, case: Case, grounds: FrozenEvidence, *, by_labels: bool
+    ) -> EvidenceGatherer:
+        """A small model's draft goes by the post alone, unless the analysis is what is tried."""
+        english = language_name(case.post.text) == ENGLISH
+        rough = model.profile.reads_first and english and not by_labels
+        return replace(self._briefing(case, grounds), roughly_labelled=rough)
+
     def _brief(
         self,
         case: Case,
@@ -186,10 +195,7 @@ class Trials:
         *,
         by_labels: bool = False,
     ) -> Brief:
-        """A small model's draft goes by the post alone, unless the analysis is what is tried."""
-        english = language_name(case.post.text) == ENGLISH
-        rough = model.profile.reads_first and english and not by_labels
-        gatherer = replace(self._briefing(case, grounds), roughly_labelled=rough)
+        gatherer = self._briefing_for(model, case, grounds, by_labels=by_labels)
         passages = gatherer.fitted(_hits(grounds), model, progress)
         return gatherer.brief(profile, passages, self.tables, model.profile)
 

@@ -308,11 +308,16 @@ class Notes:
         return self._search.reranked(hits, queries)
 
     def excerpts(
-        self, hits: Sequence[Hit], queries: Sequence[str], progress: Progress
+        self,
+        hits: Sequence[Hit],
+        queries: Sequence[str],
+        progress: Progress,
+        asked: Sequence[str] = (),
     ) -> list[Hit]:
         """The best paragraphs and rows, as many as a small model can read in good time."""
         encoder_for(RERANKER).load(progress)
-        return self._search.excerpts(hits, queries, self._configuration.load().evidence_characters)
+        room = self._configuration.load().evidence_characters
+        return self._search.excerpts(hits, queries, room, asked)
 
     def everything(self, profile_id: str, size: int) -> list[Hit]:
         """Every passage, if together they have no more bytes than that."""

@@ -9,7 +9,7 @@ import numpy as np
 import regex
 from semantic_text_splitter import TextSplitter
 
-from rejoinder.llm.encoders import Embedder, Vectors, encoder_for
+from rejoinder.llm.encoders import CLAIMS, Embedder, Vectors, encoder_for
 from rejoinder.notes.addresses import published_at
 from rejoinder.notes.exclusions import Exclusions
 from rejoinder.notes.formats import fingerprint, is_private
@@ -77,6 +77,10 @@ CROSS_REFERENCE = regex.compile(  # not "it can't see the printer"
     regex.VERBOSE,
 )
 FAR_BEHIND = 0.09  # one that trails the best by more seldom answers, and leads a small model astray
+EXCERPTS_READ = 8  # by the reader, which takes a tenth of a second over each
+SEARCH_WEIGHT = 10  # of an excerpt's score, beside the log-odds that it answers
+MAY_ANSWER = -2.2  # log-odds: one in ten
+OUTDONE = 3  # the best one's lead, in log-odds
 PASSAGE_WEIGHT = 0.15  # an excerpt of the best passage beats a like one of the tenth
 
 
@@ -118,18 +122,21 @@ class Search:
         scores = np.array([hit.score for hit in hits]) + _reranker_bonus(hits, queries)
         return [hits[place] for place in np.argsort(-scores, kind="stable")]
 
-    def excerpts(self, hits: Sequence[Hit], queries: Sequence[str], characters: int) -> list[Hit]:
-        """The hits' best paragraphs and rows that fit, best first, each as a hit of its own."""
+    def excerpts(
+        self, hits: Sequence[Hit], queries: Sequence[str], characters: int, asked: Sequence[str]
+    ) -> list[Hit]:
+        """The hits' best paragraphs and rows that fit, best first, each as a hit of its own.
+        Given what was `asked`, only those that the reader takes for its answer."""
         pieces, plain = _pieces(hits), list(map(without_addresses, queries))
         scores = (
             self._embedder.votes(plain, [each.in_context for each in pieces])
             + PASSAGE_WEIGHT * np.array([each.score for each in pieces])
             + _reranker_bonus(pieces, queries) / 5
         )
-        ranked, chosen = [pieces[place] for place in np.argsort(-scores, kind="stable")], []
-        close = ranked[: np.sum(scores >= scores.max() - FAR_BEHIND)]
-        lead = ranked[0]  # the next may complete it, or bring it up to date
-        close += [each for each in ranked[1:2] if lead.dated or each.chunk_id == lead.chunk_id]
+        order, chosen = np.argsort(-scores, kind="stable"), []
+        ranked, scores = [pieces[place] for place in order], scores[order]
+        close = _answering(asked, ranked, scores) if asked else _leading(ranked, scores)
+        ranked = [*close, *(each for each in ranked if each not in close)]
         while ranked and ranked[0] in close and characters > 0:
             chosen.append(best := ranked.pop(0))
             characters -= len(best.text)
@@ -138,7 +145,8 @@ class Search:
             if newer and len(chosen) <= CORRECTED and not any(c.may_replace(best) for c in chosen):
                 chosen.append(ranked.pop(ranked.index(newer)))
                 characters -= len(newer.text)
-            if len(chosen) <= CORRECTED and (target := self._pointed_to(best, pieces)) in ranked:
+            target = self._pointed_to(best, pieces) if len(chosen) <= CORRECTED else None
+            if target and target in ranked:
                 ranked.insert(0, ranked.pop(ranked.index(target)))
                 close.append(target)
         return chosen
@@ -203,6 +211,24 @@ def _pieces(hits: Sequence[Hit]) -> list[Hit]:
         for hit in map(_titled, said_once.values())
         for span in excerpts(hit.text)
     ][:EXCERPTS_SCORED]
+
+
+def _leading(ranked: list[Hit], scores: Vectors) -> list[Hit]:
+    lead, count = ranked[0], int(np.sum(scores >= scores[0] - FAR_BEHIND))
+    # The next may complete it, or bring it up to date.
+    belongs = any(lead.dated or each.chunk_id == lead.chunk_id for each in ranked[1:2])
+    return ranked[: max(count, 1 + belongs)]
+
+
+def _answering(asked: Sequence[str], ranked: list[Hit], scores: Vectors) -> list[Hit]:
+    """A small model mixes in whatever else it is shown."""
+    texts = [hit.in_context for hit in ranked]
+    odds = CLAIMS.answering(asked, texts[:EXCERPTS_READ])
+    if odds.max() < 0:  # the answer may share no word with the post
+        odds = CLAIMS.answering(asked, texts[: 2 * EXCERPTS_READ])
+    overall = odds + SEARCH_WEIGHT * scores[: len(odds)]
+    likely = [at for at in np.argsort(-overall, kind="stable") if odds[at] >= MAY_ANSWER]
+    return [ranked[at] for at in likely if overall[likely[0]] - overall[at] < OUTDONE]
 
 
 def _starts(names: Iterable[str]) -> set[str]:

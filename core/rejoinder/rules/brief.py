@@ -1,6 +1,6 @@
 """What one reply has to do and may draw on, and a model's reply as the rules then read it."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
@@ -102,7 +102,7 @@ class Brief:
     question: str = ""  # the post's, that a small model read the passages to answer
     halves: Sequence[str] = ()  # its two questions, if they answer both
     doubt: float = 0  # its probability that none of them does
-    unnamed: Set[str] = frozenset()  # the post's terms that nothing which search found has
+    faint: bool = False  # the reader gave its best passage less than even odds
     unconfirmed: str = ""  # why what it then wrote may not be the answer
     language: str = ENGLISH
     users_sentences: Sequence[str] = ()  # of a draft that is being reworded
