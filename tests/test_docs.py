@@ -124,7 +124,7 @@ def test_the_benchmarks_take_their_arguments(tmp_path, monkeypatch):
     found = re.findall(r"python -m (bench\.\w+)(.*)", "".join(blocks("benchmarks.md", "sh")))
     assert len(found) > 5
     for name, arguments in found:
-        module = import_module(name + ".__main__" * (name in ("bench.year", "bench.adapter")))
+        module = import_module(name + ".__main__" * hasattr(import_module(name), "__path__"))
         module.main.make_context(name, shlex.split(arguments)).close()
 
 

@@ -1,5 +1,7 @@
 """What a small model is given to read, and what it decides before it writes."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.answers import BANTER, POST, REPLY, SOUND, UNKNOWN, cited
@@ -117,13 +119,30 @@ def test_each_of_two_questions_is_read_for_by_itself(draft, scripted_server, bet
     [
         ("Fire it at 1220 degrees.", f"{SOUND} Fire it at 1220 degrees."),
         (f"{SOUND} Fire it at 1220 degrees.", f"{SOUND} Fire it at 1220 degrees."),
+        ("No. Fire it at 1220 degrees.", f"{SOUND} No. Fire it at 1220 degrees."),
         ("Unknown:", SOUND),
     ],
 )
 def test_each_of_two_questions_is_answered_by_itself(draft, scripted_server, second, text):
     scripted_server["text"] = lambda asked: SOUND if asked.endswith("floppy?") else second
     result = draft("why are my seedlings floppy and how hot do you fire stoneware")
-    assert (result["text"], bool(result["metadata"]["violations"])) == (text, text == SOUND)
+    missing = "how hot do you fire stoneware?" if text == SOUND else ""
+    assert (result["text"], result["metadata"]["missing"]) == (text, missing)
+
+
+def test_the_trace_owns_up_to_each_note_that_was_read(draft, desk, scripted_server):
+    scripted_server.update(text="Fire it at 1220 degrees.", doubts=[0.9])
+    draft("why are my seedlings floppy and how hot do you fire stoneware")
+    trace = desk.tables.traces.latest()
+    (search,) = (step.details for step in trace.steps if step.stage == "search")
+    for paths in (trace.note_paths, [hit["source"] for hit in search["hits"]]):
+        assert [Path(each).name for each in paths] == ["seedlings.md", "kiln.txt"]
+
+
+def test_a_question_in_the_middle_of_a_long_post_is_read(draft, scripted_server):
+    scripted_server["text"] = reply = "Fire stoneware at 1220 degrees."
+    before, after = "It has been a long and busy year at ours. " * 6, " Thanks so much, all." * 7
+    assert draft(f"{before}How hot do you fire stoneware?{after}")["text"] == reply
 
 
 def test_a_first_answer_that_covers_both_questions_is_the_reply(draft, scripted_server):

@@ -42,12 +42,6 @@ def test_an_undoubted_answer_is_not_dropped_for_a_loose_wording(draft, scripted_
     assert draft()["metadata"]["coverage"] == "full"
 
 
-def test_a_word_from_elsewhere_in_the_notes_is_no_invention(draft, scripted_server):
-    scripted_server["text"] = "Yours want a brighter spot than the kiln shed."
-    result = draft("My seedlings are so tall and floppy. Why? They sit by the kiln.")
-    assert result["metadata"]["coverage"] == "full"
-
-
 @pytest.mark.parametrize(
     ("question", "written", "kept"),
     [

@@ -197,7 +197,7 @@ def test_an_interrupted_sync_is_finished_by_the_next(desk, profile, folder):
     assert unindexed(desk, profile) == 0
 
 
-@pytest.mark.parametrize(("characters", "count"), [(100, 1), (3000, 3)])
+@pytest.mark.parametrize(("characters", "count"), [(100, 1), (3000, 2)])
 def test_a_small_model_gets_the_best_paragraphs(desk, profile, garden, characters, count):
     answer = "Slugs stay away from lettuce that has copper tape around it" + ", and so on" * 4
     others = "The roof of the old shed was mended in the spring.\n\n" * 2

@@ -79,17 +79,10 @@ class EvidenceGatherer:
             passages.append(hit)
         return passages
 
-    def read_by(
-        self,
-        model: Model,
-        brief: Brief,
-        found: Sequence[Hit],
-        recorder: Recorder,
-        progress: Progress,
-        *,
-        frozen: bool = False,
+    def picked(
+        self, brief: Brief, found: Sequence[Hit], progress: Progress, *, frozen: bool = False
     ) -> Brief:
-        """With the excerpts that a small model is to write from, if it finds that they answer.
+        """With the excerpts that the reader takes for the answer, for a small model to read.
         If what search `found` is frozen, there is no other search."""
         progress("Reading your notes")
         with_reader, chosen = self._can_read(progress), dict[str, Hit]()
@@ -102,8 +95,11 @@ class EvidenceGatherer:
             best = self.notes.excerpts(hits, [half] if half else self.queries, progress, asked)
             chosen |= {hit.text: hit for hit in best[: FOR_EACH_QUESTION if half else None]}
         passages = list(chosen.values())[: self.settings.max_passages]
-        brief = replace(brief, passages=self._up_to_date(passages, progress))
-        brief = read(brief, model, recorder, progress, with_reader=with_reader)
+        return replace(brief, passages=self._up_to_date(passages, progress))
+
+    def read_by(self, model: Model, brief: Brief, recorder: Recorder, progress: Progress) -> Brief:
+        """With the excerpts that a small model is to write from, if it finds that they answer."""
+        brief = read(brief, model, recorder, progress, with_reader=self._can_read(progress))
         return replace(brief, passages=brief.passages[:BESIDE_A_POINT]) if brief.point else brief
 
     def _can_read(self, progress: Progress) -> bool:

@@ -279,20 +279,20 @@ class Drafting:
             pictures,
             roughly_labelled=quickly and labelled_it,
         )
-        found: list[Hit] = []
-        passages: list[Hit] = []
-        whole: list[Hit] = []
-        if gatherer.queries:
-            with recorder.step("search", queries=gatherer.queries) as details:
-                found = gatherer.search(progress)
-                passages = gatherer.fitted(found, model, progress)
-                whole = gatherer.whole_notes(model)
-                details |= {"hits": [hit.to_json() for hit in passages], "whole": len(whole)}
-                recorder.note_paths += [hit.source for hit in (*passages, *whole)]
-        brief = gatherer.brief(profile, passages, self._tables, model.profile)
-        if model.profile.reads_first and passages:
-            brief = gatherer.read_by(model, brief, found, recorder, progress)
-            recorder.note_paths += [hit.source for hit in brief.passages]
+        brief = gatherer.brief(profile, [], self._tables, model.profile)
+        if not gatherer.queries:
+            return post, brief
+        with recorder.step("search", queries=gatherer.queries) as details:
+            found = gatherer.search(progress)
+            if reads := model.profile.reads_first and bool(found):
+                brief = gatherer.picked(brief, found, progress)
+            else:
+                brief = replace(brief, passages=gatherer.fitted(found, model, progress))
+            whole = gatherer.whole_notes(model)
+            details |= {"hits": [hit.to_json() for hit in brief.passages], "whole": len(whole)}
+            recorder.note_paths += [hit.source for hit in (*brief.passages, *whole)]
+        if reads:
+            brief = gatherer.read_by(model, brief, recorder, progress)
         return post, replace(brief, notes=whole)
 
     def _pictures(self, post: Opportunity, model: Model) -> tuple[str, ...]:

@@ -34,7 +34,7 @@ TWO_QUESTIONS = lazy_pattern(
     regex.IGNORECASE | regex.VERBOSE,
 )
 READ_WHOLE = 600  # characters of a post
-READ_OF_A_POST, READ_OF_THE_REST = 300, 150
+READ_OF_THE_REST = 150  # of each earlier turn, and of an attachment
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 NO_ANSWER, MAY_BE_CHAT = 0.3, 0.15
 SUREST = 1.5  # of the reader's log-odds: it can be very sure of a near miss
@@ -101,7 +101,7 @@ def as_asked(brief: Brief, half: str) -> list[str]:
     context = brief.context
     earlier = (clipped(turn.text, READ_OF_THE_REST) for turn in context.thread[-2:])
     attached = (clipped(text, READ_OF_THE_REST) for _, text in context.attachments[:1])
-    whole = " ".join((*earlier, clipped(_in_english(brief), READ_OF_A_POST), *attached))
+    whole = " ".join((*earlier, clipped(_in_english(brief), READ_WHOLE), *attached))
     return [without_addresses(each).strip() for each in (whole, half) if each]
 
 

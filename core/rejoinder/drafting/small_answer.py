@@ -129,6 +129,8 @@ class SmallAnswer:
         return few and not all(self.covers(text, each) for each in self.brief.halves)
 
     def _passes_over_the_best(self, claims: Sequence[str]) -> bool:
+        if self.brief.missing:  # the best may be a near miss for that
+            return False
         verdicts, best = self.checker.verdicts, self.brief.passages[0]
         drawn_on = self._excerpts_with([base for each in claims for base in verdicts[each].bases])
         return bool(drawn_on) and not any(hit == best or hit.may_replace(best) for hit in drawn_on)

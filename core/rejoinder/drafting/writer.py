@@ -8,7 +8,7 @@ from typing import cast
 import regex
 
 from rejoinder.drafting.claims import Checker
-from rejoinder.drafting.small_answer import SmallAnswer
+from rejoinder.drafting.small_answer import YES_OR_NO, SmallAnswer
 from rejoinder.errors import ConstraintViolation
 from rejoinder.llm.backend import Completion, OnText
 from rejoinder.llm.models import Model
@@ -136,7 +136,15 @@ class Writer:
         closing = self._completed("writing", second.request(self.prompt), said)
         rest, known = small.without_guess(_reply_in(closing.text)), terms(said)
         noted = terms(" ".join(hit.headed for hit in self.brief.passages))
-        new = [s.of(rest) for s in sentences(rest) if terms(s.of(rest)) & noted - known]
+        new = [
+            each
+            for each in (span.of(rest) for span in sentences(rest))
+            if terms(each) & noted - known or (YES_OR_NO.match(each) and each not in said)
+        ]
+        if not new:
+            self.brief = self.checker.brief = replace(
+                first, halves=(), coverage="partial", missing=second.question
+            )
         return closing.model_copy(update={"text": " ".join((said, *new))})
 
     def _unanswered(self, max_reasks: int) -> Reply:

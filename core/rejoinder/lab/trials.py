@@ -104,8 +104,8 @@ class Trials:
                 least = self.configuration.load().min_entailment
                 if model.profile.reads_first and brief.passages:
                     gatherer = self._briefing_for(model, case, grounds, by_labels=bool(writer))
-                    found = _hits(grounds)
-                    brief = gatherer.read_by(model, brief, found, recorder, progress, frozen=True)
+                    brief = gatherer.picked(brief, _hits(grounds), progress, frozen=True)
+                    brief = gatherer.read_by(model, brief, recorder, progress)
                 given = [FrozenPassage.model_validate(dict(hit)) for hit in brief.passages]
                 fields["grounds"] = FrozenEvidence(
                     analysis=brief.analysis, care=grounds.care, whole=given
