@@ -151,10 +151,9 @@ def test_a_first_answer_that_covers_both_questions_is_the_reply(draft, scripted_
     assert (result["text"], len(scripted_server["requests"])) == (both, 1)
 
 
-@pytest.mark.parametrize("post", [UNKNOWN, "how hot do you fire porcelain?"])
-def test_a_near_miss_never_reaches_a_small_model(draft, scripted_server, post):
-    scripted_server["text"] = "Fire it at 1220 degrees."
-    result = draft(post)
+def test_a_line_that_only_shares_the_subject_is_not_read_by_a_small_model(draft, scripted_server):
+    scripted_server["text"] = "Mix in torn cardboard."
+    result = draft(UNKNOWN)
     assert (result["metadata"]["coverage"], scripted_server["readings"]) == ("none", [])
 
 

@@ -308,8 +308,10 @@ def test_a_second_questions_answer_is_confirmed_too(draft, scripted_server):
 @pytest.mark.parametrize(
     ("rest", "flagged"), [(".", True), (", and stoneware is fired at 1220 degrees.", False)]
 )
-def test_an_answer_to_one_of_two_questions_is_flagged(draft, scripted_server, rest, flagged):
-    scripted_server["text"] = SOUND.removesuffix(".") + rest
+def test_a_second_attempt_at_one_of_two_questions_is_flagged(draft, scripted_server, rest, flagged):
+    false = "Seedlings grow tall when they have plenty of light. Fire stoneware at 1220 degrees."
+    again = SOUND.removesuffix(".") + rest
+    scripted_server["text"] = lambda asked: again if "add nothing" in asked else false
     violations = draft(f"{POST} And how is stoneware fired?")["metadata"]["violations"]
     assert any("asks two things" in each["message"] for each in violations) == flagged
 
