@@ -3,7 +3,7 @@
 import random
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import torch
@@ -15,16 +15,19 @@ from transformers import (
 )
 
 from bench.data import Row, read_rows
+from rejoinder.drafting.analysis import INTENTS
 from rejoinder.llm.encoders import CLAIMS
 
-EXAMPLES = Path(__file__).with_name("examples.jsonl")
+EXAMPLES = [Path(__file__).with_name(name) for name in ("examples.jsonl", "intents.jsonl")]
 RANK = 4
 FIRST_LAYER = 6  # those below it need no gradient
 ADAPTED = ("query_proj", "value_proj", "output.dense")
 LEARNING_RATE, WARM_UP_STEPS = 5e-4, 15
-BATCH, PARTS = 6, 3  # posts; and their pairs go in parts of like length, to save padding
+BATCH, PARTS = 8, 3  # posts; and their pairs go in parts of like length, to save padding
 MOST_TOKENS = 128
-NEUTRAL = 1  # the place of that label
+ENTAILS, CONTRADICTS = CLAIMS.labels
+NEUTRAL = 1
+WRONG_INTENTS = 2  # for each post
 SEED = 1
 
 
@@ -35,13 +38,13 @@ def train(target: Path) -> None:
         CLAIMS.repository, dtype=torch.bfloat16
     )
     factors = _attach(model.requires_grad_(False))
-    rows = read_rows(EXAMPLES)
-    random.Random(SEED).shuffle(rows)
+    rows, chance = [row for path in EXAMPLES for row in read_rows(path)], random.Random(SEED)
+    chance.shuffle(rows)
     batches = [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
     optimizer = torch.optim.AdamW(factors.values(), LEARNING_RATE, betas=(0.9, 0.98))
     schedule = get_linear_schedule_with_warmup(optimizer, WARM_UP_STEPS, len(batches))
     for step, batch in enumerate(batches, 1):
-        loss = _losses(model, tokenizer, batch).mean()
+        loss = _losses(model, tokenizer, [p for row in batch for p in _pairs(row, chance)]).mean()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(factors.values(), 1)
         optimizer.step()
@@ -68,26 +71,44 @@ def _attach(model: Any) -> dict[str, Any]:
     return factors
 
 
-def _losses(model: Any, tokenizer: Any, batch: list[Row]) -> Any:
-    """An excerpt that answers a post is to entail or contradict it, and any other to be neutral."""
-    pairs = [
-        (text, row["post"], float(kind == "answering"))
-        for row in batch
+class _Pair(NamedTuple):
+    premise: str
+    hypothesis: str
+    wanted: bool
+    either_way: bool  # a "no" answers a post as well as a "yes" does
+
+
+def _pairs(row: Row, chance: random.Random) -> list[_Pair]:
+    """A post is to entail its intent. A text that answers it is to entail or contradict it."""
+    if intent := row.get("intent"):
+        wrong = chance.sample([each for each in INTENTS if each != intent], WRONG_INTENTS)
+        return [
+            _Pair(row["post"], INTENTS[each], each == intent, False) for each in (intent, *wrong)
+        ]
+    return [
+        _Pair(text, row["post"], kind == "answering", True)
         for kind in ("answering", "other")
         for text in row[kind]
     ]
-    pairs.sort(key=lambda pair: len(pair[0] + pair[1]))
+
+
+def _losses(model: Any, tokenizer: Any, pairs: list[_Pair]) -> Any:
+    pairs = sorted(pairs, key=lambda pair: len(pair.premise + pair.hypothesis))
     size, losses = ceil(len(pairs) / PARTS), []
     for start in range(0, len(pairs), size):
-        texts, posts, wanted = map(list, zip(*pairs[start : start + size], strict=True))
+        *texts, wanted, either_way = map(list, zip(*pairs[start : start + size], strict=True))
         inputs = tokenizer(
-            texts, posts, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
+            *texts, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
         )
         logits = model(**inputs).logits.float()
-        odds = logits[:, list(CLAIMS.labels)].logsumexp(1) - logits[:, NEUTRAL]
+        odds = torch.where(
+            torch.tensor(either_way),
+            logits[:, [ENTAILS, CONTRADICTS]].logsumexp(1) - logits[:, NEUTRAL],
+            logits[:, ENTAILS] - logits[:, [NEUTRAL, CONTRADICTS]].logsumexp(1),
+        )
         losses.append(
             torch.nn.functional.binary_cross_entropy_with_logits(
-                odds, torch.tensor(wanted), reduction="none"
+                odds, torch.tensor(wanted).float(), reduction="none"
             )
         )
     return torch.cat(losses)

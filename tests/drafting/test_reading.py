@@ -4,11 +4,15 @@ from pathlib import Path
 
 import pytest
 
+from rejoinder.llm.encoders import CLAIMS
+from rejoinder.store.posts import ASKING, SMALL_TALK
 from tests.support.answers import BANTER, POST, REPLY, SOUND, UNKNOWN, cited
-from tests.support.claude import ANALYSIS, text_of
+from tests.support.claude import text_of
 from tests.support.files import write
 from tests.support.lab import cases_file
 from tests.support.server import notes_read
+
+JOKE = "my seedlings have decided to become giraffes, very tall floppy giraffes lol"
 
 
 def test_a_small_model_reads_first_and_then_writes_from_the_same_prompt(draft, scripted_server):
@@ -18,36 +22,30 @@ def test_a_small_model_reads_first_and_then_writes_from_the_same_prompt(draft, s
     assert reading["messages"] == writing["messages"]  # so that nothing is read twice
     assert (result["text"], result["metadata"]["coverage"]) == (REPLY, "full")
     assert ("5 cm" in notes_read(reading), cited(result)) == (True, ["seedlings.md"])
-    assert scripted_server["structured"] == []  # two labels are its analysis
+    assert scripted_server["structured"] == []  # the reader labels it
     analysis = [result["metadata"][key] for key in ("intent", "domain", "question", "mainTopic")]
     assert analysis == ["question", "gardening", POST, "seedlings tall floppy"]
 
 
 @pytest.mark.parametrize(
-    ("post", "intent", "domain"),
+    ("post", "intents"),
     [
-        ("nice seedlings. how long do yours stay floppy", "question", "gardening"),
-        ("thanks for the seedlings, wheres the best lamp", "question", "gardening"),
-        ("gonna keep the seedlings in the cellar, thats fine right", "question", "gardening"),
-        ("love them 🌱 which lamp do your seedlings get", "question", "gardening"),
-        ("floppy seedlings, does a fan help them", "question", "gardening"),
-        ("what you did for my seedlings is magic", "thanks", "art"),
-        ("Thanks, did the trick", "thanks", "art"),
-        ("the lamp arrived, which is great", "thanks", "art"),
-        ("got the lamp, does the job nicely", "thanks", "art"),
-        ("Did my first sowing today", "thanks", "art"),
-        ("my seedlings stood up, so you were right", "thanks", "art"),
-        ("what a floppy lot of seedlings", "thanks", "art"),
-        ("Can I just say your seedlings look amazing.", "thanks", "art"),
-        ("How much I love these seedlings, thank you!", "thanks", "art"),
+        ("pretty tomatoes. how tall do yours get", ASKING),
+        ("cheers for the cuttings, whats the best lamp", ASKING),
+        ("80 seedlings to pot on. pls tell me i dont have to do them one by one 🙏", ASKING),
+        ("every seedling has keeled over. thanks so much for the great advice", ASKING),
+        ("Moved to a new plot today! Where do I collect the key?", ASKING),
+        ("Thanks, that fixed it", SMALL_TALK),
+        ("Can I just say your seedlings look amazing.", SMALL_TALK),
+        ("How much I love these seedlings, thank you!", SMALL_TALK),
+        ("you two are the best", SMALL_TALK),
+        ("i talk to my seedlings more than to my family lol", SMALL_TALK),
     ],
 )
-def test_an_outright_question_needs_no_label(draft, scripted_server, post, intent, domain):
-    scripted_server["text"] = REPLY
-    draft("floppy seedlings again")
-    scripted_server["analysis"] = ANALYSIS | {"intent": "thanks", "domain": "art"}
+def test_the_reader_tells_a_plea_from_a_pleasantry(draft, scripted_server, post, intents):
+    scripted_server["text"] = "Thank you!"
     metadata = draft(post)["metadata"]
-    assert (metadata["intent"], metadata["domain"]) == (intent, domain)
+    assert (metadata["intent"] in intents, metadata["analysisModel"]) == (True, CLAIMS.repository)
 
 
 def test_a_small_models_verdict_is_never_shown(desk, profile, garden, scripted_server):
@@ -57,10 +55,10 @@ def test_a_small_models_verdict_is_never_shown(desk, profile, garden, scripted_s
 
 
 def test_a_server_that_ignores_the_grammar_can_still_decline(draft, scripted_server):
-    scripted_server.update(text="Unknown: My notes don't name the cause.", label="It's a question!")
+    scripted_server["text"] = "Unknown: My notes don't name the cause."
     result = draft("my seedlings are all tall and floppy")
     assert (result["text"], result["metadata"]["coverage"]) == ("", "none")
-    assert (len(scripted_server["structured"]), len(scripted_server["requests"])) == (1, 1)
+    assert len(scripted_server["requests"]) == 1
 
 
 @pytest.mark.usefixtures("close_call")
@@ -95,13 +93,23 @@ def test_a_small_model_writes_nothing_where_no_line_answers(draft, scripted_serv
     assert scripted_server["requests"] == []
 
 
-@pytest.mark.parametrize(("asking", "intent"), [(0.05, "banter"), (0.35, "question")])
-def test_a_post_that_may_well_ask_something_is_not_small_talk(
-    draft, scripted_server, asking, intent
-):
-    scripted_server.update(text=REPLY, analysis=BANTER, asking=asking, doubts=[0.5])
-    assert draft("floppy seedlings again lol")["metadata"]["intent"] == intent
-    assert len(scripted_server["readings"]) == 1
+def test_with_no_reader_the_model_analyses_the_post(draft, desk, scripted_server):
+    desk.configuration.save(min_entailment=0)
+    scripted_server.update(text="Ha!", analysis=BANTER, doubts=[0.9])
+    metadata = draft("floppy seedlings again")["metadata"]
+    assert (metadata["intent"], metadata["analysisModel"]) == ("banter", "server:scripted")
+
+
+@pytest.mark.parametrize("post", ["https://example.org/photo", "😭"])
+def test_a_post_with_no_words_is_analysed_with_what_surrounds_it(draft, scripted_server, post):
+    scripted_server.update(text="Ha!", analysis=BANTER, doubts=[0.9])
+    assert draft(post)["metadata"]["analysisModel"] == "server:scripted"
+
+
+def test_a_chosen_analysis_model_is_used(draft, desk, scripted_server):
+    desk.configuration.save(analysis_model="server:scripted")
+    scripted_server["text"] = REPLY
+    assert draft()["metadata"]["analysisModel"] == "server:scripted"
 
 
 @pytest.mark.parametrize("between", [", and ", "? "])
@@ -264,11 +272,11 @@ def test_a_newer_note_that_names_an_older_ones_heading_corrects_it(
     assert "# Newer (Oct 2025), News" in notes_read(scripted_server["readings"][0])
 
 
-@pytest.mark.parametrize(("doubt", "text"), [(0.5, SOUND), (0.8, "Enjoy!")])
-def test_a_joke_is_read_against_the_notes_in_case_it_is_a_plan(draft, scripted_server, doubt, text):
-    scripted_server.update(analysis=BANTER, asking=0, doubts=[doubt])
-    scripted_server["text"] = lambda asked: SOUND if "My notes:" in asked else "Enjoy!"
-    result = draft("moving the seedlings to the dark cellar, they'll love it")
+@pytest.mark.parametrize(("doubt", "text"), [(0.5, SOUND), (0.8, "Ha!")])
+def test_a_joke_is_read_against_the_notes_in_case_it_is_meant(draft, scripted_server, doubt, text):
+    scripted_server["doubts"] = [doubt]
+    scripted_server["text"] = lambda asked: SOUND if "My notes:" in asked else "Ha!"
+    result = draft(JOKE)
     metadata, answered = result["metadata"], text == SOUND
     assert (result["text"], metadata["intent"], metadata["needsReply"]) == (
         text,
@@ -279,15 +287,14 @@ def test_a_joke_is_read_against_the_notes_in_case_it_is_a_plan(draft, scripted_s
 
 
 def test_a_plan_whose_answer_is_dropped_still_needs_a_reply(draft, scripted_server):
-    scripted_server.update(text="Cellars are cool and damp.", analysis=BANTER, asking=0)
-    result = draft("moving the seedlings to the dark cellar, they'll love it")
+    scripted_server["text"] = "Cellars are cool and damp."
+    result = draft("moving the seedlings to the cellar, they'll love it")
     assert (result["text"], result["metadata"]["needsReply"]) == ("", True)
 
 
 def test_the_lab_reads_a_joke_as_a_draft_does(cli, garden, scripted_server, tmp_path):
     scripted_server.update(text=SOUND, analysis=BANTER)
-    cases = cases_file(tmp_path, ["moving the seedlings to the dark cellar, they'll love it"])
-    cli("lab", "run", "--cases", cases, "--json")
+    cli("lab", "run", "--cases", cases_file(tmp_path, [JOKE]), "--json")
     assert "short of light" in notes_read(scripted_server["readings"][0])
 
 
@@ -371,7 +378,6 @@ def test_a_second_question_may_be_about_someone_else(draft, scripted_server):
 def test_a_joke_that_a_note_rules_out_is_not_cheered_on(draft, cli, garden, scripted_server):
     write(garden / "salt.md", f"# Slugs\n\n{(noted := 'Never put salt on the beds.')}")
     cli("notes", "sync")
-    scripted_server.update(analysis=BANTER, asking=0)
     scripted_server["text"] = lambda asked: noted if "My notes:" in asked else "Enjoy!"
     result = draft("a bag of salt on the beds tonight, slugs beware")
     assert (result["text"], result["metadata"]["violations"]) == (noted, [])

@@ -7,6 +7,8 @@ from tests.support.claude import ANALYSIS, text_of
 from tests.support.files import write
 from tests.support.server import notes_read
 
+PLAN = "the seedlings are going in a dark cupboard tonight"
+
 
 @pytest.mark.parametrize(("doubt", "coverage"), [(0.01, "full"), (0.5, "none")])
 def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
@@ -135,7 +137,7 @@ def test_a_contradicted_answer_is_written_again_from_the_same_excerpts(
 
 def test_an_answer_from_a_faint_match_is_flagged(draft, scripted_server):
     scripted_server["text"] = SOUND
-    (flag,) = draft("How do I stop seedlings flopping and do it cheaply?")["metadata"]["violations"]
+    (flag,) = draft("How do I get sturdy tomato plants?")["metadata"]["violations"]
     assert "near the subject" in flag["message"]
 
 
@@ -280,7 +282,7 @@ def test_a_true_line_on_another_subject_lends_no_answer(
 def test_a_plan_whose_answer_is_dropped_gets_no_kind_word_instead(
     draft, scripted_server, written, kept
 ):
-    scripted_server.update(analysis=ANALYSIS | {"intent": "opinion"}, doubts=[0.2])
+    scripted_server["doubts"] = [0.2]
     scripted_server["text"] = lambda asked: written if "My notes:" in asked else "Enjoy!"
     assert draft("moving the seedlings to the dark cellar")["text"] == kept
 
@@ -349,22 +351,22 @@ def test_an_answer_from_the_older_of_two_notes_is_flagged(draft, cli, garden, sc
 
 
 @pytest.mark.parametrize(
-    ("intent", "written", "doubt", "kept"),
+    ("post", "written", "doubt", "kept"),
     [
-        ("opinion", SOUND, 0.5, True),
-        ("opinion", "Keep a lamp 5 cm above the leaves.", 0.5, False),
-        ("opinion", "Keep a lamp 5 cm above the leaves.", 0, True),
-        ("disagreement", "Keep a lamp 5 cm above the leaves.", 0.5, True),
-        ("opinion", "Seedlings are a great hobby!", 0, False),
-        ("opinion", "Enjoy!", 0, False),
-        ("opinion", "Don't worry, enjoy!", 0, False),
+        (PLAN, SOUND, 0.5, True),
+        (PLAN, "Keep a lamp 5 cm above the leaves.", 0.5, False),
+        (PLAN, "Keep a lamp 5 cm above the leaves.", 0, True),
+        ("Wrong. Seedlings don't need light.", "Keep a lamp 5 cm above the leaves.", 0.5, True),
+        (PLAN, "Seedlings are a great hobby!", 0, False),
+        (PLAN, "Enjoy!", 0, False),
+        (PLAN, "Don't worry, enjoy!", 0, False),
     ],
 )
 def test_a_post_that_asks_nothing_gets_only_an_apt_fact(
-    draft, scripted_server, intent, written, doubt, kept
+    draft, scripted_server, post, written, doubt, kept
 ):
-    scripted_server.update(text=written, analysis=ANALYSIS | {"intent": intent}, doubts=[doubt])
-    assert draft("my seedlings are all tall and floppy")["text"] == written * kept
+    scripted_server.update(text=written, doubts=[doubt])
+    assert draft(post)["text"] == written * kept
 
 
 def test_an_unasked_fact_is_flagged_with_no_entailment_model(draft, desk, scripted_server):
@@ -390,8 +392,18 @@ def test_what_a_note_bans_is_not_backed_as_a_habit(draft, cli, garden, scripted_
     assert (metadata["support"], bool(metadata["violations"])) == ([], True)
 
 
-def test_a_correction_does_not_send_the_reader_to_a_note(draft, cli, garden, scripted_server):
-    noted = "The gate now closes at 9pm. Ignore the time in the January 2024 note."
+@pytest.mark.parametrize(
+    "aside",
+    [
+        ". Ignore the time in the January 2024 note",
+        ", which supersedes the January 2024 gate page",
+        ", so the time described in January 2024 is gone",
+    ],
+)
+def test_a_correction_does_not_send_the_reader_to_a_note(
+    draft, cli, garden, scripted_server, aside
+):
+    noted = f"The gate now closes at 9pm{aside}."
     write(garden / "2025-10-06-gate.md", noted)
     cli("notes", "sync")
     answer = "The gate now closes at 9pm."
@@ -404,6 +416,7 @@ def test_a_correction_does_not_send_the_reader_to_a_note(draft, cli, garden, scr
     ("post", "noted"),
     [
         ("how long does the pump run?", "If a time is not specified, the pump runs all day."),
+        ("what does the show cost?", "The May 2025 entry fee for the show is £5."),
         ("how do I get a refund?", "Refunds are at the till. Bring the May 2025 credit note."),
     ],
 )
@@ -412,6 +425,25 @@ def test_a_notes_own_wording_is_no_evasion(draft, cli, garden, scripted_server, 
     cli("notes", "sync")
     scripted_server["text"] = noted
     assert draft(post)["text"] == noted
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        (f"{SOUND} {SOUND}", SOUND),
+        (f"{SOUND} {SOUND} {SOUND}", SOUND),
+        (f"{SOUND} Keep a lamp 5 cm above the leaves.",) * 2,
+        (f"{SOUND} Floppy {SOUND.lower()}", f"Floppy {SOUND.lower()}"),
+    ],
+)
+def test_a_sentence_is_said_once(draft, scripted_server, written, kept):
+    scripted_server["text"] = written
+    assert draft()["text"] == kept
+
+
+def test_a_joke_that_only_comes_near_a_note_gets_no_fact(draft, scripted_server):
+    scripted_server["text"] = lambda asked: SOUND if "My notes:" in asked else "Ha, love it."
+    assert draft("my seedlings are taller than my ambitions lol")["text"] == "Ha, love it."
 
 
 def test_sympathy_promises_nothing(draft, scripted_server):

@@ -41,7 +41,6 @@ def test_with_an_adapter_the_notes_are_read_without_worked_examples(cli, desk, g
     cli("draft", POST)  # whatever it goes on to write
     steps = {step.stage: step.details for step in desk.tables.traces.latest().steps}
     assert len(steps["reading"]["request"]["messages"]) == 1
-    assert len(steps["analysis"]["request"]["messages"]) > 1
 
 
 def test_a_prompt_without_the_adapter_is_still_kept_on_disk(desk, adapted):

@@ -221,13 +221,11 @@ def test_a_hashtag_backs_the_name_in_it(cli, scripted_server):
     assert cli("draft", "Any tips? #ChelseaShow", "--json").json["metadata"]["violations"] == []
 
 
-def test_thanks_with_a_question_is_a_question(cli, scripted_server):
+@pytest.mark.parametrize("asked", ["How close should the lamp be?", "how do i fit the lamp"])
+def test_thanks_with_a_question_is_a_question(cli, scripted_server, asked):
     scripted_server.update(text="Which lamp?", analysis=ANALYSIS | {"intent": "thanks"})
-    metadata = cli("draft", "Thanks! How close should the lamp be?", "--json").json["metadata"]
-    assert (metadata["intent"], metadata["question"]) == (
-        "question",
-        "How close should the lamp be?",
-    )
+    metadata = cli("draft", f"Thanks! {asked}", "--json").json["metadata"]
+    assert (metadata["intent"], metadata["question"]) == ("question", asked)
 
 
 @pytest.mark.parametrize("intent", ["question", "problem"])

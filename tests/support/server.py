@@ -12,21 +12,20 @@ def notes_read(body):
     return body["messages"][-1]["content"].partition("My notes:")[2].rpartition("Post:")[0]
 
 
-def _with_chances(opening, chances):
-    """The likeliest word, after the opening."""
+def _with_chances(chances):
+    """The likeliest word."""
     likeliest = [{"token": word, "logprob": math.log(p)} for word, p in chances.items() if p]
     word = max(likeliest, key=lambda each: each["logprob"])
-    written = [{"token": opening, "logprob": 0}] * bool(opening)
-    return opening + word["token"], {"content": [*written, word | {"top_logprobs": likeliest}]}
+    return word["token"], {"content": [word | {"top_logprobs": likeliest}]}
 
 
 class ScriptedServer(dict):
     """`text` is the reply, or a function of the message. `doubts` are those of its readings in
-    turn, and the last one stays. `asking` is its chance of labelling any post a question."""
+    turn, and the last one stays."""
 
     def __init__(self):
-        super().__init__(finish="stop", analysis=ANALYSIS, told={}, doubts=[0], asking=0)
-        self.update(requests=[], readings=[], labels=[], structured=[], failures=[])
+        super().__init__(finish="stop", analysis=ANALYSIS, told={}, doubts=[0])
+        self.update(requests=[], readings=[], structured=[], failures=[])
         self["declines"] = "Unknown"
 
     def _choice(self, body):
@@ -37,15 +36,10 @@ class ScriptedServer(dict):
             judging = "sentences" in body["response_format"]["json_schema"]["schema"]["properties"]
             text = json.dumps(judged_by_words(body) if judging else self["analysis"])
             finish = "stop"
-        elif "Kind:" in body.get("grammar", ""):
-            self["labels"].append(body)
-            kinds = {" question": self["asking"], f" {self['analysis']['intent']}": 0.6}
-            text, logprobs = _with_chances("Kind:", kinds)
-            text, finish = self.get("label", f"{text}, {self['analysis']['domain']}"), "stop"
         elif "Unknown" in body.get("grammar", ""):
             self["readings"].append(body)
             doubt = self["doubts"].pop(0) if self["doubts"][1:] else self["doubts"][0]
-            text, logprobs = _with_chances("", {"Answer": 1 - doubt, self["declines"]: doubt})
+            text, logprobs = _with_chances({"Answer": 1 - doubt, self["declines"]: doubt})
             logprobs, finish = None if self.get("no_chances") else logprobs, "length"
         else:
             self["requests"].append(body)

@@ -1,48 +1,54 @@
 """What a post is about, what its author wants, and how its argument runs."""
 
 from collections.abc import Sequence
-from statistics import mode
-from typing import Annotated, Any, cast, get_args
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from rejoinder.llm.backend import ModelProfile
+from rejoinder.llm.encoders import CLAIMS, Embedder
 from rejoinder.llm.models import Model
-from rejoinder.llm.prompts import Prompt, built_in, prompt_for
+from rejoinder.llm.prompts import Prompt, clipped, prompt_for
 from rejoinder.llm.spending import Recorder
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import NO_CONTEXT, Context
 from rejoinder.schema import Schema
-from rejoinder.store.posts import ASKING, NO_QUESTION, Analysis, Argument, Intent, Opportunity
+from rejoinder.store.posts import (
+    ASKING,
+    NO_QUESTION,
+    SMALL_TALK,
+    Analysis,
+    Argument,
+    Intent,
+    Opportunity,
+)
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
+from rejoinder.text.statements import is_question
 from rejoinder.text.words import ENGLISH, content_words, language_name
 
 MIN_KEYWORDS, MAX_KEYWORDS = 3, 5
 MAX_QUESTION = 300
 TOPIC_WORDS = 5
-MAY_BE_ASKING = 0.3
-LABELS = lazy_pattern(rf"kind: (?P<intent>{'|'.join(get_args(Intent))}), (?P<domain>.+)")
-QUESTION_OPENS = r"""(?:
-    (?!which[ ](?:is|are|do|does|did|can|should|will|would)\b|who(?:['’]s|[ ](?:is|are|did|does))\b)
-    (?:how|wh?at|when|where|which|who|why)
-      (?: (?:[ ]time)?['’]?s | [ ]happens | (?<=how)[ ](?:much|many|long|often)(?![ ](?:i|we)\b)
-        | (?![ ](?:an?|i|you|u|we|it|they|s?he|th(?:e|is|ese|at)|my|your|and)\b)
-          (?:(?<!when|where|who|why)(?:[ ][\w-]+){1,4}?)?
-          [ ](?:is|are|do|does|did|can|should|will|would) )
-    | (?:can|could|do|did|will|would|should|is|are|does)
-      [ ](?:i|you|u|we|they|(?<!(?:do|did)[ ])(?:it|there|the(?![ ](?:job|trick))|my|your))
-      (?![ ](?:just[ ])?(?:say|believe|look[ ]at)\b)
-    | does[ ](?!the\b|wonders\b)\S+[ ]\w+ | any[ ](?:way[ ]to|tips?|tricks?|plans|chance) )\b"""
 ASKS = lazy_pattern(  # with no question mark
-    rf"""(?ix) (?!.*!) (?:
-      (?: (?:@\S+[ ])* (?:(?:and|so|ok|but|also|hi|hey)[ ])* | .*[,:\p{{Emoji_Presentation}}][ ] )
-        {QUESTION_OPENS}
-      | (?:\S+[ ]){{4,}}  # a plan, and a tag that asks whether it holds
-        (?: yeah | innit | (?:is|are|does|do|wo)n['’]?t[ ](?:it|they|you)
-          | (?<!\b(?:all|is|are|was|were|be|just|not|so|\w+['’](?:s|re)|it|you|the)[ ])right )
-        \W*\Z )"""
+    r"(?i)(?:.*, )?(?:how|what|when|where|which|why)(?:['’]?s| (?:do|does|can|is|should)) [^!]+\Z"
 )
+READ_WHOLE = 600  # characters of a post
+# The reader was trained on these wordings.
+INTENTS: dict[Intent, str] = {
+    "question": "The writer asks for information.",
+    "problem": "The writer wants help with a problem.",
+    "opinion": "The writer states a plan or a belief.",
+    "disagreement": "The writer objects.",
+    "thanks": "The writer gives thanks or praise.",
+    "banter": "The writer is only joking.",
+    "broadcast": "The writer shares news.",
+}
+SURELY_SMALL_TALK = 0.7  # a courtesy in answer to a question is the worse mistake
+FIELDS = """animals art baking books business cars cooking crafts cycling drinks education
+    electronics family fashion film finance fitness games gardening health history home language
+    law music nature outdoors pets photography politics programming science shopping software
+    sport travel weather work""".split()  # noqa: SIM905
 
 
 def _asked(**bounds: Any) -> Any:
@@ -116,40 +122,19 @@ def analyse(
     )
 
 
-def labels_request(post: str, context: Context, model: ModelProfile) -> Request:
-    request = built_in("labels").request({}, {"post": post, **context.for_prompt(model)})
-    return request.model_copy(update={"with_chances": True})
-
-
-def label(
-    post: str, model: Model, recorder: Recorder, progress: Progress, context: Context
-) -> Analysis:
-    """A quick analysis: the model gives two labels, and the rest is the post's own words."""
-    request = labels_request(post, context, model.profile)
-    with recorder.step("analysis", model=model.name, request=request.to_json()) as details:
-        completion = model.write(request, progress=progress)
-        recorder.charge(completion, details)
-    if not (said := LABELS.search(completion.text.lower())):  # a server may ignore the grammar
-        return analyse(post, model, recorder, progress, context)
-    intent = cast(Intent, said["intent"])
-    # A courtesy in answer to a question is the worse mistake, and the reading can still decline.
-    asking = completion.chance(*ASKING, after="Kind:")
-    if intent not in ASKING and (asking >= MAY_BE_ASKING or _telling(post)):
-        intent = "question"
-    return _from_labels(post, intent, said["domain"].strip())
-
-
-def outright_question(post: str, earlier: Sequence[Opportunity]) -> Analysis | None:
-    """A label would take seconds, and tell only the field, which is most likely the usual one."""
-    if not _telling(post):
-        return None
-    fields = [each.analysis.domain for each in earlier if each.analysis and not _telling(each.text)]
-    return _from_labels(post, "question", mode(fields)) if fields else None
-
-
-def _from_labels(post: str, intent: Intent, domain: str) -> Analysis:
-    intent, question = _read_from_post(post, intent)
-    subject = content_words(without_addresses(post if question == NO_QUESTION else question))
+def label(post: str, noted: Sequence[str]) -> Analysis:
+    """A quick analysis, with no language model: two labels, and the post's own words. A post
+    seldom names its field, so some of what the user has `noted` counts too."""
+    text = clipped(without_addresses(post).strip(), READ_WHOLE)
+    chances = dict(zip(INTENTS, CLAIMS.which(text, list(INTENTS.values())), strict=True))
+    chatty = sum(chances[each] for each in SMALL_TALK) >= SURELY_SMALL_TALK
+    intent = max(
+        (each for each in INTENTS if (each in SMALL_TALK) == chatty), key=chances.__getitem__
+    )
+    intent, question = _read_from_post(post, "question" if _telling(post) else intent)
+    fields, about = (Embedder().embed(each, recall=True) for each in (FIELDS, [text, *noted]))
+    domain = FIELDS[(fields @ (about[0] / 4 + about.mean(axis=0))).argmax()]
+    subject = content_words(text if question == NO_QUESTION else without_addresses(question))
     topic = " ".join(subject[:TOPIC_WORDS]) or domain
     labels = PostLabels(intent=intent, main_topic=topic, keywords=subject, domain=domain)
     return Analysis(**dict(labels) | {"keywords": keywords_for(labels, post), "question": question})
@@ -157,7 +142,7 @@ def _from_labels(post: str, intent: Intent, domain: str) -> Analysis:
 
 def _questions(post: str) -> list[str]:
     said = (span.of(post) for span in sentences(post))
-    return [each for each in said if each.rstrip("!").endswith(("?", "？")) or ASKS.match(each)]
+    return [each for each in said if is_question(each) or ASKS.match(each)]
 
 
 def _telling(post: str) -> list[str]:
@@ -166,12 +151,12 @@ def _telling(post: str) -> list[str]:
 
 
 def _read_from_post(post: str, intent: Intent) -> tuple[Intent, str]:
-    said, telling = [span.of(post) for span in sentences(post)], _telling(post)
+    telling = _telling(post)
     if intent == "thanks" and telling:  # thanks, and then the next question
         intent = "question"
     if intent not in ASKING or not (_questions(post) or intent == "question"):
         return intent, NO_QUESTION
-    return intent, (telling or said)[0][:MAX_QUESTION]
+    return intent, clipped(" ".join(telling[:1] or post.split()), MAX_QUESTION)
 
 
 def keywords_for(proposed: PostLabels, post: str) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rejoinder.drafting.analysis import queries
 from rejoinder.drafting.claims import SURELY_CONTRADICTS
-from rejoinder.drafting.reading import as_asked, read, two_questions
+from rejoinder.drafting.reading import as_asked, has_reader, read, two_questions
 from rejoinder.llm.backend import ModelProfile
 from rejoinder.llm.encoders import CLAIMS, Embedder
 from rejoinder.llm.models import Model
@@ -45,15 +45,16 @@ class EvidenceGatherer:
     steer: DraftOptions = PLAIN_DRAFT
     disputed: str = ""
     pictures: tuple[str, ...] = ()
-    roughly_labelled: bool = False  # by a small model
+    roughly_labelled: bool = False  # by the reader, or a small model
+    frozen: bool = False  # what search found is all that there is, as in the lab
 
     @property
     def queries(self) -> list[str]:
         """None for an emergency or small talk, where the notes have no part. Rough labels lead
-        the search astray, and take a cheerful plan that the notes warn against for a joke."""
+        the search astray, and may take a cheerful plan or a sarcastic complaint for a joke."""
         intent, rough = intent_to_meet(self.analysis, self.care, self.steer), self.roughly_labelled
-        may_be_a_plan = rough and intent == "banter" and not self.post.point
-        if self.care == "emergency" or (intent in SMALL_TALK and not may_be_a_plan):
+        may_be_meant = rough and intent == "banter" and not self.post.point
+        if self.care == "emergency" or (intent in SMALL_TALK and not may_be_meant):
             return []
         return queries(self.post, UNANALYSED if rough else self.analysis, self.disputed)
 
@@ -65,12 +66,17 @@ class EvidenceGatherer:
         progress("Searching your notes")
         return self.notes.candidates(profile_id, wanted, progress)
 
-    def fitted(self, found: Sequence[Hit], model: Model, progress: Progress) -> list[Hit]:
-        """What the model has room for, best first."""
+    def supplied(
+        self, brief: Brief, found: Sequence[Hit], model: Model, progress: Progress
+    ) -> Brief:
+        """With what the model has room for of what search `found`, best first."""
         if not (found and self.queries):
-            return []
+            return brief
         if model.profile.reads_first:
-            return self.notes.excerpts(found, self.queries, progress)[: self.settings.max_passages]
+            return replace(brief, passages=self._picked(brief, found, progress))
+        return replace(brief, passages=self._fitted(found, model, progress))
+
+    def _fitted(self, found: Sequence[Hit], model: Model, progress: Progress) -> list[Hit]:
         room, passages = model.capacity().evidence, list[Hit]()
         for hit in self.notes.reranked(found, self.queries, progress):
             room -= len(hit.in_context.encode())
@@ -79,15 +85,12 @@ class EvidenceGatherer:
             passages.append(hit)
         return passages
 
-    def picked(
-        self, brief: Brief, found: Sequence[Hit], progress: Progress, *, frozen: bool = False
-    ) -> Brief:
-        """With the excerpts that the reader takes for the answer, for a small model to read.
-        If what search `found` is frozen, there is no other search."""
+    def _picked(self, brief: Brief, found: Sequence[Hit], progress: Progress) -> list[Hit]:
+        """The excerpts that the reader takes for the answer."""
         progress("Reading your notes")
-        with_reader, chosen = self._can_read(progress), dict[str, Hit]()
+        with_reader, chosen = has_reader(self.settings, progress), dict[str, Hit]()
         for half in two_questions(brief) or [""]:  # one search would serve only one of them
-            again = half and not frozen
+            again = half and not self.frozen
             hits = (
                 self.notes.candidates(self.post.profile_id, (half, brief.post)) if again else found
             )
@@ -95,17 +98,15 @@ class EvidenceGatherer:
             best = self.notes.excerpts(hits, [half] if half else self.queries, progress, asked)
             chosen |= {hit.text: hit for hit in best[: FOR_EACH_QUESTION if half else None]}
         passages = list(chosen.values())[: self.settings.max_passages]
-        return replace(brief, passages=self._up_to_date(passages, progress))
+        return self._up_to_date(passages) if with_reader else passages
 
     def read_by(self, model: Model, brief: Brief, recorder: Recorder, progress: Progress) -> Brief:
         """With the excerpts that a small model is to write from, if it finds that they answer."""
-        brief = read(brief, model, recorder, progress, with_reader=self._can_read(progress))
+        with_reader = bool(brief.passages) and has_reader(self.settings, progress)
+        brief = read(brief, model, recorder, progress, with_reader=with_reader)
         return replace(brief, passages=brief.passages[:BESIDE_A_POINT]) if brief.point else brief
 
-    def _can_read(self, progress: Progress) -> bool:
-        return bool(self.settings.min_entailment) and CLAIMS.available(progress)
-
-    def _up_to_date(self, excerpts: list[Hit], progress: Progress) -> list[Hit]:
+    def _up_to_date(self, excerpts: list[Hit]) -> list[Hit]:
         """A small model repeats an old line even when it is told that it is old. So a sentence
         goes if a note with a later date of its own contradicts it."""
         doubted = [
@@ -114,8 +115,6 @@ class EvidenceGatherer:
             for new in [next((each for each in excerpts if each.may_replace(old)), None)]
             if new and old.dated
         ]
-        if not (doubted and self._can_read(progress)):
-            return excerpts
         pairs = [(new.text, span.of(excerpts[place].text)) for place, span, new in doubted]
         current = list(excerpts)
         for (place, span, _), odds in zip(doubted, CLAIMS.read(pairs), strict=True):

@@ -6,18 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import get_args
 
-from rejoinder.drafting.analysis import (
-    analyse,
-    label,
-    labels_request,
-    outright_question,
-    queries,
-    set_out,
-)
+from rejoinder.drafting.analysis import analyse, label, queries, set_out
 from rejoinder.drafting.claims import Checker
 from rejoinder.drafting.drafts import with_link
 from rejoinder.drafting.evidence import UNANALYSED, EvidenceGatherer
-from rejoinder.drafting.reading import reading_request
+from rejoinder.drafting.reading import has_reader, reading_request
 from rejoinder.drafting.writer import Reply, Writer
 from rejoinder.errors import ConstraintViolation, InvalidInput, ModelError, RejoinderError
 from rejoinder.llm.backend import OnText
@@ -48,10 +41,10 @@ from rejoinder.store.profiles import Profile
 from rejoinder.store.runs import CANCELLED, FAILURE, Generation, Step, Trace
 from rejoinder.store.tables import Tables
 from rejoinder.text.input import accept
-from rejoinder.text.words import ENGLISH, language_code, language_name
+from rejoinder.text.spans import without_addresses
+from rejoinder.text.words import ENGLISH, content_words, language_code, language_name
 
 ANGLES: tuple[Angle, ...] = get_args(Angle)
-FIELD_POSTS = 100  # the latest, whose labels tell the user's field
 
 logger = logging.getLogger(__name__)
 
@@ -179,8 +172,7 @@ class Drafting:
         gatherer = EvidenceGatherer(post, UNANALYSED, None, self._notes, self._configuration.load())
         brief = gatherer.brief(profile, [note], self._tables, model.profile)
         prompt = self._prompts.active("drafting", model.profile)
-        labels = labels_request(post.text, brief.context, model.profile)
-        requests = {r.system: r for r in (labels, brief.request(prompt), reading_request(brief))}
+        requests = {r.system: r for r in (brief.request(prompt), reading_request(brief))}
         for done, request in enumerate(requests.values()):
             progress("Warming the model up", done / len(requests))
             with suppress(ModelError):  # one token is no answer
@@ -267,7 +259,9 @@ class Drafting:
         # A question gets an answer or nothing, so a wrong guess here writes nothing cheerful.
         if care and quickly and settings.min_entailment and post.analysis.intent in ASKING:
             care = None if only_sounds_like(care, post.whole_text, progress) else care
-        labelled_it = post.analysis_model == model.name and not post.analysis_prompt
+        labelled_it = (
+            post.analysis_model in (model.name, CLAIMS.repository) and not post.analysis_prompt
+        )
         gatherer = EvidenceGatherer(
             post,
             post.analysis,
@@ -284,14 +278,11 @@ class Drafting:
             return post, brief
         with recorder.step("search", queries=gatherer.queries) as details:
             found = gatherer.search(progress)
-            if reads := model.profile.reads_first and bool(found):
-                brief = gatherer.picked(brief, found, progress)
-            else:
-                brief = replace(brief, passages=gatherer.fitted(found, model, progress))
+            brief = gatherer.supplied(brief, found, model, progress)
             whole = gatherer.whole_notes(model)
             details |= {"hits": [hit.to_json() for hit in brief.passages], "whole": len(whole)}
             recorder.note_paths += [hit.source for hit in (*brief.passages, *whole)]
-        if reads:
+        if model.profile.reads_first and found:
             brief = gatherer.read_by(model, brief, recorder, progress)
         return post, replace(brief, notes=whole)
 
@@ -337,26 +328,26 @@ class Drafting:
         progress("Reading the post")
         model = self._models.analysis()
         prompt, own = self._analysis_prompt(model)
-        context = Context.of(
-            opportunity, pictures if pictures and model.capacity().pictures else ()
+        settings, profile_id = self._configuration.load(), opportunity.profile_id
+        # A small model's time goes on the notes. A bare link or picture takes a model to read.
+        worded = content_words(without_addresses(opportunity.text))
+        quickly &= (
+            bool(worded) and model.profile.reads_first and not (own or settings.analysis_model)
         )
-        text = opportunity.text
-        quickly &= model.profile.reads_first and not own
-        try:
-            if quickly and self._notes.any_for(opportunity.profile_id):  # its time goes on those
-                earlier = self._tables.opportunities.find(
-                    profile_id=opportunity.profile_id, newest_first=True, limit=FIELD_POSTS
-                )
-                analysis = outright_question(text, earlier) or label(
-                    text, model, recorder, progress, context
-                )
-            else:
-                analysis = analyse(text, model, recorder, progress, context, prompt)
-        except ModelError as error:
-            error.in_analysis = True
-            raise
-        found = {"analysis": analysis, "analysis_model": model.name, "analysis_prompt": own}
-        return self._remember(opportunity, **found)
+        if quickly and self._notes.any_for(profile_id) and has_reader(settings, progress):
+            with recorder.step("analysis", model=(name := CLAIMS.repository)):
+                analysis = label(opportunity.text, self._notes.sample(profile_id))
+        else:
+            seen = pictures if pictures and model.capacity().pictures else ()
+            context, name = Context.of(opportunity, seen), model.name
+            try:
+                analysis = analyse(opportunity.text, model, recorder, progress, context, prompt)
+            except ModelError as error:
+                error.in_analysis = True
+                raise
+        return self._remember(
+            opportunity, analysis=analysis, analysis_model=name, analysis_prompt=own
+        )
 
     def _analysis_prompt(self, model: Model) -> tuple[Prompt, str]:
         """With its version if it is the user's: an upgrade is no reason to analyse again."""

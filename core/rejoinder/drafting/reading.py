@@ -10,12 +10,14 @@ from math import exp
 
 import regex
 
+from rejoinder.drafting.analysis import READ_WHOLE
 from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.models import Model
 from rejoinder.llm.prompts import clipped, prompt_for
 from rejoinder.llm.spending import Recorder
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import Brief
+from rejoinder.settings import Settings
 from rejoinder.store.drafts import PLAIN_DRAFT
 from rejoinder.store.posts import NO_QUESTION
 from rejoinder.store.runs import Request
@@ -33,11 +35,15 @@ TWO_QUESTIONS = lazy_pattern(
         [ ](?:i|you|u|we|s?he|it|they|there|the|my|your)\b))""",
     regex.IGNORECASE | regex.VERBOSE,
 )
-READ_WHOLE = 600  # characters of a post
 READ_OF_THE_REST = 150  # of each earlier turn, and of an attachment
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 NO_ANSWER, MAY_BE_CHAT = 0.3, 0.15
-SUREST = 1.5  # of the reader's log-odds: it can be very sure of a near miss
+MEANT = 1.5  # the reader's log-odds, at least, for a post that asks nothing
+SUREST = 1.5  # and at most: it can be very sure of a near miss
+
+
+def has_reader(settings: Settings, progress: Progress) -> bool:
+    return bool(settings.min_entailment) and CLAIMS.available(progress)
 
 
 def reading_request(brief: Brief) -> Request:
@@ -68,19 +74,19 @@ def read(
     for half in two_questions(brief) or [""]:
         asking = replace(brief, question=(question := half or _in_english(brief)))
         doubts[question] = 1.0
-        if texts and not _only_other_codes(asking):
-            odds[question] = (
-                CLAIMS.answering(as_asked(brief, half), texts).max() if with_reader else 0
-            )
+        if not texts or _only_other_codes(asking):
+            continue
+        odds[question] = CLAIMS.answering(as_asked(brief, half), texts).max() if with_reader else 0
+        # A joke may come near a note, where a plan that the note warns against meets it squarely.
+        if brief.wants_an_answer or not with_reader or odds[question] >= MEANT:
             doubt = _doubt(asking, model, recorder, progress)
             doubts[question] = doubt / (doubt + (1 - doubt) * exp(min(odds[question], SUREST)))
-    joking = brief.intent == "banter"
     if not (answered := [question for question, doubt in doubts.items() if doubt < NO_ANSWER]):
         return replace(brief, passages=[], coverage="none")
     missing = " ".join(question for question in doubts if question not in answered)
     return replace(
         brief,
-        analysis=brief.analysis.model_copy(update={"intent": "opinion"} if joking else {}),
+        analysis=brief.analysis.model_copy(update={"intent": "opinion"} if brief.one_line else {}),
         question=" ".join(answered),
         halves=answered if len(answered) > 1 else (),
         doubt=doubts[answered[0]],

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rejoinder.drafting.claims import (
     DENIES,
@@ -15,17 +16,16 @@ from rejoinder.llm.encoders import CLAIMS
 from rejoinder.notes.records import Hit
 from rejoinder.rules.brief import Brief, Verdict
 from rejoinder.store.drafts import Basis
-from rejoinder.store.posts import ASKING
 from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
 from rejoinder.text.statements import statement_in
 from rejoinder.text.words import ENGLISH, terms
 
 SOME_DOUBT = 0.1
+REPEATED = 6  # words, at least
 ASKS_WHETHER = lazy_pattern(
     r"(?i)(?:\A|[^\w\s] |@\S+ |\b(?:hi|hey|so|ok|but|and) )"
     r"(?:is|are|was|were|can|could|do|does|did|has|have|may|will|would|should)\b"
 )
-WANT_ANSWERS = (*ASKING, "disagreement")
 FOLLOWS = ("supported", "borrowed")
 DISCLAIMS = lazy_pattern(
     r"(?i)(?:I|it|(?:my|the) notes) do(?:es)?(?:n['’]t| not) "
@@ -60,10 +60,6 @@ class SmallAnswer:
         return self.checker.brief
 
     @property
-    def _is_unasked(self) -> bool:
-        return self.brief.intent not in WANT_ANSWERS and not self.brief.disputed
-
-    @property
     def _noted(self) -> str:
         return " ".join(hit.headed for hit in self.brief.passages)
 
@@ -83,7 +79,7 @@ class SmallAnswer:
     def _is_uncalled_for(self, text: str) -> bool:
         """A post that asks nothing may be a joke, or a plan that the notes warn against."""
         brief = self.brief
-        if not self._is_unasked or self.checker.compares_words:
+        if brief.wants_an_answer or self.checker.compares_words:
             return False
         noted = terms(" ".join(filter(self._rests, self._claims(text))))
         apt = brief.doubt < SOME_DOUBT or RESTRICTS.search(text) or noted & terms(brief.post)
@@ -108,7 +104,7 @@ class SmallAnswer:
     def unconfirmed(self, text: str, earlier: str) -> str:
         """What the user should check, if anything. `earlier` is the first attempt, if any."""
         claims = self._claims(text)
-        if self._is_unasked and not (RESTRICTS.search(text) or DENIES.search(text)):
+        if not (self.brief.wants_an_answer or RESTRICTS.search(text) or DENIES.search(text)):
             return "The post asks nothing. Check that this is wanted."
         if self.checker.compares_words:
             return ""
@@ -149,14 +145,17 @@ class SmallAnswer:
     def _omits_an_exception(self, text: str) -> bool:
         """Dogs are £3 a night, but the post is about a hut, and the note says "not in huts"."""
         cited = (hit.text for hit in self.checker.cited(text))
-        ruled_out = terms(" ".join(words for each in cited for words in EXCEPTS.findall(each)))
+        ruled_out = terms(" ".join(said for each in cited for said in EXCEPTS.findall(each)))
         unmentioned = terms(self.brief.question) - terms(text)
         return bool(ruled_out & unmentioned) and not DENIES.search(text)
 
     def covers(self, text: str, question: str) -> bool:
         return self.checker.can_read() and CLAIMS.answering([question], [text])[0] > 0
 
-    def without_guess(self, text: str) -> str:
+    def tidied(self, text: str) -> str:
+        return self._without_guess(_without_repeats(text))
+
+    def _without_guess(self, text: str) -> str:
         """It opens with "Yes" out of habit, whatever follows, which can often stand without it.
         Its "No" is seldom wrong."""
         brief, word = self.brief, YES_OR_NO.match(text)
@@ -179,7 +178,7 @@ class SmallAnswer:
         return text
 
     def _excerpts_with(self, bases: Sequence[Basis]) -> list[Hit]:
-        said = [words for each in bases if (words := self.checker.words_of([each]))]
+        said = [text for each in bases if (text := self.checker.words_of([each]))]
         return [hit for hit in self.brief.passages if any(each in hit.text for each in said)]
 
     def _claims(self, text: str) -> list[str]:
@@ -199,3 +198,14 @@ class SmallAnswer:
         """Whether any figure or option that it adds to the post is the evidence's; None if none."""
         added = set(PARTICULAR.findall(text)) - set(PARTICULAR.findall(self.brief.post))
         return not added.isdisjoint(PARTICULAR.findall(self._noted)) if added else None
+
+
+def _without_repeats(text: str) -> str:
+    """Given two excerpts that say the same, it says that twice. The fuller sentence stays."""
+    for pair in pairwise(sentences(text)):
+        short, long = sorted(pair, key=lambda span: span.end - span.start)
+        said, more = short.of(text).rstrip(".!"), long.of(text)
+        again = len(said.split()) >= REPEATED and f"{said[1:]}." in more
+        if again and DENIES.findall(said) == DENIES.findall(more):
+            return _without_repeats(f"{text[: short.start]}{text[short.end :].lstrip()}".strip())
+    return text

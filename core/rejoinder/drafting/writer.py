@@ -134,7 +134,7 @@ class Writer:
         if opening.cut_off or not said or small.covers(said, second.question):
             return opening
         closing = self._completed("writing", second.request(self.prompt), said)
-        rest, known = small.without_guess(_reply_in(closing.text)), terms(said)
+        rest, known = small.tidied(_reply_in(closing.text)), terms(said)
         noted = terms(" ".join(hit.headed for hit in self.brief.passages))
         new = [
             each
@@ -188,7 +188,7 @@ class Writer:
             self.checker.check(text)
         with self.checker.recorder.step("checking") as details:
             small = self._small
-            self.checker.check(text := small.without_guess(text) if small else text)
+            self.checker.check(text := small.tidied(text) if small else text)
             if small:
                 answers = small.answers(text) if text else not output
                 brief = brief if answers else replace(brief, coverage="none")

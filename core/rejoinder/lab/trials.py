@@ -66,7 +66,11 @@ class Trials:
         if prompt.purpose == "suggestions":
             return _rewriter(model, prompt, unreported).request(to_rewrite(case))
         grounds = case.grounds or self._grounds(case, post.analysis or UNANALYSED, None)
-        return self._brief(case, grounds, profile, model, unreported).request(prompt)
+        gatherer = self._briefing_for(model, case, grounds, by_labels=False)
+        # The reader would take a second for each case, before the user has agreed to the run.
+        unread = gatherer.settings.model_copy(update={"min_entailment": 0})
+        gatherer = replace(gatherer, settings=unread)
+        return self._brief(gatherer, grounds, profile, model, unreported).request(prompt)
 
     def key(self, experiment: Experiment, case: Case, arm: Arm, repeat: int) -> str:
         """By the request, not the version: an edit that a case never meets needs no new call."""
@@ -98,20 +102,18 @@ class Trials:
                     grounds = self._grounds(case, analysis, progress, afresh=True)
                     arm, model = writer, self.models.named(writer.model).cleared_for(case.post)
                 assert grounds
-                brief = self._brief(
-                    case, grounds, experiment.profile, model, progress, by_labels=bool(writer)
-                )
-                least = self.configuration.load().min_entailment
-                if model.profile.reads_first and brief.passages:
-                    gatherer = self._briefing_for(model, case, grounds, by_labels=bool(writer))
-                    brief = gatherer.picked(brief, _hits(grounds), progress, frozen=True)
+                gatherer = self._briefing_for(model, case, grounds, by_labels=bool(writer))
+                brief = self._brief(gatherer, grounds, experiment.profile, model, progress)
+                if model.profile.reads_first and grounds.whole and gatherer.queries:
                     brief = gatherer.read_by(model, brief, recorder, progress)
                 given = [FrozenPassage.model_validate(dict(hit)) for hit in brief.passages]
                 fields["grounds"] = FrozenEvidence(
                     analysis=brief.analysis, care=grounds.care, whole=given
                 )
                 brief, judge = replace(brief, again=cell.repeat > 0), self.models.judge_of(model)
-                checker = Checker(brief, judge, least, recorder, progress)
+                checker = Checker(
+                    brief, judge, gatherer.settings.min_entailment, recorder, progress
+                )
                 self._write(Writer(brief, model, arm.prompt, checker, _unshown, progress), fields)
         except ModelError as error:
             fields["error"] = str(error)
@@ -183,21 +185,18 @@ class Trials:
         """A small model's draft goes by the post alone, unless the analysis is what is tried."""
         english = language_name(case.post.text) == ENGLISH
         rough = model.profile.reads_first and english and not by_labels
-        return replace(self._briefing(case, grounds), roughly_labelled=rough)
+        return replace(self._briefing(case, grounds), roughly_labelled=rough, frozen=True)
 
     def _brief(
         self,
-        case: Case,
+        gatherer: EvidenceGatherer,
         grounds: FrozenEvidence,
         profile: Profile,
         model: Model,
         progress: Progress,
-        *,
-        by_labels: bool = False,
     ) -> Brief:
-        gatherer = self._briefing_for(model, case, grounds, by_labels=by_labels)
-        passages = gatherer.fitted(_hits(grounds), model, progress)
-        return gatherer.brief(profile, passages, self.tables, model.profile)
+        brief = gatherer.brief(profile, [], self.tables, model.profile)
+        return gatherer.supplied(brief, _hits(grounds), model, progress)
 
     def _write(self, writer: Writer, fields: dict[str, object]) -> None:
         checker = writer.checker

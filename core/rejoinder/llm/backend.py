@@ -91,7 +91,7 @@ class Capacity(NamedTuple):
     pictures: bool = False
 
 
-Chances = dict[str, dict[str, float]]  # for the text so far, the probability of each next token
+Chances = dict[str, float]  # of each token that might have come first
 
 
 class Answer(Schema):
@@ -119,12 +119,12 @@ class Completion(Schema):
         error.billed = self
         return error
 
-    def chance(self, *words: str, after: str = "") -> float:
-        """That it would go on with one of the words. A server that doesn't tell gives 0 or 1."""
-        written = re.split(r"[,:]", self.text.removeprefix(after))[0]
+    def chance(self, *words: str) -> float:
+        """That it would begin with one of the words. A server that doesn't tell gives 0 or 1."""
+        written = re.split(r"[,:]", self.text)[0]
         return sum(
             chance
-            for token, chance in self.chances.get(after, {written: 1}).items()
+            for token, chance in (self.chances or {written: 1}).items()
             if (start := token.strip(" :*\n")) and any(word.startswith(start) for word in words)
         )
 

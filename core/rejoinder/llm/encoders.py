@@ -24,7 +24,7 @@ ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "deberta-v2")
 READY_MADE = "onnx/model_quantized.onnx"  # what Xenova's repositories hold, instead of safetensors
 CONVERTED, ADAPTABLE = "converted.onnx", "adaptable.onnx"
 ENTAILMENT = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
-# It teaches that model whether an excerpt answers a post; bench.reader makes it.
+# It teaches that model what a post wants, and whether a text answers it; bench.train makes it.
 ADAPTERS = {ENTAILMENT: Path(__file__).with_name("reader.safetensors")}
 MAX_TOKENS = 256
 CORES = min(os.cpu_count() or 1, 8)
@@ -37,6 +37,7 @@ class Encoder:
         self.repository, self._adapter = repository, ADAPTERS.get(repository)
         self._converted = ADAPTABLE if self._adapter else CONVERTED
         self._factors: dict[str, NDArray[np.float32]] = {}
+        self._zeros: dict[str, NDArray[np.float32]] = {}  # in their place, it is off
         self._loading = threading.Lock()
         self._parts: tuple[Any, Any] | None = None
         # A redraft, a variant and a check after an edit mostly ask about the same pairs again.
@@ -61,8 +62,7 @@ class Encoder:
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.array([encoded.type_ids], dtype=np.int64),
         }
-        for name, factor in self._factors.items():
-            inputs[name] = factor if adapted else np.zeros_like(factor)
+        inputs |= self._factors if adapted else self._zeros
         wanted = {each.name: inputs[each.name] for each in session.get_inputs()}
         return np.asarray(session.run(None, wanted)[0][0])
 
@@ -98,6 +98,7 @@ class Encoder:
                     ) from error
                 factors = load_file(self._adapter) if self._adapter else {}
                 self._factors = {name: each.astype(np.float32) for name, each in factors.items()}
+                self._zeros = {name: np.zeros_like(each) for name, each in self._factors.items()}
                 tokenizer.padding = None
                 tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
                 self._parts = tokenizer.compile(), session
@@ -290,6 +291,12 @@ class EntailmentModel:
         found = self.read([(text, post) for post in wordings for text in texts], adapted=True)
         chances = np.clip([sum(odds) for odds in found], 1e-4, 1 - 1e-4)
         return np.asarray(np.log(chances / (1 - chances)).reshape(len(wordings), -1).mean(axis=0))
+
+    def which(self, post: str, descriptions: Sequence[str]) -> Vectors:
+        """Each description's chance of being the one that fits the post."""
+        found = self.read([(post, each) for each in descriptions], adapted=True)
+        odds = np.array([each.entails / (1.0001 - each.entails) for each in found])
+        return np.asarray(odds / odds.sum())
 
 
 CLAIMS = EntailmentModel(ENTAILMENT, (0, 2))

@@ -115,7 +115,6 @@ Purpose = Literal[
     "argument",
     "suggestions",
     "reasons",
-    "labels",
     "claims",
     "judge",
     "revision",

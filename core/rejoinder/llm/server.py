@@ -268,12 +268,8 @@ class Server(Backend):
 
 
 def _chances(written: list[dict[str, Any]]) -> Chances:
-    chances, so_far = {}, ""
-    for token in written:
-        likeliest = token.get("top_logprobs") or [token]
-        chances[so_far] = {each["token"]: math.exp(each["logprob"]) for each in likeliest}
-        so_far += token["token"]
-    return chances
+    likeliest = (each for first in written[:1] for each in first.get("top_logprobs") or [first])
+    return {each["token"]: math.exp(each["logprob"]) for each in likeliest}
 
 
 def _on_the_wire(message: Message) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class KnownModel:
     pre_tokenizer: str = "smollm"
     template_file: str | None = None
     quantisation: str = "Q4_K"
-    adapter: Path | None = None  # teaches it plain answers; bench.adapter makes it
+    adapter: Path | None = None  # teaches it plain answers; bench.train makes it
 
     @property
     def title(self) -> str:

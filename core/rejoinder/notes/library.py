@@ -55,6 +55,7 @@ from rejoinder.store.drafts import Citation
 from rejoinder.text.input import accept
 
 NOTES_SHOWN = 3
+SAMPLED = 12  # passages
 REMEMBERED = {"id", "profile_id", "path", "exclude", "literal"}  # of a source that is removed
 FOLDERS = {"upload": "uploads", "example": "examples", "written": "notebook"}
 
@@ -333,6 +334,11 @@ class Notes:
     def any_for(self, profile_id: str) -> bool:
         """Whether a search could find anything."""
         return bool(self.count(profile_id=profile_id) or self.replies.unlearnt(profile_id, 1))
+
+    def sample(self, profile_id: str) -> list[str]:
+        """Enough text to tell what the notes are about."""
+        passages = self._tables.passages.find(profile_id=profile_id, limit=SAMPLED)
+        return [passage.searchable for passage in passages]
 
     def incomplete(self, profile_id: str) -> bool:
         """Whether a search may miss notes that have been added."""

@@ -134,6 +134,12 @@ class Brief:
         return intent_to_meet(self.analysis, self.care, self.steer)
 
     @property
+    def wants_an_answer(self) -> bool:
+        """The post does, or the user has asked for one."""
+        steered = self.disputed or self.point or self.steer.template
+        return self.intent in (*ASKING, "disagreement") or bool(steered)
+
+    @property
     def has_evidence(self) -> bool:
         return self.approach in ("point", "answer") or bool(self.users_sentences)
 

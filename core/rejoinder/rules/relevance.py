@@ -44,10 +44,12 @@ CLAUSE_BREAK = lazy_pattern(
 )
 ONE_LINE_CHARACTERS = 140
 POINTER = lazy_pattern(
-    r"""\b(?:the|my|our)[ ](?:january|february|march|april|may|june|july|august|september|october
-    |november|december)[ ]20\d\d[ ]note\b  # as a correction names what it corrects
+    r"""\b(?:the|my|our)[ ](?&month)[ ](?:note|(?:\w+[ ])?page)\b  # that a note corrects
+    |\b(?:described|I[ ]wrote)[ ]in[ ](?&month)
     |\b(?:like[ ]this[ ]one|this[ ](?:link|page|chart|table|post|answer|thread)
-    |(?:see|shown|listed|mentioned|described|link|chart|table|list)[ ](?:above|below|here))\b""",
+    |(?:see|shown|listed|mentioned|described|link|chart|table|list)[ ](?:above|below|here))\b
+    (?(DEFINE)(?P<month>(?:january|february|march|april|may|june|july|august|september|october
+    |november|december)[ ]20\d\d))""",
     regex.VERBOSE | regex.IGNORECASE,
 )
 DIRECTION = lazy_pattern(
