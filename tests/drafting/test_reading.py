@@ -217,12 +217,34 @@ def test_not_every_and_begins_a_question(draft, scripted_server, post):
     assert len(scripted_server["readings"]) == 1
 
 
-def test_one_error_code_does_not_answer_for_another(draft, cli, garden, scripted_server):
-    write(garden / "pump.md", "# Pump errors\n\nE11 means that the filter is blocked.")
+@pytest.mark.parametrize(("noted", "other"), [("E11", "E12"), ("PX-205", "PX-212")])
+def test_one_error_code_does_not_answer_for_another(
+    draft, cli, garden, scripted_server, close_call, noted, other
+):
+    write(garden / "pump.md", f"# Pump errors\n\n{noted} means that the filter is blocked.")
     cli("notes", "sync")
     scripted_server["text"] = "The filter is blocked."
-    for code, coverage in (("E11", "full"), ("E12", "none")):
-        assert draft(f"What does pump error {code} mean?")["metadata"]["coverage"] == coverage
+    draft(f"What does pump error {other} mean?")
+    assert scripted_server["readings"] == []
+    assert draft(f"What does pump error {noted} mean?")["metadata"]["coverage"] == "full"
+
+
+def test_thanks_that_the_notes_answer_gets_no_courtesy(draft, scripted_server):
+    scripted_server["text"] = lambda asked: SOUND if "My notes:" in asked else "Wonderful!"
+    assert (
+        draft("my seedlings have grown so tall and floppy, so proud. thank you!")["text"] == SOUND
+    )
+
+
+def test_a_complaint_that_sounds_like_a_joke_is_not_laughed_off(
+    draft, cli, garden, scripted_server
+):
+    noted = "The built-in font has no Japanese, so those names show as empty boxes."
+    write(garden / "fonts.md", f"# Fonts\n\n{noted}")
+    cli("notes", "sync")
+    scripted_server.update(text="Ha!", doubts=[0.9], declines="Chat")
+    result = draft("every place name in tokyo is a row of little hollow boxes 😐")
+    assert (result["text"], result["metadata"]["needsReply"]) == ("", True)
 
 
 def test_a_point_supplies_what_was_missing(draft, scripted_server):

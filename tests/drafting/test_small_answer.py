@@ -443,7 +443,7 @@ def test_a_sentence_is_said_once(draft, scripted_server, written, kept):
 
 def test_a_joke_that_only_comes_near_a_note_gets_no_fact(draft, scripted_server):
     scripted_server["text"] = lambda asked: SOUND if "My notes:" in asked else "Ha, love it."
-    assert draft("my seedlings are taller than my ambitions lol")["text"] == "Ha, love it."
+    assert draft("my seedlings get more sun than i do lol")["text"] == "Ha, love it."
 
 
 def test_sympathy_promises_nothing(draft, scripted_server):

@@ -51,9 +51,9 @@ class EvidenceGatherer:
     @property
     def queries(self) -> list[str]:
         """None for an emergency or small talk, where the notes have no part. Rough labels lead
-        the search astray, and may take a cheerful plan or a sarcastic complaint for a joke."""
+        the search astray, and may take a cheerful plan or a sarcastic complaint for chat."""
         intent, rough = intent_to_meet(self.analysis, self.care, self.steer), self.roughly_labelled
-        may_be_meant = rough and intent == "banter" and not self.post.point
+        may_be_meant = rough and not self.post.point
         if self.care == "emergency" or (intent in SMALL_TALK and not may_be_meant):
             return []
         return queries(self.post, UNANALYSED if rough else self.analysis, self.disputed)

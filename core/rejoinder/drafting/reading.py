@@ -36,10 +36,10 @@ TWO_QUESTIONS = lazy_pattern(
     regex.IGNORECASE | regex.VERBOSE,
 )
 READ_OF_THE_REST = 150  # of each earlier turn, and of an attachment
-ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
+ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})(?:-\d+|\d{2,})\b")
 NO_ANSWER, MAY_BE_CHAT = 0.3, 0.15
-MEANT = 1.5  # the reader's log-odds, at least, for a post that asks nothing
-SUREST = 1.5  # and at most: it can be very sure of a near miss
+NO_JOKE = 4  # log-odds, which jokes seldom get from the reader
+SUREST = 1.5  # of the reader's log-odds: it can be very sure of a near miss
 
 
 def has_reader(settings: Settings, progress: Progress) -> bool:
@@ -69,7 +69,7 @@ def _doubt(brief: Brief, model: Model, recorder: Recorder, progress: Progress) -
 def read(
     brief: Brief, model: Model, recorder: Recorder, progress: Progress, *, with_reader: bool
 ) -> Brief:
-    """With its coverage, and no excerpts if that is none. A joke that they answer is meant."""
+    """With its coverage, and no excerpts if that is none. Chat that they answer is meant."""
     doubts, odds, texts = {}, {}, [hit.in_context for hit in brief.passages]
     for half in two_questions(brief) or [""]:
         asking = replace(brief, question=(question := half or _in_english(brief)))
@@ -77,12 +77,14 @@ def read(
         if not texts or _only_other_codes(asking):
             continue
         odds[question] = CLAIMS.answering(as_asked(brief, half), texts).max() if with_reader else 0
-        # A joke may come near a note, where a plan that the note warns against meets it squarely.
-        if brief.wants_an_answer or not with_reader or odds[question] >= MEANT:
+        if brief.wants_an_answer or odds[question] >= 0:  # a joke may come near a note
             doubt = _doubt(asking, model, recorder, progress)
             doubts[question] = doubt / (doubt + (1 - doubt) * exp(min(odds[question], SUREST)))
     if not (answered := [question for question, doubt in doubts.items() if doubt < NO_ANSWER]):
-        return replace(brief, passages=[], coverage="none")
+        # A courtesy would laugh off a complaint.
+        meant = brief.one_line and max(odds.values(), default=0) >= NO_JOKE
+        analysis = brief.analysis.model_copy(update={"intent": "problem"} if meant else {})
+        return replace(brief, analysis=analysis, passages=[], coverage="none")
     missing = " ".join(question for question in doubts if question not in answered)
     return replace(
         brief,

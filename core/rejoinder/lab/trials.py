@@ -26,6 +26,7 @@ from rejoinder.rules.platforms import platform_for
 from rejoinder.rules.relevance import violations_in
 from rejoinder.rules.support import FAMILY
 from rejoinder.settings import Configuration
+from rejoinder.store import posts
 from rejoinder.store.drafts import RewriteOptions, Violation
 from rejoinder.store.posts import Analysis
 from rejoinder.store.profiles import Profile
@@ -165,8 +166,8 @@ class Trials:
         grounds = FrozenEvidence(
             analysis=analysis, care=self.care.for_post(case.post, progress), whole=[]
         )
-        joking = analysis.intent == "banter"  # a small model will want to read for it too
-        gatherer = replace(self._briefing(case, grounds), roughly_labelled=joking)
+        chat = analysis.intent in posts.SMALL_TALK  # a small model will want to read for it too
+        gatherer = replace(self._briefing(case, grounds), roughly_labelled=chat)
         if case.given is not None and not afresh:
             return grounds.model_copy(update={"whole": case.given if gatherer.queries else []})
         if self.notes.still_indexing(case.profile_id):  # or it would be frozen without its notes
