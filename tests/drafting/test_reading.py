@@ -217,16 +217,19 @@ def test_not_every_and_begins_a_question(draft, scripted_server, post):
     assert len(scripted_server["readings"]) == 1
 
 
-@pytest.mark.parametrize(("noted", "other"), [("E11", "E12"), ("PX-205", "PX-212")])
-def test_one_error_code_does_not_answer_for_another(
-    draft, cli, garden, scripted_server, close_call, noted, other
-):
-    write(garden / "pump.md", f"# Pump errors\n\n{noted} means that the filter is blocked.")
+def test_one_error_code_does_not_answer_for_another(draft, cli, garden, scripted_server):
+    write(garden / "pump.md", "# Pump errors\n\nE11 means that the filter is blocked.")
     cli("notes", "sync")
     scripted_server["text"] = "The filter is blocked."
-    draft(f"What does pump error {other} mean?")
-    assert scripted_server["readings"] == []
-    assert draft(f"What does pump error {noted} mean?")["metadata"]["coverage"] == "full"
+    for code, coverage in (("E11", "full"), ("E12", "none")):
+        assert draft(f"What does pump error {code} mean?")["metadata"]["coverage"] == coverage
+
+
+def test_a_standards_name_is_no_error_code(draft, cli, garden, scripted_server):
+    write(garden / "labels.md", "# Label files\n\nLabel files must be UTF-8. Nothing else loads.")
+    cli("notes", "sync")
+    scripted_server["text"] = "Label files must be UTF-8."
+    assert draft("can my label files be UTF-16?")["metadata"]["coverage"] == "full"
 
 
 def test_thanks_that_the_notes_answer_gets_no_courtesy(draft, scripted_server):

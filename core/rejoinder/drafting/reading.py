@@ -36,7 +36,7 @@ TWO_QUESTIONS = lazy_pattern(
     regex.IGNORECASE | regex.VERBOSE,
 )
 READ_OF_THE_REST = 150  # of each earlier turn, and of an attachment
-ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})(?:-\d+|\d{2,})\b")
+ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 NO_ANSWER, MAY_BE_CHAT = 0.3, 0.15
 NO_JOKE = 4  # log-odds, which jokes seldom get from the reader
 SUREST = 1.5  # of the reader's log-odds: it can be very sure of a near miss
