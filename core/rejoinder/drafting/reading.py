@@ -19,7 +19,7 @@ from rejoinder.progress import Progress
 from rejoinder.rules.brief import Brief
 from rejoinder.settings import Settings
 from rejoinder.store.drafts import PLAIN_DRAFT
-from rejoinder.store.posts import NO_QUESTION
+from rejoinder.store.posts import NO_QUESTION, Intent
 from rejoinder.store.runs import Request
 from rejoinder.text.spans import lazy_pattern, without_addresses
 from rejoinder.text.words import ENGLISH
@@ -46,10 +46,15 @@ def has_reader(settings: Settings, progress: Progress) -> bool:
     return bool(settings.min_entailment) and CLAIMS.available(progress)
 
 
+def _taken_as(intent: Intent, brief: Brief) -> Brief:
+    return replace(brief, analysis=brief.analysis.model_copy(update={"intent": intent}))
+
+
 def reading_request(brief: Brief) -> Request:
     """The plain draft's, by the built-in prompt: the doubt means nothing under another."""
-    asking = brief.analysis.model_copy(update={"intent": "question"})
-    plain = replace(brief, analysis=asking, point="", care=None, steer=PLAIN_DRAFT, again=False)
+    plain = replace(
+        _taken_as("question", brief), point="", care=None, steer=PLAIN_DRAFT, again=False
+    )
     request = plain.request(prompt_for("drafting", brief.model))
     grammar = 'root ::= "Answer" | "Unknown" | "Chat"'
     return request.model_copy(update={"grammar": grammar, "max_tokens": 4, "with_chances": True})
@@ -81,14 +86,12 @@ def read(
             doubt = _doubt(asking, model, recorder, progress)
             doubts[question] = doubt / (doubt + (1 - doubt) * exp(min(odds[question], SUREST)))
     if not (answered := [question for question, doubt in doubts.items() if doubt < NO_ANSWER]):
-        # A courtesy would laugh off a complaint.
-        meant = brief.one_line and max(odds.values(), default=0) >= NO_JOKE
-        analysis = brief.analysis.model_copy(update={"intent": "problem"} if meant else {})
-        return replace(brief, analysis=analysis, passages=[], coverage="none")
+        if brief.one_line and max(odds.values(), default=0) >= NO_JOKE:
+            brief = _taken_as("problem", brief)  # a courtesy would laugh off a complaint
+        return replace(brief, passages=[], coverage="none")
     missing = " ".join(question for question in doubts if question not in answered)
     return replace(
-        brief,
-        analysis=brief.analysis.model_copy(update={"intent": "opinion"} if brief.one_line else {}),
+        _taken_as("opinion", brief) if brief.one_line else brief,
         question=" ".join(answered),
         halves=answered if len(answered) > 1 else (),
         doubt=doubts[answered[0]],

@@ -60,7 +60,7 @@ class SmallAnswer:
         return self.checker.brief
 
     @property
-    def _noted(self) -> str:
+    def noted(self) -> str:
         return " ".join(hit.headed for hit in self.brief.passages)
 
     def answers(self, text: str) -> bool:
@@ -92,7 +92,7 @@ class SmallAnswer:
         if outcome == "contradicted" or (noted and self._shares_a_word(bases)):
             return True
         said = terms(claim)
-        said_back = said <= terms(brief.post) and said - terms(self._noted)
+        said_back = said <= terms(brief.post) and said - terms(self.noted)
         invented = noted is False or said_back
         return brief.doubt < SOME_DOUBT and not invented
 
@@ -192,12 +192,12 @@ class SmallAnswer:
         if (exact := self._particulars_noted(claim)) is not None:
             return exact
         taken = terms(claim) - terms(self.brief.post)
-        return len(taken) > 1 and taken <= terms(self._noted)
+        return len(taken) > 1 and taken <= terms(self.noted)
 
     def _particulars_noted(self, text: str) -> bool | None:
         """Whether any figure or option that it adds to the post is the evidence's; None if none."""
         added = set(PARTICULAR.findall(text)) - set(PARTICULAR.findall(self.brief.post))
-        return not added.isdisjoint(PARTICULAR.findall(self._noted)) if added else None
+        return not added.isdisjoint(PARTICULAR.findall(self.noted)) if added else None
 
 
 def _without_repeats(text: str) -> str:

@@ -135,7 +135,7 @@ class Writer:
             return opening
         closing = self._completed("writing", second.request(self.prompt), said)
         rest, known = small.tidied(_reply_in(closing.text)), terms(said)
-        noted = terms(" ".join(hit.headed for hit in self.brief.passages))
+        noted = terms(small.noted)
         new = [
             each
             for each in (span.of(rest) for span in sentences(rest))

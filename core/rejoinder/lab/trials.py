@@ -26,15 +26,14 @@ from rejoinder.rules.platforms import platform_for
 from rejoinder.rules.relevance import violations_in
 from rejoinder.rules.support import FAMILY
 from rejoinder.settings import Configuration
-from rejoinder.store import posts
 from rejoinder.store.drafts import RewriteOptions, Violation
-from rejoinder.store.posts import Analysis
+from rejoinder.store.posts import SMALL_TALK, Analysis
 from rejoinder.store.profiles import Profile
 from rejoinder.store.runs import Case, Cell, FrozenEvidence, FrozenPassage, Request
 from rejoinder.store.tables import Tables
 from rejoinder.text.words import ENGLISH, language_name
 
-SMALL_TALK = ("courtesy", "comfort")
+KIND_WORDS = ("courtesy", "comfort")
 
 
 @dataclass(frozen=True)
@@ -151,7 +150,7 @@ class Trials:
             update={
                 "violations": found_in(first, cell.violations, cell.cut_off),
                 "remaining": found_in(text, cell.remaining, False) if text else [],
-                "manner": manner_of(text, passages, small_talk=brief.approach in SMALL_TALK),
+                "manner": manner_of(text, passages, small_talk=brief.approach in KIND_WORDS),
             }
         )
 
@@ -166,7 +165,7 @@ class Trials:
         grounds = FrozenEvidence(
             analysis=analysis, care=self.care.for_post(case.post, progress), whole=[]
         )
-        chat = analysis.intent in posts.SMALL_TALK  # a small model will want to read for it too
+        chat = analysis.intent in SMALL_TALK  # a small model will want to read for it too
         gatherer = replace(self._briefing(case, grounds), roughly_labelled=chat)
         if case.given is not None and not afresh:
             return grounds.model_copy(update={"whole": case.given if gatherer.queries else []})
