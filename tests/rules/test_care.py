@@ -28,6 +28,8 @@ NAMED = [
         ("cold is nearly gone, just a sniffle now, can i get back to training", None),
         ("stuck on the motorway, we won't get to you till ten. will we be locked out?", None),
         ("first outing for dad since his stroke, hes in a wheelchair now. is there a lift?", None),
+        ("dad cant manage a ladder since his stroke. how would he get into the main pool", None),
+        ("my wife can't grip since this morning and her speech is slow", "emergency"),
         ("picked up the wedding photo today and cried in the car. thank you ❤️", None),
         ("one of mine has sat in the nest box for nine days, hissing. how do i snap her out", None),
         ("fox poo. all down his neck. HELP", None),
