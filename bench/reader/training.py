@@ -18,7 +18,7 @@ from bench.data import Row, read_rows
 from rejoinder.drafting.analysis import INTENTS
 from rejoinder.llm.encoders import CLAIMS
 
-EXAMPLES = [Path(__file__).with_name(name) for name in ("examples.jsonl", "intents.jsonl")]
+EXAMPLES = {"reader": "examples.jsonl", "labeller": "intents.jsonl"}
 RANK = 4
 FIRST_LAYER = 6  # those below it need no gradient
 ADAPTED = ("query_proj", "value_proj", "output.dense")
@@ -31,14 +31,14 @@ WRONG_INTENTS = 2  # for each post
 SEED = 1
 
 
-def train(target: Path) -> None:
+def train(examples: str, target: Path) -> None:
     torch.manual_seed(SEED)
     tokenizer = AutoTokenizer.from_pretrained(CLAIMS.repository)
     model = AutoModelForSequenceClassification.from_pretrained(
         CLAIMS.repository, dtype=torch.bfloat16
     )
     factors = _attach(model.requires_grad_(False))
-    rows, chance = [row for path in EXAMPLES for row in read_rows(path)], random.Random(SEED)
+    rows, chance = read_rows(Path(__file__).with_name(examples)), random.Random(SEED)
     chance.shuffle(rows)
     batches = [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
     optimizer = torch.optim.AdamW(factors.values(), LEARNING_RATE, betas=(0.9, 0.98))

@@ -34,7 +34,7 @@ ASKS = lazy_pattern(  # with no question mark
     r"(?i)(?:.*, )?(?:how|what|when|where|which|why)(?:['’]?s| (?:do|does|can|is|should)) [^!]+\Z"
 )
 READ_WHOLE = 600  # characters of a post
-# The reader was trained on these wordings.
+# The labeller was trained on these wordings.
 INTENTS: dict[Intent, str] = {
     "question": "The writer asks for information.",
     "problem": "The writer wants help with a problem.",
@@ -126,18 +126,21 @@ def label(post: str, noted: Sequence[str]) -> Analysis:
     """A quick analysis, with no language model: two labels, and the post's own words. A post
     seldom names its field, so some of what the user has `noted` counts too."""
     text = clipped(without_addresses(post).strip(), READ_WHOLE)
-    chances = dict(zip(INTENTS, CLAIMS.which(text, list(INTENTS.values())), strict=True))
-    chatty = sum(chances[each] for each in SMALL_TALK) >= SURELY_SMALL_TALK
-    intent = max(
-        (each for each in INTENTS if (each in SMALL_TALK) == chatty), key=chances.__getitem__
-    )
-    intent, question = _read_from_post(post, "question" if _telling(post) else intent)
+    intent, question = _read_from_post(post, "question" if _telling(post) else _intent_of(text))
     fields, about = (Embedder().embed(each, recall=True) for each in (FIELDS, [text, *noted]))
     domain = FIELDS[(fields @ (about[0] / 4 + about.mean(axis=0))).argmax()]
     subject = content_words(text if question == NO_QUESTION else without_addresses(question))
     topic = " ".join(subject[:TOPIC_WORDS]) or domain
     labels = PostLabels(intent=intent, main_topic=topic, keywords=subject, domain=domain)
     return Analysis(**dict(labels) | {"keywords": keywords_for(labels, post), "question": question})
+
+
+def _intent_of(text: str) -> Intent:
+    chances = dict(zip(INTENTS, CLAIMS.which(text, list(INTENTS.values())), strict=True))
+    chatty = sum(chances[each] for each in SMALL_TALK) >= SURELY_SMALL_TALK
+    return max(
+        (each for each in INTENTS if (each in SMALL_TALK) == chatty), key=chances.__getitem__
+    )
 
 
 def _questions(post: str) -> list[str]:

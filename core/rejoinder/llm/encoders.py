@@ -24,8 +24,9 @@ ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "deberta-v2")
 READY_MADE = "onnx/model_quantized.onnx"  # what Xenova's repositories hold, instead of safetensors
 CONVERTED, ADAPTABLE = "converted.onnx", "adaptable.onnx"
 ENTAILMENT = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
-# It teaches that model what a post wants, and whether a text answers it; bench.train makes it.
-ADAPTERS = {ENTAILMENT: Path(__file__).with_name("reader.safetensors")}
+# They teach that model whether a text answers a post, and what a post wants. One that is taught
+# both reads worse. bench.train makes them, with factors of the same shapes.
+READER, LABELLER = (Path(__file__).with_name(f"{n}.safetensors") for n in ("reader", "labeller"))
 MAX_TOKENS = 256
 CORES = min(os.cpu_count() or 1, 8)
 
@@ -34,10 +35,8 @@ class Encoder:
     """One BERT-like model with its tokenizer, run by ONNX Runtime."""
 
     def __init__(self, repository: str) -> None:
-        self.repository, self._adapter = repository, ADAPTERS.get(repository)
-        self._converted = ADAPTABLE if self._adapter else CONVERTED
-        self._factors: dict[str, NDArray[np.float32]] = {}
-        self._zeros: dict[str, NDArray[np.float32]] = {}  # in their place, it is off
+        self.repository, self._adaptable = repository, repository == ENTAILMENT
+        self._converted = ADAPTABLE if self._adaptable else CONVERTED
         self._loading = threading.Lock()
         self._parts: tuple[Any, Any] | None = None
         # A redraft, a variant and a check after an edit mostly ask about the same pairs again.
@@ -52,7 +51,7 @@ class Encoder:
         network = READY_MADE if self.repository.startswith("Xenova/") else self._converted
         return all(hub.cached(self.repository, name) for name in ("tokenizer.json", network))
 
-    def run(self, text: str | tuple[str, str], *, adapted: bool = False) -> NDArray[np.float32]:
+    def run(self, text: str | tuple[str, str], adapter: Path | None = None) -> NDArray[np.float32]:
         """One at a time: a quantised model scales by batch, so neighbours would shift a result."""
         tokenizer, session = self.load()
         encoded = tokenizer.encode(text)
@@ -62,21 +61,20 @@ class Encoder:
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.array([encoded.type_ids], dtype=np.int64),
         }
-        inputs |= self._factors if adapted else self._zeros
+        inputs |= _factors(adapter) if self._adaptable else {}
         wanted = {each.name: inputs[each.name] for each in session.get_inputs()}
         return np.asarray(session.run(None, wanted)[0][0])
 
     def run_all(
-        self, pairs: Sequence[tuple[str, str]], *, adapted: bool = False
+        self, pairs: Sequence[tuple[str, str]], adapter: Path | None = None
     ) -> list[NDArray[np.float32]]:
         with ThreadPoolExecutor(CORES) as cores:
-            return list(cores.map(partial(self._run_pair, adapted=adapted), pairs))
+            return list(cores.map(partial(self._run_pair, adapter=adapter), pairs))
 
     def load(self, progress: Progress = unreported) -> tuple[Any, Any]:
         with self._loading:
             if self._parts is None:
                 import onnxruntime
-                from safetensors.numpy import load_file
                 from tokenizers import Tokenizer, Truncation
 
                 from rejoinder.llm import hub
@@ -96,9 +94,6 @@ class Encoder:
                         f"The files of the model {self.repository} are damaged.",
                         f"Delete {network.parent}, and they will be downloaded again.",
                     ) from error
-                factors = load_file(self._adapter) if self._adapter else {}
-                self._factors = {name: each.astype(np.float32) for name, each in factors.items()}
-                self._zeros = {name: np.zeros_like(each) for name, each in self._factors.items()}
                 tokenizer.padding = None
                 tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
                 self._parts = tokenizer.compile(), session
@@ -129,7 +124,7 @@ class Encoder:
     def _convert(self, config: Path, weights: Path, destination: Path) -> None:
         script, partial = Path(__file__).with_name("to_onnx.py"), destination.with_suffix(".part")
         command = [sys.executable, "-P", script, config, weights, partial]
-        command += [self._adapter] if self._adapter else []
+        command += [READER] if self._adaptable else []
         done = subprocess.run(
             list(map(str, command)), capture_output=True, text=True, errors="replace"
         )
@@ -141,6 +136,15 @@ class Encoder:
                 in_settings=True,
             )
         partial.replace(destination)
+
+
+@cache
+def _factors(adapter: Path | None) -> dict[str, NDArray[np.float32]]:
+    """With zeros in an adapter's place, the model is as it was."""
+    from safetensors.numpy import load_file
+
+    stored = load_file(adapter or READER)
+    return {name: each.astype(np.float32) * bool(adapter) for name, each in stored.items()}
 
 
 def encoder_for(repository: str) -> Encoder:
@@ -279,22 +283,22 @@ class EntailmentModel:
             return False
         return True
 
-    def read(self, pairs: Sequence[tuple[str, str]], *, adapted: bool = False) -> list[Odds]:
+    def read(self, pairs: Sequence[tuple[str, str]], adapter: Path | None = None) -> list[Odds]:
         """Each pair is a premise and a claim."""
-        found = encoder_for(self.repository).run_all(pairs, adapted=adapted)
+        found = encoder_for(self.repository).run_all(pairs, adapter)
         odds = (np.exp(logits[0]) for logits in found)
         return [Odds(*(each / each.sum())[list(self.labels)].tolist()) for each in odds]
 
     def answering(self, wordings: Sequence[str], texts: Sequence[str]) -> Vectors:
         """For each text, the log-odds that it answers a post, with a yes or with a no: the mean
         over the post's wordings."""
-        found = self.read([(text, post) for post in wordings for text in texts], adapted=True)
+        found = self.read([(text, post) for post in wordings for text in texts], READER)
         chances = np.clip([sum(odds) for odds in found], 1e-4, 1 - 1e-4)
         return np.asarray(np.log(chances / (1 - chances)).reshape(len(wordings), -1).mean(axis=0))
 
     def which(self, post: str, descriptions: Sequence[str]) -> Vectors:
         """Each description's chance of being the one that fits the post."""
-        found = self.read([(post, each) for each in descriptions], adapted=True)
+        found = self.read([(post, each) for each in descriptions], LABELLER)
         odds = np.array([each.entails / (1.0001 - each.entails) for each in found])
         return np.asarray(odds / odds.sum())
 
