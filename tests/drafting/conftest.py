@@ -21,4 +21,5 @@ def library(cli, garden):
 def close_call(monkeypatch):
     """The reader rules no excerpt out, so the model is given the compost's too."""
     monkeypatch.setattr("rejoinder.notes.search.MAY_ANSWER", float("-inf"))
+    monkeypatch.setattr("rejoinder.notes.search.LIKELY_ANSWERS", float("-inf"))
     monkeypatch.setattr("rejoinder.notes.search.OUTDONE", float("inf"))

@@ -137,15 +137,40 @@ def test_a_contradicted_answer_is_written_again_from_the_same_excerpts(
 
 def test_an_answer_from_a_faint_match_is_flagged(draft, scripted_server):
     scripted_server["text"] = SOUND
-    (flag,) = draft("How do I get sturdy tomato plants?")["metadata"]["violations"]
+    (flag,) = draft("How do I stop seedlings flopping and do it cheaply?")["metadata"]["violations"]
     assert "near the subject" in flag["message"]
 
 
-@pytest.mark.usefixtures("close_call")
-def test_a_true_line_that_does_not_fit_the_post_is_flagged(draft, scripted_server):
-    scripted_server["text"] = "Mix torn cardboard into the compost."
-    violations = draft(f"{POST} They are in compost.")["metadata"]["violations"]
-    assert [each["rule"] for each in violations] == ["focus.question"]
+@pytest.mark.parametrize(("subject", "flagged"), [("Stoneware", False), ("Ironware", True)])
+def test_a_subject_that_no_note_names_is_flagged(draft, scripted_server, subject, flagged):
+    scripted_server["text"] = f"{subject} is fired at 1220 degrees."
+    violations = draft(f"how hot is {subject.lower()} fired?")["metadata"]["violations"]
+    assert [f"mention “{subject}”" in each["message"] for each in violations] == [True] * flagged
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        ("Yes, dry-run lists the jobs.", "Yes, --dry-run lists the jobs."),
+        ("Pass depth 3 to list more.", "Pass --depth 3 to list more."),
+        ("--dry-run lists the jobs at any depth.",) * 2,
+    ],
+)
+def test_an_option_keeps_its_dashes(draft, cli, garden, scripted_server, written, kept):
+    write(garden / "cli.md", "--dry-run lists the jobs at any depth. Pass --depth 3 to list more.")
+    cli("notes", "sync")
+    scripted_server["text"] = written
+    assert draft("can i list the jobs?")["text"] == kept
+
+
+@pytest.mark.parametrize(("written", "kept"), [("You can't use a drone.", True), ("Go on.", False)])
+def test_a_refusal_in_other_words_survives_some_doubt(
+    draft, cli, garden, scripted_server, written, kept
+):
+    write(garden / "air.md", "# Rules\n\nno flying of model aircraft or drones. it upset the bees")
+    cli("notes", "sync")
+    scripted_server.update(text=f"{written[:-1]} for your video on Sunday.", doubts=[0.5])
+    assert bool(draft("where do i launch my drone from?")["text"]) == kept
 
 
 @pytest.mark.parametrize(("crop", "text"), [("Gold Nugget", "It's hardy."), ("Black Krim", "")])
@@ -307,13 +332,25 @@ def test_a_second_questions_answer_is_confirmed_too(draft, scripted_server):
     assert [each["rule"] for each in violations] == ["focus.question"]
 
 
+def test_a_second_attempt_answers_both_questions_again(draft, scripted_server):
+    fired = "Fire stoneware at 1220 degrees."
+
+    def written(asked):
+        if "> how is stoneware" in asked:
+            return fired
+        return SOUND if "add nothing" in asked else "Seedlings grow tall in plenty of light."
+
+    scripted_server["text"] = written
+    assert draft(f"{POST} And how is stoneware fired?")["text"] == f"{SOUND} {fired}"
+
+
 @pytest.mark.parametrize(
     ("rest", "flagged"), [(".", True), (", and stoneware is fired at 1220 degrees.", False)]
 )
-def test_a_second_attempt_at_one_of_two_questions_is_flagged(draft, scripted_server, rest, flagged):
-    false = "Seedlings grow tall when they have plenty of light. Fire stoneware at 1220 degrees."
+def test_a_correction_that_answers_one_of_two_is_flagged(draft, scripted_server, rest, flagged):
+    leaky = f"{SOUND} Fire stoneware at 1220 degrees, as the context says."
     again = SOUND.removesuffix(".") + rest
-    scripted_server["text"] = lambda asked: again if "add nothing" in asked else false
+    scripted_server["text"] = lambda asked: again if "Write the reply again" in asked else leaky
     violations = draft(f"{POST} And how is stoneware fired?")["metadata"]["violations"]
     assert any("asks two things" in each["message"] for each in violations) == flagged
 
@@ -397,6 +434,7 @@ def test_what_a_note_bans_is_not_backed_as_a_habit(draft, cli, garden, scripted_
     [
         ". Ignore the time in the January 2024 note",
         ", which supersedes the January 2024 gate page",
+        ", which overrides our January 2024 post",
         ", so the time described in January 2024 is gone",
     ],
 )

@@ -45,7 +45,7 @@ class EvidenceGatherer:
     steer: DraftOptions = PLAIN_DRAFT
     disputed: str = ""
     pictures: tuple[str, ...] = ()
-    roughly_labelled: bool = False  # by the reader, or a small model
+    roughly_labelled: bool = False  # by the labeller, or a small model
     frozen: bool = False  # what search found is all that there is, as in the lab
 
     @property
@@ -73,7 +73,8 @@ class EvidenceGatherer:
         if not (found and self.queries):
             return brief
         if model.profile.reads_first:
-            return replace(brief, passages=self._picked(brief, found, progress))
+            unnoted = frozenset(terms(brief.post).difference(*(terms(hit.headed) for hit in found)))
+            return replace(brief, passages=self._picked(brief, found, progress), unnoted=unnoted)
         return replace(brief, passages=self._fitted(found, model, progress))
 
     def _fitted(self, found: Sequence[Hit], model: Model, progress: Progress) -> list[Hit]:

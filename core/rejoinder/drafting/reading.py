@@ -26,10 +26,14 @@ from rejoinder.text.words import ENGLISH
 
 TWO_QUESTIONS = lazy_pattern(
     r"""(?<=\A|[^\w\s]\s|@\S+[ ]|\b(?:hi|hey|so|ok|but)[ ])  # a clause begins
-    (?&asks)(?:[ ][^\s.!?"“`]+){2,25}?
-    (?P<between>(?:[,?]?[ ](?:and|&)|\?)[ ](?:also,?[ ])?)
-    (?=(?:if[ ](?!so\b)[^.!?]+[ ])?(?&asks)[ ]\w)
-    (?(DEFINE)(?P<asks>
+    (?&asks)(?&some_words)
+    (?: (?P<between>(?:[,?]?[ ](?:and|&)|,[ ]also|\?)[ ](?:also,?[ ])?)
+        (?=(?:if[ ](?!so\b)[^.!?]+[ ])?(?&asks)[ ]\w)
+      | (?P<between>,[ ](?:and|also|plus)[ ])(?!(?:if[ ]so|i|it|its|they|now|then)\b) )
+    | \b(?:want|need)(?&some_words)  # two wishes
+      (?P<between>,[ ]and[ ]|[ ]and[ ](?=[^.!?]+[.!?].*\b(?:both|each)\W*\Z))
+      (?!(?:i|it|its|they|now|then)\b)
+    (?(DEFINE)(?P<some_words>(?:[ ][^\s.!?"“`]+){2,25}?)(?P<asks>
       (?:how|wh?at|when|where|which|who|why)(?:['’]?s\b|\b(?![ ](?:i|you|u|we|it|they)\b))
       |(?!do[ ]it\b)(?:can|could|do|does|did|is|are|will|should)
         [ ](?:i|you|u|we|s?he|it|they|there|the|my|your)\b))""",
@@ -38,7 +42,7 @@ TWO_QUESTIONS = lazy_pattern(
 READ_OF_THE_REST = 150  # of each earlier turn, and of an attachment
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 NO_ANSWER, MAY_BE_CHAT = 0.3, 0.15
-NO_JOKE = 4  # log-odds, which jokes seldom get from the reader
+NO_JOKE = 3  # log-odds, which jokes seldom get from the reader
 SUREST = 1.5  # of the reader's log-odds: it can be very sure of a near miss
 
 

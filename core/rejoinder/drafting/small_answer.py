@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import regex
+
 from rejoinder.drafting.claims import (
     DENIES,
     PROVISO,
@@ -46,6 +48,7 @@ RESTRICTS = lazy_pattern(
 EXCEPTS = lazy_pattern(
     rf"(?i)(?:{DENIES.pattern}(?:\w+ ){{0,2}}(?:in|on|for|at|with)|\bexcept) ([^.,;!?\n]+)"
 )
+OPTION = lazy_pattern(r"(?<![\w-])--(\p{L}[\w-]*\w)")
 PARTICULAR = lazy_pattern(r"(?<![\w-])--?\p{L}[\w-]+|\d+|\w+_\w+")
 
 
@@ -94,7 +97,7 @@ class SmallAnswer:
         said = terms(claim)
         said_back = said <= terms(brief.post) and said - terms(self.noted)
         invented = noted is False or said_back
-        return brief.doubt < SOME_DOUBT and not invented
+        return bool(brief.doubt < SOME_DOUBT or DENIES.search(claim)) and not invented
 
     def invents(self, text: str) -> bool:
         """Whether its first claim has no source. One that is contradicted has."""
@@ -108,6 +111,11 @@ class SmallAnswer:
             return "The post asks nothing. Check that this is wanted."
         if self.checker.compares_words:
             return ""
+        # The check takes chard for kale, and the model gives one the other's figures.
+        if claims and terms(subject := claims[0].split()[0]) & self.brief.unnoted:
+            return (
+                f"Your notes don't mention “{subject.rstrip(',:')}”. Check that this holds for it."
+            )
         if any(map(self._may_be_outdated, claims[: len(self.brief.halves) or 1])):
             return "A newer note may replace the one that this comes from. Check it."
         if self._omits_an_exception(text):
@@ -116,20 +124,13 @@ class SmallAnswer:
             return "The post asks two things. Check that this answers both."
         if "unsure" in self.checker.outcomes(text):
             return "Your notes don't say this in so many words. Check it against them."
-        if self.brief.faint or self.invents(earlier) or self._passes_over_the_best(claims):
+        if self.brief.faint or self.invents(earlier):
             return "Your notes may only be near the subject. Check that this answers the post."
         return ""
 
     def _skips_a_question(self, text: str) -> bool:
         few = len(self._claims(text)) < len(self.brief.halves)
         return few and not all(self.covers(text, each) for each in self.brief.halves)
-
-    def _passes_over_the_best(self, claims: Sequence[str]) -> bool:
-        if self.brief.missing:  # the best may be a near miss for that
-            return False
-        verdicts, best = self.checker.verdicts, self.brief.passages[0]
-        drawn_on = self._excerpts_with([base for each in claims for base in verdicts[each].bases])
-        return bool(drawn_on) and not any(hit == best or hit.may_replace(best) for hit in drawn_on)
 
     def _shares_a_word(self, bases: Sequence[Basis]) -> bool:
         """With the post. A heading that asks counts, as its answer may be a bare "Yes"."""
@@ -153,6 +154,9 @@ class SmallAnswer:
         return self.checker.can_read() and CLAIMS.answering([question], [text])[0] > 0
 
     def tidied(self, text: str) -> str:
+        for option in set(OPTION.findall(self.noted)):  # it shies from the dashes
+            value = "" if "-" in option else r"(?= \d)"
+            text = regex.sub(rf"(?<![\w`-]){option}(?![\w-]){value}", f"--{option}", text)
         return self._without_guess(_without_repeats(text))
 
     def _without_guess(self, text: str) -> str:

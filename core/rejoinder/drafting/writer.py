@@ -78,14 +78,15 @@ class Writer:
     def write(self, max_reasks: int) -> Reply:
         if self._nothing_to_ask:
             return self._left_to_the_user()
-        request = self.brief.request(self.prompt)
+        request, afresh = (self.brief.request(self.prompt, strict=each) for each in (False, True))
         attempts: list[Reply] = []
         for asked in range(max_reasks + 1):
             self.progress("Asking again, to meet the rules" if asked else "Writing")
-            if asked or not self._halves:
-                completion = self._completed("rewriting" if asked else "writing", request)
+            stage, strict = "rewriting" if asked else "writing", request == afresh and asked > 0
+            if self._halves and (strict or not asked):
+                completion = self._half_by_half(stage, strict=strict)
             else:
-                completion = self._half_by_half()
+                completion = self._completed(stage, request)
             attempts.append(reply := self._checked(completion, attempts[0].text if asked else ""))
             if self._small and reply.brief.coverage == "none":
                 if not asked or self._small.invents(attempts[0].text):
@@ -103,7 +104,7 @@ class Writer:
                 break
             # Shown its own reply and told of a false claim, a small model repeats or inverts it.
             invented = only_claims and not (asked or _breaks(reply, BORROWED, MADE_UP_LINK))
-            if invented and (afresh := self.brief.request(self.prompt, strict=True)) != request:
+            if invented and afresh != request:
                 request = afresh
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))
@@ -126,14 +127,14 @@ class Writer:
         brief = self.brief
         return brief.halves if self._small and not (brief.follow_up or brief.care) else ()
 
-    def _half_by_half(self) -> Completion:
+    def _half_by_half(self, stage: str, *, strict: bool) -> Completion:
         """Asked two things at once, a small model mostly answers one."""
         first, second = (replace(self.brief, question=half) for half in self._halves)
-        opening = self._completed("writing", first.request(self.prompt))
+        opening = self._completed(stage, first.request(self.prompt, strict=strict))
         said, small = _reply_in(opening.text), SmallAnswer(replace(self.checker, brief=second))
         if opening.cut_off or not said or small.covers(said, second.question):
             return opening
-        closing = self._completed("writing", second.request(self.prompt), said)
+        closing = self._completed(stage, second.request(self.prompt, strict=strict), said)
         rest, known = small.tidied(_reply_in(closing.text)), terms(said)
         noted = terms(small.noted)
         new = [

@@ -79,7 +79,7 @@ CROSS_REFERENCE = regex.compile(  # not "it can't see the printer"
 FAR_BEHIND = 0.09  # one that trails the best by more seldom answers, and leads a small model astray
 EXCERPTS_READ = 8  # by the reader, which takes a tenth of a second over each
 SEARCH_WEIGHT = 10  # of an excerpt's score, beside the log-odds that it answers
-MAY_ANSWER = -2.2  # log-odds: one in ten
+MAY_ANSWER, LIKELY_ANSWERS = -2.2, 0  # log-odds: one in ten, and even
 OUTDONE = 3  # the best one's lead, in log-odds
 PASSAGE_WEIGHT = 0.15  # an excerpt of the best passage beats a like one of the tenth
 
@@ -224,11 +224,24 @@ def _answering(asked: Sequence[str], ranked: list[Hit], scores: Vectors) -> list
     """A small model mixes in whatever else it is shown."""
     texts = [hit.in_context for hit in ranked]
     odds = CLAIMS.answering(asked, texts[:EXCERPTS_READ])
-    if odds.max() < 0:  # the answer may share no word with the post
+    if odds.max() < LIKELY_ANSWERS:  # the answer may share no word with the post
         odds = CLAIMS.answering(asked, texts[: 2 * EXCERPTS_READ])
     overall = odds + SEARCH_WEIGHT * scores[: len(odds)]
     likely = [at for at in np.argsort(-overall, kind="stable") if odds[at] >= MAY_ANSWER]
-    return [ranked[at] for at in likely if overall[likely[0]] - overall[at] < OUTDONE]
+    close = [at for at in likely if overall[likely[0]] - overall[at] < OUTDONE]
+    if len(asked) > 1 or not close:  # for half of a post, the other half's answer may lead
+        return [ranked[at] for at in close]
+    best, *others = (ranked[at] for at in close if at == close[0] or odds[at] >= LIKELY_ANSWERS)
+    current = (each for each in others if not (each.dated and best.may_replace(each)))
+    return _newer_answers(asked, best, ranked) or [best, *current]
+
+
+def _newer_answers(asked: Sequence[str], old: Hit, ranked: list[Hit]) -> list[Hit]:
+    """In a later passage on the same matter, the line that answers may share no word with `old`."""
+    correcting = {each.chunk_id for each in ranked if old.dated and each.may_replace(old)}
+    lines = [each for each in ranked if each.chunk_id in correcting][:EXCERPTS_READ]
+    odds = CLAIMS.answering(asked, [each.in_context for each in lines])
+    return [lines[at] for at in np.argsort(-odds, kind="stable") if odds[at] >= LIKELY_ANSWERS]
 
 
 def _starts(names: Iterable[str]) -> set[str]:

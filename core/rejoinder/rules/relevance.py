@@ -44,7 +44,8 @@ CLAUSE_BREAK = lazy_pattern(
 )
 ONE_LINE_CHARACTERS = 140
 POINTER = lazy_pattern(
-    r"""\b(?:the|my|our)[ ](?&month)[ ](?:note|(?:\w+[ ])?page)\b  # that a note corrects
+    r"""\b(?:the|my|our)[ ](?&month)[ ]  # one that a note corrects
+        (?:note|post|entry(?![ ]\w)|(?:\w+[ ])?page)\b
     |\b(?:described|I[ ]wrote)[ ]in[ ](?&month)
     |\b(?:like[ ]this[ ]one|this[ ](?:link|page|chart|table|post|answer|thread)
     |(?:see|shown|listed|mentioned|described|link|chart|table|list)[ ](?:above|below|here))\b
