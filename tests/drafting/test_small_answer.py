@@ -148,12 +148,17 @@ def test_a_subject_that_no_note_names_is_flagged(draft, scripted_server, subject
     assert [f"mention “{subject}”" in each["message"] for each in violations] == [True] * flagged
 
 
+def test_a_courtesy_is_no_subject(draft, scripted_server):
+    scripted_server["text"] = f"Sorry, {SOUND.lower()}"
+    assert draft(f"Sorry to ask. {POST}")["metadata"]["violations"] == []
+
+
 @pytest.mark.parametrize(
     ("written", "kept"),
     [
         ("Yes, dry-run lists the jobs.", "Yes, --dry-run lists the jobs."),
-        ("Pass depth 3 to list more.", "Pass --depth 3 to list more."),
         ("--dry-run lists the jobs at any depth.",) * 2,
+        ("A dry-run lists the jobs, and you can pass depth 3 to list more.",) * 2,
     ],
 )
 def test_an_option_keeps_its_dashes(draft, cli, garden, scripted_server, written, kept):
@@ -163,7 +168,10 @@ def test_an_option_keeps_its_dashes(draft, cli, garden, scripted_server, written
     assert draft("can i list the jobs?")["text"] == kept
 
 
-@pytest.mark.parametrize(("written", "kept"), [("You can't use a drone.", True), ("Go on.", False)])
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [("You can't use a drone.", True), ("There is no mention of a launch spot.", False)],
+)
 def test_a_refusal_in_other_words_survives_some_doubt(
     draft, cli, garden, scripted_server, written, kept
 ):

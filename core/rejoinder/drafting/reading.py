@@ -26,14 +26,17 @@ from rejoinder.text.words import ENGLISH
 
 TWO_QUESTIONS = lazy_pattern(
     r"""(?<=\A|[^\w\s]\s|@\S+[ ]|\b(?:hi|hey|so|ok|but)[ ])  # a clause begins
-    (?&asks)(?&some_words)
-    (?: (?P<between>(?:[,?]?[ ](?:and|&)|,[ ]also|\?)[ ](?:also,?[ ])?)
-        (?=(?:if[ ](?!so\b)[^.!?]+[ ])?(?&asks)[ ]\w)
-      | (?P<between>,[ ](?:and|also|plus)[ ])(?!(?:if[ ]so|i|it|its|they|now|then)\b) )
-    | \b(?:want|need)(?&some_words)  # two wishes
-      (?P<between>,[ ]and[ ]|[ ]and[ ](?=[^.!?]+[.!?].*\b(?:both|each)\W*\Z))
-      (?!(?:i|it|its|they|now|then)\b)
-    (?(DEFINE)(?P<some_words>(?:[ ][^\s.!?"“`]+){2,25}?)(?P<asks>
+    (?&asks)(?:[ ][^\s.!?"“`]+){2,25}?
+    (?P<between>(?:[,?]?[ ](?:and|&)|,[ ]also|\?)[ ](?:also,?[ ])?)
+    (?=(?:if[ ](?!so\b)[^.!?]+[ ])?(?&asks)[ ]\w)
+    # Or the second has no question word of its own.
+    | (?: \bwhat['’]?s(?&clause) (?P<between>,[ ]and[ ])(?&second)
+      | \b(?:want|need)(?&clause) (?P<between>,[ ]and[ ]|[ ]and[ ](?=.*\bboth\b))(?&second)
+        (?=.*[.!?].*\b(?:both|doable|possible|how[ ]do)\b) )
+    (?(DEFINE)(?P<clause>(?:[ ][^\s,.!?"“`]+){3,25}?)
+      (?P<second>(?!(?:i|it|its|we|s?he|they|you|my|our|there|now|then|thanks|sorry|if|both)\b)
+        (?=(?:[^\s.!?]+[ ]){3}))
+      (?P<asks>
       (?:how|wh?at|when|where|which|who|why)(?:['’]?s\b|\b(?![ ](?:i|you|u|we|it|they)\b))
       |(?!do[ ]it\b)(?:can|could|do|does|did|is|are|will|should)
         [ ](?:i|you|u|we|s?he|it|they|there|the|my|your)\b))""",

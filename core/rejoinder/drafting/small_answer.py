@@ -48,7 +48,8 @@ RESTRICTS = lazy_pattern(
 EXCEPTS = lazy_pattern(
     rf"(?i)(?:{DENIES.pattern}(?:\w+ ){{0,2}}(?:in|on|for|at|with)|\bexcept) ([^.,;!?\n]+)"
 )
-OPTION = lazy_pattern(r"(?<![\w-])--(\p{L}[\w-]*\w)")
+REFUSES = lazy_pattern(r"(?i)\b(?:can['’]t|cannot|(?:I|we) don['’]t|doesn['’]t)\b")
+OPTION = lazy_pattern(r"(?<![\w-])--(\p{L}[\w-]+ \w+)")  # with the next word
 PARTICULAR = lazy_pattern(r"(?<![\w-])--?\p{L}[\w-]+|\d+|\w+_\w+")
 
 
@@ -97,7 +98,7 @@ class SmallAnswer:
         said = terms(claim)
         said_back = said <= terms(brief.post) and said - terms(self.noted)
         invented = noted is False or said_back
-        return bool(brief.doubt < SOME_DOUBT or DENIES.search(claim)) and not invented
+        return bool(brief.doubt < SOME_DOUBT or REFUSES.search(claim)) and not invented
 
     def invents(self, text: str) -> bool:
         """Whether its first claim has no source. One that is contradicted has."""
@@ -111,15 +112,12 @@ class SmallAnswer:
             return "The post asks nothing. Check that this is wanted."
         if self.checker.compares_words:
             return ""
-        # The check takes chard for kale, and the model gives one the other's figures.
-        if claims and terms(subject := claims[0].split()[0]) & self.brief.unnoted:
-            return (
-                f"Your notes don't mention “{subject.rstrip(',:')}”. Check that this holds for it."
-            )
         if any(map(self._may_be_outdated, claims[: len(self.brief.halves) or 1])):
             return "A newer note may replace the one that this comes from. Check it."
         if self._omits_an_exception(text):
             return "Your note has an exception that this leaves out. Check whether it applies."
+        if subject := self._unnoted_subject(text):
+            return f"Your notes don't mention “{subject}”. Check that this holds for it."
         if self._skips_a_question(text):
             return "The post asks two things. Check that this answers both."
         if "unsure" in self.checker.outcomes(text):
@@ -127,6 +125,11 @@ class SmallAnswer:
         if self.brief.faint or self.invents(earlier):
             return "Your notes may only be near the subject. Check that this answers the post."
         return ""
+
+    def _unnoted_subject(self, text: str) -> str:
+        """The model gives chard the figures for kale, and the check takes one for the other."""
+        first = text.partition(" ")[0]
+        return first if first.isalpha() and terms(first) & self.brief.unnoted else ""
 
     def _skips_a_question(self, text: str) -> bool:
         few = len(self._claims(text)) < len(self.brief.halves)
@@ -154,9 +157,8 @@ class SmallAnswer:
         return self.checker.can_read() and CLAIMS.answering([question], [text])[0] > 0
 
     def tidied(self, text: str) -> str:
-        for option in set(OPTION.findall(self.noted)):  # it shies from the dashes
-            value = "" if "-" in option else r"(?= \d)"
-            text = regex.sub(rf"(?<![\w`-]){option}(?![\w-]){value}", f"--{option}", text)
+        for said in OPTION.findall(self.noted):  # it shies from a clause that opens with dashes
+            text = regex.sub(rf"(?<=\A|[.,!] ){regex.escape(said)}(?!\w)", r"--\g<0>", text)
         return self._without_guess(_without_repeats(text))
 
     def _without_guess(self, text: str) -> str:

@@ -78,11 +78,11 @@ class Writer:
     def write(self, max_reasks: int) -> Reply:
         if self._nothing_to_ask:
             return self._left_to_the_user()
-        request, afresh = (self.brief.request(self.prompt, strict=each) for each in (False, True))
+        request, strict = self.brief.request(self.prompt), False
         attempts: list[Reply] = []
         for asked in range(max_reasks + 1):
             self.progress("Asking again, to meet the rules" if asked else "Writing")
-            stage, strict = "rewriting" if asked else "writing", request == afresh and asked > 0
+            stage = "rewriting" if asked else "writing"
             if self._halves and (strict or not asked):
                 completion = self._half_by_half(stage, strict=strict)
             else:
@@ -104,7 +104,8 @@ class Writer:
                 break
             # Shown its own reply and told of a false claim, a small model repeats or inverts it.
             invented = only_claims and not (asked or _breaks(reply, BORROWED, MADE_UP_LINK))
-            if invented and afresh != request:
+            afresh = self.brief.request(self.prompt, strict=True)
+            if strict := invented and afresh != request:
                 request = afresh
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))

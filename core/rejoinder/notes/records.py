@@ -1,4 +1,5 @@
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
@@ -174,14 +175,23 @@ class Hit(Schema):
         # On one day, a note outranks a reply.
         if not (ours and theirs and (ours, other.is_reply) > (theirs, self.is_reply)):
             return False
-        if len(subject := terms(other.heading.rpartition(" > ")[2])) > 1 and subject <= terms(
-            self.text
-        ):
-            return True  # it names what the other is about
         said = sorted((terms(f"{hit.asked} {hit.text}") for hit in (self, other)), key=len)
-        if (month := f"{theirs:%B %Y}") in self.text and said[0] & said[1] - terms(month):
-            return True  # it names the other by its date
-        return len(said[0] & said[1]) >= max(2, SAME_MATTER * len(said[0]))
+        alike = len(said[0] & said[1]) >= max(2, SAME_MATTER * len(said[0]))
+        return alike or self._names(other)
+
+    def corrects(self, other: "Hit") -> bool:
+        """One that only shares its words may be about the child's fare, not the adult's."""
+        return not self.is_reply and self.may_replace(other) and self._names(other)
+
+    def _names(self, other: "Hit") -> bool:
+        """By its heading, or by its month and something that it says."""
+        ours, subject = terms(self.text), terms(other.heading.rpartition(" > ")[2])
+        if len(subject) > 1 and subject <= ours:
+            return True
+        day = other.dated or other.saved
+        if not (day and re.search(rf"{day:%B} (?:{day:%Y}|last year)", self.text)):
+            return False
+        return bool(ours & terms(other.text) - terms(f"{day:%B %Y}"))
 
     @classmethod
     def of(cls, cited: "Citation | Hit") -> "Hit":

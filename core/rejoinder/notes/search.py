@@ -232,13 +232,13 @@ def _answering(asked: Sequence[str], ranked: list[Hit], scores: Vectors) -> list
     if len(asked) > 1 or not close:  # for half of a post, the other half's answer may lead
         return [ranked[at] for at in close]
     best, *others = (ranked[at] for at in close if at == close[0] or odds[at] >= LIKELY_ANSWERS)
-    current = (each for each in others if not (each.dated and best.may_replace(each)))
+    current = (each for each in others if not best.corrects(each))
     return _newer_answers(asked, best, ranked) or [best, *current]
 
 
 def _newer_answers(asked: Sequence[str], old: Hit, ranked: list[Hit]) -> list[Hit]:
-    """In a later passage on the same matter, the line that answers may share no word with `old`."""
-    correcting = {each.chunk_id for each in ranked if old.dated and each.may_replace(old)}
+    """In a passage that corrects it, the line that answers may share no word with `old`."""
+    correcting = {each.chunk_id for each in ranked if old.dated and each.corrects(old)}
     lines = [each for each in ranked if each.chunk_id in correcting][:EXCERPTS_READ]
     odds = CLAIMS.answering(asked, [each.in_context for each in lines])
     return [lines[at] for at in np.argsort(-odds, kind="stable") if odds[at] >= LIKELY_ANSWERS]
