@@ -395,6 +395,18 @@ def test_an_answer_from_the_older_of_two_notes_is_flagged(draft, cli, garden, sc
     assert (flag["rule"], "newer note" in flag["message"]) == ("focus.question", True)
 
 
+@pytest.mark.parametrize("named", ["January 2023's", "last January's"])
+def test_an_answer_is_flagged_though_its_correction_went_unread(
+    draft, cli, garden, scripted_server, named
+):
+    write(garden / "2023-01-05-a.md", "Manure costs £2 a barrow.\n\nThe barrows are by the shed.")
+    write(garden / "2024-03-05-b.md", f"Throw away {named} figures for manure, please.")
+    cli("notes", "sync")
+    scripted_server["text"] = "The barrows are by the shed. Manure costs £2 a barrow."
+    metadata = draft("where are the barrows and how much is manure?")["metadata"]
+    assert ["newer note" in each["message"] for each in metadata["violations"]] == [True]
+
+
 @pytest.mark.parametrize(
     ("post", "written", "doubt", "kept"),
     [

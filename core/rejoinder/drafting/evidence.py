@@ -73,8 +73,7 @@ class EvidenceGatherer:
         if not (found and self.queries):
             return brief
         if model.profile.reads_first:
-            unnoted = frozenset(terms(brief.post).difference(*(terms(hit.headed) for hit in found)))
-            return replace(brief, passages=self._picked(brief, found, progress), unnoted=unnoted)
+            return replace(brief, passages=self._picked(brief, found, progress), found=found)
         return replace(brief, passages=self._fitted(found, model, progress))
 
     def _fitted(self, found: Sequence[Hit], model: Model, progress: Progress) -> list[Hit]:

@@ -128,8 +128,9 @@ class SmallAnswer:
 
     def _unnoted_subject(self, text: str) -> str:
         """The model gives chard the figures for kale, and the check takes one for the other."""
-        first = text.partition(" ")[0]
-        return first if first.isalpha() and terms(first) & self.brief.unnoted else ""
+        first, brief = text.partition(" ")[0], self.brief
+        unnoted = terms(brief.post).difference(*(terms(hit.headed) for hit in brief.found))
+        return first if first.isalpha() and terms(first) & unnoted else ""
 
     def _skips_a_question(self, text: str) -> bool:
         few = len(self._claims(text)) < len(self.brief.halves)
@@ -142,9 +143,13 @@ class SmallAnswer:
         return not terms(noted).isdisjoint(terms(self.brief.post))
 
     def _may_be_outdated(self, claim: str) -> bool:
-        drawn_on = self._excerpts_with(self.checker.verdicts[claim].bases[:1])
+        """Its correction may not be among the excerpts, nor its figure in its main source."""
         dated = [hit for hit in self.brief.passages if hit.dated]
-        return any(new.may_replace(old) for old in drawn_on if old.dated for new in dated)
+        main = [h for h in self._excerpts_with(self.checker.verdicts[claim].bases[:1]) if h.dated]
+        figures = set(PARTICULAR.findall(claim))
+        drawn_on = main + [hit for hit in dated if figures & set(PARTICULAR.findall(hit.text))]
+        replaced = any(new.may_replace(old) for old in main for new in dated)
+        return replaced or any(new.corrects(old) for old in drawn_on for new in self.brief.found)
 
     def _omits_an_exception(self, text: str) -> bool:
         """Dogs are £3 a night, but the post is about a hut, and the note says "not in huts"."""

@@ -189,7 +189,7 @@ class Hit(Schema):
         if len(subject) > 1 and subject <= ours:
             return True
         day = other.dated or other.saved
-        if not (day and re.search(rf"{day:%B} (?:{day:%Y}|last year)", self.text)):
+        if not (day and re.search(rf"{day:%B} (?:{day:%Y}|last year)|last {day:%B}", self.text)):
             return False
         return bool(ours & terms(other.text) - terms(f"{day:%B %Y}"))
 

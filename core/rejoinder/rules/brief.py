@@ -101,7 +101,7 @@ class Brief:
     missing: str = ""
     question: str = ""  # the post's, that a small model read the passages to answer
     halves: Sequence[str] = ()  # its two questions, if they answer both
-    unnoted: frozenset[str] = frozenset()  # the post's terms that nothing found has
+    found: Sequence[Hit] = ()  # all that its excerpts were picked from
     doubt: float = 0  # its probability that none of them does
     faint: bool = False  # the reader gave its best passage less than even odds
     unconfirmed: str = ""  # why what it then wrote may not be the answer
