@@ -329,17 +329,6 @@ def test_a_correction_may_word_its_answer_differently(draft, cli, garden, script
     assert "behind the barn" not in notes_read(scripted_server["readings"][0])
 
 
-def test_a_later_note_that_only_shares_its_words_replaces_nothing(
-    draft, cli, garden, scripted_server
-):
-    write(garden / "2024-01-15-a.md", "A ticket for the open day costs £8 on the gate.")
-    write(garden / "2025-10-06-b.md", "A family ticket for the open day costs £20.")
-    cli("notes", "sync")
-    scripted_server["text"] = "It costs £8."
-    draft("how much is a ticket for the open day?")
-    assert "£8" in notes_read(scripted_server["readings"][0])
-
-
 @pytest.mark.parametrize(("doubt", "text"), [(0.5, SOUND), (0.8, "Ha!")])
 def test_a_joke_is_read_against_the_notes_in_case_it_is_meant(draft, scripted_server, doubt, text):
     scripted_server["doubts"] = [doubt]
@@ -469,13 +458,20 @@ def test_a_question_that_only_sounds_like_grief_gets_no_sympathy(
     assert (item.state, item.asks_for_point) == ("care", not care)
 
 
-def test_a_newer_note_that_names_an_older_ones_date_corrects_it(
-    draft, cli, garden, scripted_server
+@pytest.mark.parametrize(
+    ("newer", "old_is_read"),
+    [
+        ("Open day tickets now cost £20. January 2024's price is gone.", False),
+        ("A family ticket for the open day costs £20.", True),
+    ],
+)
+def test_only_a_newer_note_that_names_an_older_one_replaces_it(
+    draft, cli, garden, scripted_server, newer, old_is_read
 ):
-    write(garden / "2024-01-15-a.md", "The site holds on to lost tools for 10 days.")
-    write(garden / "2025-10-06-b.md", "Tools now wait a month. January 2024's limit is gone.")
+    write(garden / "2024-01-15-a.md", "A ticket for the open day costs £8 on the gate.")
+    write(garden / "2025-10-06-b.md", newer)
     cli("notes", "sync")
-    scripted_server["text"] = "Tools wait a month."
-    draft("How long do you hold on to lost tools?")
+    scripted_server["text"] = "It costs £20."
+    draft("how much is a ticket for the open day?")
     read = notes_read(scripted_server["readings"][0])
-    assert ("wait a month" in read, "10 days" in read) == (True, False)
+    assert ("£20" in read, "£8" in read) == (True, old_is_read)
