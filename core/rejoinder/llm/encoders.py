@@ -24,8 +24,8 @@ ARCHITECTURES = ("bert", "roberta", "xlm-roberta", "deberta-v2")
 READY_MADE = "onnx/model_quantized.onnx"  # what Xenova's repositories hold, instead of safetensors
 CONVERTED, ADAPTABLE = "converted.onnx", "adaptable.onnx"
 ENTAILMENT = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
-# They teach that model whether a text answers a post, and what a post wants. One that is taught
-# both reads worse. bench.train makes them, with factors of the same shapes.
+# They teach that model whether a text answers a post, and what a post wants.
+# bench.train makes them, with factors of the same shapes.
 READER, LABELLER = (Path(__file__).with_name(f"{n}.safetensors") for n in ("reader", "labeller"))
 MAX_TOKENS = 256
 CORES = min(os.cpu_count() or 1, 8)
