@@ -128,9 +128,10 @@ class SmallAnswer:
 
     def _unnoted_subject(self, text: str) -> str:
         """The model gives chard the figures for kale, and the check takes one for the other."""
-        first, brief = text.partition(" ")[0], self.brief
-        unnoted = terms(brief.post).difference(*(terms(hit.headed) for hit in brief.found))
-        return first if first.isalpha() and terms(first) & unnoted else ""
+        first = text.partition(" ")[0]
+        said_back = terms(first) & terms(self.brief.post) if first.isalpha() else set()
+        noted = (terms(hit.headed) for hit in self.brief.found)
+        return first if said_back and said_back.difference(*noted) else ""
 
     def _skips_a_question(self, text: str) -> bool:
         few = len(self._claims(text)) < len(self.brief.halves)

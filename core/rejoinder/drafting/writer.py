@@ -104,8 +104,9 @@ class Writer:
                 break
             # Shown its own reply and told of a false claim, a small model repeats or inverts it.
             invented = only_claims and not (asked or _breaks(reply, BORROWED, MADE_UP_LINK))
-            afresh = self.brief.request(self.prompt, strict=True)
-            if strict := invented and afresh != request:
+            afresh = self.brief.request(self.prompt, strict=True) if invented else request
+            strict = afresh != request
+            if strict:
                 request = afresh
             else:
                 request = self.prompt.corrected(request, completion.text, self._problems(reply))

@@ -97,11 +97,11 @@ class Brief:
     platform: Platform
     model: ModelProfile
     notes: Sequence[Hit] = ()  # all of them, for a model that has the room
+    found: Sequence[Hit] = ()  # all that a small model's excerpts were picked from
     coverage: Coverage | None = None  # until a reader has said
     missing: str = ""
     question: str = ""  # the post's, that a small model read the passages to answer
     halves: Sequence[str] = ()  # its two questions, if they answer both
-    found: Sequence[Hit] = ()  # all that its excerpts were picked from
     doubt: float = 0  # its probability that none of them does
     faint: bool = False  # the reader gave its best passage less than even odds
     unconfirmed: str = ""  # why what it then wrote may not be the answer
