@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import click
 import torch
 from safetensors.torch import save_file
+from torch.nn.functional import softplus
 from transformers import (
     AutoModelForSequenceClassification,
     AutoTokenizer,
@@ -27,6 +28,7 @@ BATCH, PARTS = 8, 3  # posts; and their pairs go in parts of like length, to sav
 MOST_TOKENS = 128
 ENTAILS, CONTRADICTS = CLAIMS.labels
 NEUTRAL = 1
+LEANINGS = {"yes": 1, "no": -1, None: 0}
 WRONG_INTENTS = 2  # for each post
 SEED = 1
 
@@ -76,27 +78,28 @@ class _Pair(NamedTuple):
     hypothesis: str
     wanted: bool
     either_way: bool  # a "no" answers a post as well as a "yes" does
+    leaning: int = 0  # 1 where that answer is yes, and -1 where it is no
 
 
 def _pairs(row: Row, chance: random.Random) -> list[_Pair]:
-    """A post is to entail its intent. A text that answers it is to entail or contradict it."""
+    """A post is to entail its intent. A text that answers it is to entail or contradict it,
+    as its `verdict` says, if it has one."""
     if intent := row.get("intent"):
         wrong = chance.sample([each for each in INTENTS if each != intent], WRONG_INTENTS)
         return [
             _Pair(row["post"], INTENTS[each], each == intent, False) for each in (intent, *wrong)
         ]
-    return [
-        _Pair(text, row["post"], kind == "answering", True)
-        for kind in ("answering", "other")
-        for text in row[kind]
-    ]
+    leaning = LEANINGS[row.get("verdict")]
+    answering = [_Pair(text, row["post"], True, True, leaning) for text in row["answering"]]
+    return answering + [_Pair(text, row["post"], False, True) for text in row["other"]]
 
 
 def _losses(model: Any, tokenizer: Any, pairs: list[_Pair]) -> Any:
     pairs = sorted(pairs, key=lambda pair: len(pair.premise + pair.hypothesis))
     size, losses = ceil(len(pairs) / PARTS), []
     for start in range(0, len(pairs), size):
-        *texts, wanted, either_way = map(list, zip(*pairs[start : start + size], strict=True))
+        part = pairs[start : start + size]
+        *texts, wanted, either_way, leaning = map(list, zip(*part, strict=True))
         inputs = tokenizer(
             *texts, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
         )
@@ -106,9 +109,7 @@ def _losses(model: Any, tokenizer: Any, pairs: list[_Pair]) -> Any:
             logits[:, [ENTAILS, CONTRADICTS]].logsumexp(1) - logits[:, NEUTRAL],
             logits[:, ENTAILS] - logits[:, [NEUTRAL, CONTRADICTS]].logsumexp(1),
         )
-        losses.append(
-            torch.nn.functional.binary_cross_entropy_with_logits(
-                odds, torch.tensor(wanted).float(), reduction="none"
-            )
-        )
+        sign = torch.tensor(leaning)
+        wrong_way = softplus(sign * (logits[:, CONTRADICTS] - logits[:, ENTAILS])) * sign.abs()
+        losses.append(softplus(torch.where(torch.tensor(wanted), -odds, odds)) + wrong_way)
     return torch.cat(losses)

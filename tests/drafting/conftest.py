@@ -20,6 +20,6 @@ def library(cli, garden):
 @pytest.fixture
 def close_call(monkeypatch):
     """The reader rules no excerpt out, so the model is given the compost's too."""
-    monkeypatch.setattr("rejoinder.notes.search.MAY_ANSWER", float("-inf"))
-    monkeypatch.setattr("rejoinder.notes.search.LIKELY_ANSWERS", float("-inf"))
-    monkeypatch.setattr("rejoinder.notes.search.OUTDONE", float("inf"))
+    monkeypatch.setattr("rejoinder.notes.excerpts.MAY_ANSWER", float("-inf"))
+    monkeypatch.setattr("rejoinder.notes.excerpts.LIKELY_ANSWERS", float("-inf"))
+    monkeypatch.setattr("rejoinder.notes.excerpts.OUTDONE", float("inf"))

@@ -329,7 +329,29 @@ def test_a_correction_may_word_its_answer_differently(draft, cli, garden, script
     assert "behind the barn" not in notes_read(scripted_server["readings"][0])
 
 
-@pytest.mark.parametrize(("doubt", "text"), [(0.5, SOUND), (0.8, "Ha!")])
+def test_a_line_that_says_nothing_changed_replaces_nothing(draft, cli, garden, scripted_server):
+    write(garden / "2024-01-15-a.md", "The shop opens at 9am on Saturdays, and 11am on Sundays.")
+    write(
+        garden / "2025-10-06-b.md",
+        "The shop is now shut on Sundays, despite January 2024's notice.\n\n"
+        "The shop's opening time on Saturdays is unchanged, so come at the usual hour.",
+    )
+    cli("notes", "sync")
+    scripted_server["text"] = reply = "The shop opens at 9am on Saturdays."
+    assert draft("what time does the shop open on saturdays?")["text"] == reply
+
+
+def test_a_correction_holds_for_half_of_a_post(draft, cli, garden, scripted_server):
+    write(garden / "2024-01-15-a.md", "A ticket for the open day costs £8 on the gate.")
+    write(garden / "2025-10-06-b.md", "Open day tickets now cost £20, not January 2024's price.")
+    cli("notes", "sync")
+    scripted_server["text"] = "Tickets cost £20."
+    draft("how much is a ticket for the open day and how hot do you fire stoneware")
+    read = notes_read(scripted_server["readings"][0])
+    assert ("£20" in read, "£8" in read) == (True, False)
+
+
+@pytest.mark.parametrize(("doubt", "text"), [(0.2, SOUND), (0.8, "Ha!")])
 def test_a_joke_is_read_against_the_notes_in_case_it_is_meant(draft, scripted_server, doubt, text):
     scripted_server["doubts"] = [doubt]
     scripted_server["text"] = lambda asked: SOUND if "My notes:" in asked else "Ha!"

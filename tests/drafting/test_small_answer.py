@@ -18,6 +18,13 @@ def test_in_doubt_a_true_aside_does_not_save_an_invented_answer(
     assert draft()["metadata"]["coverage"] == coverage
 
 
+def test_one_invented_half_does_not_lose_the_other(draft, scripted_server):
+    fired, invented = "Fire stoneware at 1220 degrees.", "Yours were sown 19 days too early."
+    scripted_server["text"] = lambda asked: fired if "> how is stoneware" in asked else invented
+    result = draft(f"{POST} And how is stoneware fired?")
+    assert (fired in result["text"], bool(result["metadata"]["violations"])) == (True, True)
+
+
 def test_small_talk_that_gets_only_claims_is_left_unanswered(draft, scripted_server, desk, profile):
     scripted_server.update(
         text="Basil doubles in height every 3 days.", analysis=BANTER, doubts=[0.9]
@@ -50,9 +57,9 @@ def test_an_undoubted_answer_is_not_dropped_for_a_loose_wording(draft, scripted_
         ("Are floppy seedlings getting enough light?", f"Yes. {REPLY}", False),
         ("Are floppy seedlings getting enough light?", f"Yes, they are. {REPLY}", False),
         ("Do floppy seedlings need feeding?", "Yes, they are short of light.", False),
-        ("Are floppy seedlings short of light?", f"No. {REPLY}", False),
+        ("Does a lack of light make seedlings tall?", f"No. {REPLY}", False),
         ("floppy seedlings again. am i losing it", "Yes, they are short of light.", False),
-        ("Are floppy seedlings short of light?", f"Yes. {REPLY}", True),
+        ("Does a lack of light make seedlings tall?", f"Yes. {REPLY}", True),
         ("Do floppy seedlings need feeding?", "Yes, if they are short of light.", True),
         ("Are floppy seedlings getting enough light?", f"No. {REPLY}", True),
     ],
@@ -373,17 +380,15 @@ def test_a_possessive_is_no_new_name(draft, cli, garden, scripted_server):
 
 
 @pytest.mark.parametrize("ban", ["not in", "no dogs in", "they aren't allowed in"])
-@pytest.mark.parametrize(("place", "flags"), [("greenhouse", ["focus.question"]), ("plot", [])])
+@pytest.mark.parametrize(("place", "flagged"), [("greenhouse", True), ("plot", False)])
 def test_an_exception_that_is_left_out_is_flagged(
-    draft, cli, garden, scripted_server, ban, place, flags
+    draft, cli, garden, scripted_server, ban, place, flagged
 ):
     write(garden / "dogs.md", f"# Dogs\n\n- dogs cost £3 a visit\n- {ban} the greenhouse")
     cli("notes", "sync")
     scripted_server["text"] = "Dogs cost £3 a visit."
-    violations = draft(f"what does it cost to bring my dog to the {place}")["metadata"][
-        "violations"
-    ]
-    assert [each["rule"] for each in violations] == flags
+    metadata = draft(f"what does it cost to bring my dog to the {place}")["metadata"]
+    assert any("has an exception" in each["message"] for each in metadata["violations"]) == flagged
 
 
 def test_an_answer_from_the_older_of_two_notes_is_flagged(draft, cli, garden, scripted_server):
@@ -396,15 +401,17 @@ def test_an_answer_from_the_older_of_two_notes_is_flagged(draft, cli, garden, sc
 
 
 @pytest.mark.parametrize("named", ["January 2023's", "last January's"])
-def test_an_answer_is_flagged_though_its_correction_went_unread(
+def test_an_answer_stays_but_is_flagged_if_its_correction_is_on_another_matter(
     draft, cli, garden, scripted_server, named
 ):
-    write(garden / "2023-01-05-a.md", "Manure costs £2 a barrow.\n\nThe barrows are by the shed.")
-    write(garden / "2024-03-05-b.md", f"Throw away {named} figures for manure, please.")
+    write(garden / "2023-01-05-a.md", "Manure costs £2 a barrow, and straw £4 a bale.")
+    write(garden / "2024-03-05-b.md", f"We no longer sell straw, whatever {named} list says.")
     cli("notes", "sync")
-    scripted_server["text"] = "The barrows are by the shed. Manure costs £2 a barrow."
-    metadata = draft("where are the barrows and how much is manure?")["metadata"]
-    assert ["newer note" in each["message"] for each in metadata["violations"]] == [True]
+    scripted_server["text"] = reply = "Manure costs £2 a barrow."
+    result = draft("how much is manure?")
+    flags = ["newer note" in each["message"] for each in result["metadata"]["violations"]]
+    assert (result["text"], flags) == (reply, [True])
+    assert "no longer" not in notes_read(scripted_server["readings"][0])
 
 
 @pytest.mark.parametrize(

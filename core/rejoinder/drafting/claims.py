@@ -14,8 +14,8 @@ from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.models import Model
 from rejoinder.llm.prompts import built_in
 from rejoinder.llm.spending import Recorder
+from rejoinder.notes.excerpts import excerpts
 from rejoinder.notes.records import Hit
-from rejoinder.notes.search import excerpts
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import (
     Brief,

@@ -3,15 +3,13 @@
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from rejoinder.drafting.analysis import queries
-from rejoinder.drafting.claims import SURELY_CONTRADICTS
 from rejoinder.drafting.reading import as_asked, has_reader, read, two_questions
 from rejoinder.llm.backend import ModelProfile
-from rejoinder.llm.encoders import CLAIMS, Embedder
+from rejoinder.llm.encoders import Embedder
 from rejoinder.llm.models import Model
 from rejoinder.llm.spending import Recorder
 from rejoinder.notes.library import Notes
@@ -24,8 +22,7 @@ from rejoinder.store.drafts import PLAIN_DRAFT, DraftOptions
 from rejoinder.store.posts import NO_QUESTION, SMALL_TALK, Analysis, Opportunity
 from rejoinder.store.profiles import Care, Profile
 from rejoinder.store.tables import Tables
-from rejoinder.text.spans import Span, sentences
-from rejoinder.text.words import language_name, terms
+from rejoinder.text.words import language_name
 
 UNANALYSED = Analysis(
     intent="question", main_topic="", keywords=[], domain="", question=NO_QUESTION
@@ -97,32 +94,13 @@ class EvidenceGatherer:
             asked = as_asked(brief, half) if with_reader else ()
             best = self.notes.excerpts(hits, [half] if half else self.queries, progress, asked)
             chosen |= {hit.text: hit for hit in best[: FOR_EACH_QUESTION if half else None]}
-        passages = list(chosen.values())[: self.settings.max_passages]
-        return self._up_to_date(passages) if with_reader else passages
+        return list(chosen.values())[: self.settings.max_passages]
 
     def read_by(self, model: Model, brief: Brief, recorder: Recorder, progress: Progress) -> Brief:
         """With the excerpts that a small model is to write from, if it finds that they answer."""
         with_reader = bool(brief.passages) and has_reader(self.settings, progress)
         brief = read(brief, model, recorder, progress, with_reader=with_reader)
         return replace(brief, passages=brief.passages[:BESIDE_A_POINT]) if brief.point else brief
-
-    def _up_to_date(self, excerpts: list[Hit]) -> list[Hit]:
-        """A small model repeats an old line even when it is told that it is old. So a sentence
-        goes if a note with a later date of its own contradicts it."""
-        doubted = [
-            (place, max(sentences(old.text), key=partial(_shared, old, new)), new)
-            for place, old in enumerate(excerpts)
-            for new in [next((each for each in excerpts if each.may_replace(old)), None)]
-            if new and old.dated
-        ]
-        pairs = [(new.text, span.of(excerpts[place].text)) for place, span, new in doubted]
-        current = list(excerpts)
-        for (place, span, _), odds in zip(doubted, CLAIMS.read(pairs), strict=True):
-            if odds.contradicts >= SURELY_CONTRADICTS:
-                old = excerpts[place]
-                text = f"{old.text[: span.start]}{old.text[span.end :].lstrip()}".strip()
-                current[place] = old.model_copy(update={"text": text})
-        return [each for each in current if each.text]
 
     def whole_notes(self, model: Model) -> list[Hit]:
         """All of them, if they fit and the user hasn't asked for fewer."""
@@ -151,11 +129,6 @@ class EvidenceGatherer:
             most_alike=self.settings.variant_similarity,
             style=examples_for(post.text, tables, profile.id, examples, model),
         )
-
-
-def _shared(old: Hit, new: Hit, sentence: Span) -> int:
-    """Not the date, by which the newer note may name the older."""
-    return sum(term.isalpha() for term in terms(sentence.of(old.text)) & terms(new.text))
 
 
 def packed_vector(text: str, progress: Progress) -> str:

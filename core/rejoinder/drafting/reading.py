@@ -15,6 +15,7 @@ from rejoinder.llm.encoders import CLAIMS
 from rejoinder.llm.models import Model
 from rejoinder.llm.prompts import clipped, prompt_for
 from rejoinder.llm.spending import Recorder
+from rejoinder.notes.excerpts import LIKELY_ANSWERS
 from rejoinder.progress import Progress
 from rejoinder.rules.brief import Brief
 from rejoinder.settings import Settings
@@ -46,7 +47,7 @@ READ_OF_THE_REST = 150  # of each earlier turn, and of an attachment
 ERROR_CODE = lazy_pattern(r"\b(\p{Lu}{1,3})\d{2,}\b")
 NO_ANSWER, MAY_BE_CHAT = 0.3, 0.15
 NO_JOKE = 3  # log-odds, which jokes seldom get from the reader
-SUREST = 1.5  # of the reader's log-odds: it can be very sure of a near miss
+TRUSTED = 0.7  # of the reader's log-odds in favour: it can be very sure of a near miss
 
 
 def has_reader(settings: Settings, progress: Progress) -> bool:
@@ -89,9 +90,10 @@ def read(
         if not texts or _only_other_codes(asking):
             continue
         odds[question] = CLAIMS.answering(as_asked(brief, half), texts).max() if with_reader else 0
-        if brief.wants_an_answer or odds[question] >= 0:  # a joke may come near a note
+        if brief.wants_an_answer or odds[question] >= LIKELY_ANSWERS:  # a joke may come near a note
             doubt = _doubt(asking, model, recorder, progress)
-            doubts[question] = doubt / (doubt + (1 - doubt) * exp(min(odds[question], SUREST)))
+            backing = exp(min(odds[question], TRUSTED * odds[question]))
+            doubts[question] = doubt / (doubt + (1 - doubt) * backing)
     if not (answered := [question for question, doubt in doubts.items() if doubt < NO_ANSWER]):
         if brief.one_line and max(odds.values(), default=0) >= NO_JOKE:
             brief = _taken_as("problem", brief)  # a courtesy would laugh off a complaint
@@ -102,7 +104,7 @@ def read(
         question=" ".join(answered),
         halves=answered if len(answered) > 1 else (),
         doubt=doubts[answered[0]],
-        faint=any(odds[question] < 0 for question in answered),
+        faint=any(odds[question] < LIKELY_ANSWERS for question in answered),
         coverage="partial" if missing else "full",
         missing=missing,
     )

@@ -6,33 +6,28 @@ from itertools import pairwise
 
 import regex
 
-from rejoinder.drafting.claims import (
-    DENIES,
-    PROVISO,
-    SURELY_CONTRADICTS,
-    UNLIKELY,
-    WARNS,
-    Checker,
-)
+from rejoinder.drafting.claims import DENIES, PROVISO, WARNS, Checker
+from rejoinder.drafting.reading import as_asked
 from rejoinder.llm.encoders import CLAIMS
 from rejoinder.notes.records import Hit
 from rejoinder.rules.brief import Brief, Verdict
 from rejoinder.store.drafts import Basis
-from rejoinder.text.spans import lazy_pattern, sentences, without_addresses
+from rejoinder.text.spans import lazy_pattern, sentences
 from rejoinder.text.statements import statement_in
 from rejoinder.text.words import ENGLISH, terms
 
 SOME_DOUBT = 0.1
+LIKELY_SO = 1  # log-odds
 REPEATED = 6  # words, at least
 ASKS_WHETHER = lazy_pattern(
     r"(?i)(?:\A|[^\w\s] |@\S+ |\b(?:hi|hey|so|ok|but|and) )"
-    r"(?:is|are|was|were|can|could|do|does|did|has|have|may|will|would|should)\b"
+    r"(?:is|are|was|were|can|could|do|does|did|has|have|may|will|would|should|any|possible)\b"
 )
 FOLLOWS = ("supported", "borrowed")
 DISCLAIMS = lazy_pattern(
     r"(?i)(?:I|it|(?:my|the) notes) do(?:es)?(?:n['’]t| not) "
     r"(?:know|say|mention|cover|have any info)"
-    r"|\bis(?:n['’]t| not) (?:\w+ly )?(?:mentioned|specified|stated)\b"
+    r"|\bis(?:n['’]t| not) (?:\w+ly )?(?:mentioned|specified|stated)\b|\bno mention of\b"
 )
 YES_OR_NO = lazy_pattern(r"(?i)(?:sorry, )?(?:(?P<yes>yes|yep)|no|nope)[,.!](?!\S)")
 LEANS_BACK = lazy_pattern(  # "Yes, if it is dry", but not "Yes, if it is dry, you can"
@@ -68,14 +63,14 @@ class SmallAnswer:
         return " ".join(hit.headed for hit in self.brief.passages)
 
     def answers(self, text: str) -> bool:
-        """Its first claim decides."""
-        claims = self._claims(text)
+        """Its first claim decides, or either of two for two questions."""
+        claims = self._claims(text)[: len(self.brief.halves) or 1]
         if self._disclaims(text) or self._is_uncalled_for(text):
             return False
         if not claims or self.checker.compares_words:
             return True
-        follows = self.checker.verdicts[claims[0]].outcome in FOLLOWS
-        return follows or self._may_be_a_paraphrase(claims[0])
+        verdicts = self.checker.verdicts
+        return any(verdicts[c].outcome in FOLLOWS or self._may_be_a_paraphrase(c) for c in claims)
 
     def _disclaims(self, text: str) -> bool:
         return bool(DISCLAIMS.search(text)) and set(FOLLOWS).isdisjoint(self.checker.outcomes(text))
@@ -149,8 +144,7 @@ class SmallAnswer:
         main = [h for h in self._excerpts_with(self.checker.verdicts[claim].bases[:1]) if h.dated]
         figures = set(PARTICULAR.findall(claim))
         drawn_on = main + [hit for hit in dated if figures & set(PARTICULAR.findall(hit.text))]
-        replaced = any(new.may_replace(old) for old in main for new in dated)
-        return replaced or any(new.corrects(old) for old in drawn_on for new in self.brief.found)
+        return any(new.may_replace(old) for old in drawn_on for new in self.brief.found)
 
     def _omits_an_exception(self, text: str) -> bool:
         """Dogs are £3 a night, but the post is about a hut, and the note says "not in huts"."""
@@ -176,16 +170,15 @@ class SmallAnswer:
         if not ((asked := ASKS_WHETHER.search(brief.question)) or word["yes"]):
             return text  # the evidence contradicts "so it's ready now, yeah?" whatever follows
         opening = sentences(text)[0]
-        exchange = f"{without_addresses(brief.question).strip()} {opening.of(text)}"
-        (odds,) = CLAIMS.read([(self.checker.premise(text), exchange)])
-        sound = odds.entails >= UNLIKELY if word["yes"] else odds.contradicts < SURELY_CONTRADICTS
+        yes = CLAIMS.affirming(as_asked(brief, brief.question)[-1], self.checker.premise(text))
+        sound = (yes >= LIKELY_SO) == bool(word["yes"])
         says_more = statement_in(text[word.end() : opening.end].strip())  # than "Yes, you can."
         if sound and (asked or not says_more):
             return text
         rest = text[word.end() if says_more else opening.end :].strip()
         if rest and not LEANS_BACK.match(rest) and statement_in(sentences(rest)[0].of(rest)):
             return rest[0].upper() + rest[1:] if PLAIN_WORD.match(rest) else rest
-        if odds.contradicts >= SURELY_CONTRADICTS:
+        if not sound and abs(yes) >= LIKELY_SO:
             self.checker.verdicts[opening.of(text)] = Verdict("contradicted")
         return text
 

@@ -296,6 +296,11 @@ class EntailmentModel:
         chances = np.clip([sum(odds) for odds in found], 1e-4, 1 - 1e-4)
         return np.asarray(np.log(chances / (1 - chances)).reshape(len(wordings), -1).mean(axis=0))
 
+    def affirming(self, post: str, text: str) -> float:
+        """The log-odds that the text's answer to the post is yes, rather than no."""
+        (odds,) = self.read([(text, post)], READER)
+        return float(np.log(odds.entails / odds.contradicts))
+
     def which(self, post: str, descriptions: Sequence[str]) -> Vectors:
         """Each description's chance of being the one that fits the post."""
         found = self.read([(post, each) for each in descriptions], LABELLER)

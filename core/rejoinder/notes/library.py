@@ -16,6 +16,7 @@ from rejoinder.files import lock_when_free, write_atomically
 from rejoinder.jobs import Jobs
 from rejoinder.llm.encoders import REPOSITORY, Embedder, encoder_for
 from rejoinder.notes.addresses import is_address, web_address
+from rejoinder.notes.excerpts import best_excerpts, by_passage
 from rejoinder.notes.exclusions import (
     Contents,
     Exclusions,
@@ -39,13 +40,7 @@ from rejoinder.notes.records import (
     Usage,
 )
 from rejoinder.notes.replies import OwnReplies
-from rejoinder.notes.search import (
-    RERANKER,
-    Search,
-    best_of_each_note,
-    by_passage,
-    relevant,
-)
+from rejoinder.notes.search import RERANKER, Search, best_of_each_note, relevant
 from rejoinder.notes.sites import Sites
 from rejoinder.notes.sync import Sync
 from rejoinder.progress import Progress, unreported
@@ -318,7 +313,7 @@ class Notes:
         """The best paragraphs and rows, as many as a small model can read in good time."""
         encoder_for(RERANKER).load(progress)
         room = self._configuration.load().evidence_characters
-        return self._search.excerpts(hits, queries, room, asked)
+        return best_excerpts(hits, queries, asked, self.embedder, room)
 
     def everything(self, profile_id: str, size: int) -> list[Hit]:
         """Every passage, if together they have no more bytes than that."""

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 from rejoinder.llm.backend import ModelProfile
 from rejoinder.llm.prompts import MARKER, Prompt, clipped, defused, quoted
+from rejoinder.notes.excerpts import by_passage
 from rejoinder.notes.records import Hit
-from rejoinder.notes.search import by_passage
 from rejoinder.rules import engine
 from rejoinder.rules.platforms import Platform
 from rejoinder.rules.rule import Masked
