@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import click
 import torch
 from safetensors.torch import save_file
-from torch.nn.functional import softplus
 from transformers import (
     AutoModelForSequenceClassification,
     AutoTokenizer,
@@ -96,6 +95,7 @@ def _pairs(row: Row, chance: random.Random) -> list[_Pair]:
 
 def _losses(model: Any, tokenizer: Any, pairs: list[_Pair]) -> Any:
     pairs = sorted(pairs, key=lambda pair: len(pair.premise + pair.hypothesis))
+    softplus = torch.nn.functional.softplus
     size, losses = ceil(len(pairs) / PARTS), []
     for start in range(0, len(pairs), size):
         part = pairs[start : start + size]
