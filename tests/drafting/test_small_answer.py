@@ -7,6 +7,7 @@ from tests.support.claude import ANALYSIS, text_of
 from tests.support.files import write
 from tests.support.server import notes_read
 
+LAMP = "Keep a lamp above them."
 PLAN = "the seedlings are going in a dark cupboard tonight"
 
 
@@ -234,6 +235,13 @@ def test_a_remark_that_shares_no_word_with_the_notes_is_not_contradicted(draft, 
     assert draft()["metadata"]["violations"] == []
 
 
+def test_an_emergency_leaves_no_room_for_first_aid(draft, scripted_server):
+    scripted_server["text"] = "Please call your local emergency number now."
+    draft("my dad has collapsed and isn't breathing")
+    (request,) = scripted_server["requests"]
+    assert request["grammar"].endswith('reply ::= ([^.!?\\n] | "." [0-9A-Za-z])+ [.!]')
+
+
 def test_an_instruction_is_not_passed_on(draft, scripted_server):
     advice = "Please call your local emergency number now."
     scripted_server["text"] = f"{advice} Don't diagnose or ask anything."
@@ -447,6 +455,20 @@ def test_a_ban_on_one_thing_leaves_the_other_backed(draft, cli, garden, scripted
     assert draft("what do you use for watering?")["metadata"]["violations"] == []
 
 
+@pytest.mark.parametrize(
+    ("written", "flagged"),
+    [("Our tomato seed is disease free.", True), ("We can't promise it is disease free.", False)],
+)
+def test_what_a_note_will_not_promise_is_not_promised(
+    draft, cli, garden, scripted_server, written, flagged
+):
+    write(garden / "seed.md", "Our seed is home saved, so we can't guarantee any is disease free.")
+    cli("notes", "sync")
+    scripted_server["text"] = written
+    violations = draft("is your tomato seed disease free?")["metadata"]["violations"]
+    assert any("says otherwise" in each["message"] for each in violations) == flagged
+
+
 def test_what_a_note_bans_is_not_backed_as_a_habit(draft, cli, garden, scripted_server):
     noted = "Times are for my usual wheel. Bleach and caustic soda never go in the slop bucket."
     write(garden / "shelf.md", f"# Cleaning shelf\n\n{noted}")
@@ -499,6 +521,8 @@ def test_a_notes_own_wording_is_no_evasion(draft, cli, garden, scripted_server, 
         (f"{SOUND} {SOUND} {SOUND}", SOUND),
         (f"{SOUND} Keep a lamp 5 cm above the leaves.",) * 2,
         (f"{SOUND} Floppy {SOUND.lower()}", f"Floppy {SOUND.lower()}"),
+        (f"{SOUND} Keep a lamp above them, as they are short of light.", f"{SOUND} {LAMP}"),
+        (f"{SOUND} They grow floppy when they are short of light.",) * 2,
     ],
 )
 def test_a_sentence_is_said_once(draft, scripted_server, written, kept):

@@ -44,6 +44,10 @@ EXCEPTS = lazy_pattern(
     rf"(?i)(?:{DENIES.pattern}(?:\w+ ){{0,2}}(?:in|on|for|at|with)|\bexcept) ([^.,;!?\n]+)"
 )
 REFUSES = lazy_pattern(r"(?i)\b(?:can['’]t|cannot|(?:I|we) don['’]t|doesn['’]t)\b")
+CLAUSE_AGAIN = lazy_pattern(  # as the end of a later sentence, which stands without it
+    r"\b((?:\S+ ){4,20}\S+)([.!] .*?)"
+    r"(?:, which is|,? (?:as|because)|,? and(?= (?:I|we) )) \1(?=[.!])"
+)
 OPTION = lazy_pattern(r"(?<![\w-])--(\p{L}[\w-]+ \w+)")  # with the next word
 PARTICULAR = lazy_pattern(r"(?<![\w-])--?\p{L}[\w-]+|\d+|\w+_\w+")
 
@@ -159,7 +163,7 @@ class SmallAnswer:
     def tidied(self, text: str) -> str:
         for said in OPTION.findall(self.noted):  # it shies from a clause that opens with dashes
             text = regex.sub(rf"(?<=\A|[.,!] ){regex.escape(said)}(?!\w)", r"--\g<0>", text)
-        return self._without_guess(_without_repeats(text))
+        return self._without_guess(CLAUSE_AGAIN.sub(r"\1\2", _without_repeats(text)))
 
     def _without_guess(self, text: str) -> str:
         """It opens with "Yes" out of habit, whatever follows, which can often stand without it.
