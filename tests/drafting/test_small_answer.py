@@ -457,7 +457,11 @@ def test_a_ban_on_one_thing_leaves_the_other_backed(draft, cli, garden, scripted
 
 @pytest.mark.parametrize(
     ("written", "flagged"),
-    [("Our tomato seed is disease free.", True), ("We can't promise it is disease free.", False)],
+    [
+        ("Our tomato seed is disease free.", True),
+        ("It is perfectly healthy, as it is home saved.", True),
+        ("Our seed is home saved. We can't promise it is disease free.", False),
+    ],
 )
 def test_what_a_note_will_not_promise_is_not_promised(
     draft, cli, garden, scripted_server, written, flagged

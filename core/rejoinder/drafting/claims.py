@@ -47,7 +47,7 @@ CALL_OR_OPTION = lazy_pattern(r"(?:await )?[\w.]+(?:\(.*\)| ?= ?\S+)")
 TELLS_TO_USE = terms("add call need pass set try use want")
 WARNS = lazy_pattern(r"(?i)\b(?:never|don['’]t|do not|avoid|deprecated|removed|no longer)\b")
 BAN = lazy_pattern(r"(?i)(?<![^.,:;!?])[^.,:;!?]*\bnever\b[^.,:;!?]*")
-UNPROMISED = lazy_pattern(r"(?i)(?:n['’]t|not|no) (?:guarantee|promise)\b([^.;!?\n]*)")
+NO_PROMISE = lazy_pattern(r"(?i)(?:n['’]t|not|\bno) (?:guarantee|promise)\b")
 DENIES = lazy_pattern(r"(?i)(?:\b(?:not|never|cannot|no)|n['’]t) ")
 PREMISE_PIECES = 2  # more take longer, and lend their words to one another
 NEW_TERMS = 3  # a claim that the evidence doesn't bear out, with fewer, may only be a paraphrase
@@ -206,12 +206,15 @@ class Checker:
         for (sentence, claim), odds in zip(claims.items(), CLAIMS.read(pairs), strict=True):
             bases = self._bases(claim, nearest[claim])
             follows = odds.entails >= self.least_entailment
-            banned = _uses_what_is_banned(claim, self.words_of(bases))
-            if _promises_too_much(claim, self.words_of(bases)) or (
-                follows and (banned or self._fails_after(before.get(sentence), claim))
-            ):
+            noted = self.words_of(bases)
+            if follows:
+                banned = _uses_what_is_banned(claim, noted)
+                fails = banned or self._fails_after(before.get(sentence), claim)
+            else:  # to that model, "we can't guarantee that it is nut free" doesn't rule it out
+                fails = bool(NO_PROMISE.search(noted)) and not DENIES.search(claim)
+            if fails:
                 verdicts[sentence] = Verdict("contradicted", bases)
-            elif _only_gives_code(claim) and not WARNS.search(self.words_of(bases)):
+            elif _only_gives_code(claim) and not WARNS.search(noted):
                 sure = follows and bases
                 verdicts[sentence] = Verdict("supported" if sure else "unsure", bases)
             # It says that of any stray remark, such as good wishes.
@@ -293,12 +296,6 @@ def _uses_what_is_banned(claim: str, noted: str) -> bool:
     bans = (terms(clause) for clause in BAN.findall(noted))
     # "I use vinegar and never bleach" bans only a part.
     return any(used and used <= ban and ban.isdisjoint(TELLS_TO_USE) for ban in bans)
-
-
-def _promises_too_much(claim: str, noted: str) -> bool:
-    """To the entailment model, "we can't guarantee that it is nut free" doesn't rule that out."""
-    shared = (terms(clause) & terms(claim) for clause in UNPROMISED.findall(noted))
-    return any(len(each) > 1 for each in shared) and not DENIES.search(claim)
 
 
 def _found(quote: str, text: str, least: int) -> Span | None:
