@@ -341,6 +341,16 @@ def test_a_line_that_says_nothing_changed_replaces_nothing(draft, cli, garden, s
     assert draft("what time does the shop open on saturdays?")["text"] == reply
 
 
+def test_what_a_correction_leaves_true_is_still_read(draft, cli, garden, scripted_server):
+    write(garden / "2024-01-15-a.md", "The shop opens at 9am on Saturdays. It closes at 4pm.")
+    write(garden / "2025-10-06-b.md", "The shop now opens at 10am on Saturdays.")
+    cli("notes", "sync")
+    scripted_server["text"] = "It opens at 10am and closes at 4pm."
+    draft("what are the shop's hours on saturdays?")
+    read = notes_read(scripted_server["readings"][0])
+    assert [each in read for each in ("10am", "4pm", "9am")] == [True, True, False]
+
+
 def test_a_correction_holds_for_half_of_a_post(draft, cli, garden, scripted_server):
     write(garden / "2024-01-15-a.md", "A ticket for the open day costs £8 on the gate.")
     write(garden / "2025-10-06-b.md", "Open day tickets now cost £20, not January 2024's price.")
@@ -484,6 +494,7 @@ def test_a_question_that_only_sounds_like_grief_gets_no_sympathy(
     ("newer", "old_is_read"),
     [
         ("Open day tickets now cost £20. January 2024's price is gone.", False),
+        ("Open day tickets now cost £20, not January 2024's price. Parking is unchanged.", False),
         ("A family ticket for the open day costs £20.", True),
     ],
 )

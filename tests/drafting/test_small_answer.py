@@ -408,6 +408,20 @@ def test_an_answer_from_the_older_of_two_notes_is_flagged(draft, cli, garden, sc
     assert (flag["rule"], "newer note" in flag["message"]) == ("focus.question", True)
 
 
+def test_a_short_correction_in_a_long_note_still_flags(draft, cli, garden, scripted_server):
+    covers = "parking, the guided walk, a printed map, tea, biscuits, face painting and the raffle"
+    write(garden / "2024-01-15-a.md", f"A festival ticket costs £8. That covers {covers}.")
+    write(
+        garden / "2025-10-06-b.md",
+        "Volunteers repainted every bench, mended gutters, pruned hedges, cleared brambles and"
+        " relaid gravel along both paths during one wet weekend.\n\nFestival tickets have gone up.",
+    )
+    cli("notes", "sync")
+    scripted_server["text"] = "A festival ticket costs £8."
+    violations = draft("how much is a festival ticket?")["metadata"]["violations"]
+    assert ["newer note" in each["message"] for each in violations] == [True]
+
+
 @pytest.mark.parametrize("named", ["January 2023's", "last January's"])
 def test_an_answer_stays_but_is_flagged_if_its_correction_is_on_another_matter(
     draft, cli, garden, scripted_server, named
@@ -461,6 +475,7 @@ def test_a_ban_on_one_thing_leaves_the_other_backed(draft, cli, garden, scripted
         ("Our tomato seed is disease free.", True),
         ("It is perfectly healthy, as it is home saved.", True),
         ("Our seed is home saved. We can't promise it is disease free.", False),
+        ("Our seed is home saved, so it is best avoided in a clean bed.", False),
     ],
 )
 def test_what_a_note_will_not_promise_is_not_promised(
@@ -527,6 +542,7 @@ def test_a_notes_own_wording_is_no_evasion(draft, cli, garden, scripted_server, 
         (f"{SOUND} Floppy {SOUND.lower()}", f"Floppy {SOUND.lower()}"),
         (f"{SOUND} Keep a lamp above them, as they are short of light.", f"{SOUND} {LAMP}"),
         (f"{SOUND} They grow floppy when they are short of light.",) * 2,
+        (f"{SOUND} They stay floppy as long as they are short of light.",) * 2,
     ],
 )
 def test_a_sentence_is_said_once(draft, scripted_server, written, kept):

@@ -39,15 +39,15 @@ from rejoinder.text.words import ENGLISH, terms
 OWN = Basis(chunk_id=None)
 SAME_QUOTE = 90  # out of 100
 UNLIKELY = 0.25
-CONTRADICTS, SURELY_CONTRADICTS = 0.5, 0.9
+CONTRADICTS = 0.5
 REFERS_BACK = lazy_pattern(r"(?i)(?:it|they)\b")
 PROVISO = lazy_pattern(r"(?i)\b(?:only (?:if|when)|unless)\b")
 CONDITIONAL = lazy_pattern(r"(?i)\b(?:if|when|once|unless|only|provided|long as)\b")
 CALL_OR_OPTION = lazy_pattern(r"(?:await )?[\w.]+(?:\(.*\)| ?= ?\S+)")
 TELLS_TO_USE = terms("add call need pass set try use want")
-WARNS = lazy_pattern(r"(?i)\b(?:never|don['’]t|do not|avoid|deprecated|removed|no longer)\b")
+WARNS = lazy_pattern(r"(?i)\b(?:never|don['’]t|do not|avoid\w*|deprecated|removed|no longer)\b")
 BAN = lazy_pattern(r"(?i)(?<![^.,:;!?])[^.,:;!?]*\bnever\b[^.,:;!?]*")
-NO_PROMISE = lazy_pattern(r"(?i)(?:n['’]t|not|\bno) (?:guarantee|promise)\b")
+NO_PROMISE = lazy_pattern(r"(?i)(?:n['’]t|not|\bno) (?:be )?(?:guarantee|promise)[sd]?\b")
 DENIES = lazy_pattern(r"(?i)(?:\b(?:not|never|cannot|no)|n['’]t) ")
 PREMISE_PIECES = 2  # more take longer, and lend their words to one another
 NEW_TERMS = 3  # a claim that the evidence doesn't bear out, with fewer, may only be a paraphrase
@@ -211,7 +211,8 @@ class Checker:
                 banned = _uses_what_is_banned(claim, noted)
                 fails = banned or self._fails_after(before.get(sentence), claim)
             else:  # to that model, "we can't guarantee that it is nut free" doesn't rule it out
-                fails = bool(NO_PROMISE.search(noted)) and not DENIES.search(claim)
+                cautious = DENIES.search(claim) or WARNS.search(claim)
+                fails = bool(NO_PROMISE.search(noted)) and not cautious
             if fails:
                 verdicts[sentence] = Verdict("contradicted", bases)
             elif _only_gives_code(claim) and not WARNS.search(noted):

@@ -46,7 +46,7 @@ EXCEPTS = lazy_pattern(
 REFUSES = lazy_pattern(r"(?i)\b(?:can['’]t|cannot|(?:I|we) don['’]t|doesn['’]t)\b")
 CLAUSE_AGAIN = lazy_pattern(  # as the end of a later sentence, which stands without it
     r"\b((?:\S+ ){4,20}\S+)([.!] .*?)"
-    r"(?:, which is|,? (?:as|because)|,? and(?= (?:I|we) )) \1(?=[.!])"
+    r"(?:, which is|, as|,? because|,? and(?= (?:I|we) )) \1(?=[.!])"
 )
 OPTION = lazy_pattern(r"(?<![\w-])--(\p{L}[\w-]+ \w+)")  # with the next word
 PARTICULAR = lazy_pattern(r"(?<![\w-])--?\p{L}[\w-]+|\d+|\w+_\w+")
@@ -148,7 +148,7 @@ class SmallAnswer:
         main = [h for h in self._excerpts_with(self.checker.verdicts[claim].bases[:1]) if h.dated]
         figures = set(PARTICULAR.findall(claim))
         drawn_on = main + [hit for hit in dated if figures & set(PARTICULAR.findall(hit.text))]
-        return any(new.may_replace(old) for old in drawn_on for new in self.brief.found)
+        return any(new.may_replace(old) for old in drawn_on for new in (*dated, *self.brief.found))
 
     def _omits_an_exception(self, text: str) -> bool:
         """Dogs are £3 a night, but the post is about a hut, and the note says "not in huts"."""

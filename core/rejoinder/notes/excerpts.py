@@ -10,8 +10,8 @@ from semantic_text_splitter import TextSplitter
 from rejoinder.llm.encoders import CLAIMS, Embedder, Vectors
 from rejoinder.notes.records import Hit
 from rejoinder.notes.search import reranker_bonus
-from rejoinder.text.spans import Span, without_addresses
-from rejoinder.text.words import FUNCTION_WORDS, words
+from rejoinder.text.spans import Span, sentences, without_addresses
+from rejoinder.text.words import FUNCTION_WORDS, terms, words
 
 LONGEST = 300  # characters
 SHORTEST = 45  # a list of shorter lines, such as opening hours, stays together
@@ -143,16 +143,33 @@ def _up_to_date(old: Hit, asked: Sequence[str], ranked: list[Hit]) -> list[Hit]:
     # The line that answers may share no word with the old one, where its neighbour does.
     named = {each.chunk_id for each in later if each.corrects(old)}
     passages = named or {each.chunk_id for each in later}
-    lines = [e for e in ranked if e.chunk_id in passages and not UNCHANGED.search(e.text)][:READ]
+    lines = [each for each in ranked if each.chunk_id in passages and _changes(each).text][:READ]
     if not lines:
         return [old]
-    before, *odds = CLAIMS.answering(asked, [each.in_context for each in (old, *lines)])
+    before, *odds = CLAIMS.answering(asked, [e.in_context for e in (old, *map(_changes, lines))])
     new, as_good = lines[np.argmax(odds)], max(odds) > before - OUTDONE
-    if max(odds) >= LIKELY_ANSWERS and (
-        (named and as_good) or CLAIMS.read([(new.text, old.text)])[0].contradicts >= CONTRADICTS
-    ):
-        return [new]
+    if max(odds) >= LIKELY_ANSWERS:
+        if named and as_good:
+            return [new]
+        doubted = max(_said(old), key=lambda each: len(terms(each) & terms(new.text)))
+        if CLAIMS.read([(new.text, doubted)])[0].contradicts >= CONTRADICTS:
+            return [each for each in (new, _without(old, [doubted])) if each.text]
     return [old] if named and not as_good else [old, new]  # it may correct another line
+
+
+def _changes(line: Hit) -> Hit:
+    return _without(line, [each for each in _said(line) if UNCHANGED.search(each)])
+
+
+def _said(line: Hit) -> list[str]:
+    return [span.of(line.text) for span in sentences(line.text)] or [line.text]
+
+
+def _without(line: Hit, gone: list[str]) -> Hit:
+    text = line.text
+    for sentence in gone:
+        text = text.replace(sentence, "")
+    return line.model_copy(update={"text": text.strip()})
 
 
 def _pointed_to(line: Hit, pieces: Sequence[Hit], embedder: Embedder) -> list[Hit]:
