@@ -190,6 +190,7 @@ def test_opportunities_is_worked_by_keys(page, mentions, desk, url):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.usefixtures("claude")  # or a machine without the model offers it above the inbox
 def test_it_fits_a_laptop_and_a_phone_and_axe_finds_nothing_serious(page, mentions, url, scheme):
     def faults(*selectors):
         found = Axe().run(page, context={"include": [[each] for each in selectors]}).response
