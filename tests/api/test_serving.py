@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -68,6 +69,15 @@ def test_the_terminal_gets_no_warning(tmp_path):
     with (log := tmp_path / "errors").open("w") as errors, dashboard(stderr=errors) as url:
         assert status(url, "/api/health", {}) == 200
     assert log.read_text() == ""
+
+
+def test_no_warning_shows_when_another_thread_undoes_fastapis_filter():
+    program = (
+        "import warnings; from rejoinder import open_desk; from rejoinder.api.app import api_for;"
+        "warnings.simplefilter = lambda *_, **__: None; api_for(open_desk())"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_a_bookmark_at_localhost_leads_to_the_address_that_is_signed_in(url):

@@ -5,7 +5,9 @@ The API's first request builds it, so that the dashboard starts without FastAPI.
 
 import re
 import threading
+import warnings
 
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.concurrency import run_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.middleware import Middleware
@@ -39,6 +41,8 @@ class _LazyApi:
             return self._app
 
 
+# FastAPI hides this as it builds routes, but a library loading on another thread can undo that.
+warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
 _api = _LazyApi()
 register_url_convertor("anything", _Anything())
 ROUTES = [Route("/api", _api), Route("/api/{rest:anything}", _api)]
